@@ -1,0 +1,1 @@
+"""What Jazz is: its rules, its use cases and the ports that they need."""
