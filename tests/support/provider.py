@@ -1,0 +1,322 @@
+"""A scripted model provider on loopback, for OpenAI and Anthropic clients.
+
+    with Provider() as provider:
+        gate = Gate()
+        provider.queue(Script(status=503), Script(["Half", gate, " and the rest."]))
+        settings = Settings(**provider.settings())
+
+As a process, `python -m tests.support.provider [--port N] [--script JSON]` prints its address. Either way, a
+question that holds `Script(...).directive()` chooses its own script.
+"""
+
+import argparse
+import asyncio
+import contextlib
+import dataclasses
+import itertools
+import json
+import threading
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from http.client import responses
+
+from tests.support.provider_wire import AnthropicWire, OpenAIWire, Usage
+
+__all__ = ["Gate", "Provider", "Request", "Script", "Usage"]
+
+DIRECTIVE = "@script"
+PATIENCE_SECONDS = 60
+
+
+class Gate:
+    """Put among a script's chunks, it holds every stream that reaches it until `release`."""
+
+    def __init__(self):
+        self._reached = threading.Semaphore(0)
+        self._released = Future()
+        self._released.set_running_or_notify_cancel()  # One stream's hang-up must not cancel it for all.
+
+    def wait(self, streams=1):
+        """Blocks until that many more streams have arrived."""
+        for _ in range(streams):
+            assert self._reached.acquire(timeout=PATIENCE_SECONDS), "no stream reached the gate"
+
+    def release(self):
+        if not self._released.done():
+            self._released.set_result(None)
+
+    async def hold(self):
+        self._reached.release()
+        await asyncio.wrap_future(self._released)
+
+
+@dataclass(frozen=True)
+class Script:
+    chunks: Sequence[str | Gate] = ("Hello", " there.")
+    repeat: int = 1  # Times that `chunks` is sent.
+    reasoning: Sequence[str | Gate] = ()
+    delay: float = 0  # Seconds before the response's headers.
+    pace: float = 0  # Seconds between chunks.
+    usage: Usage | None = field(default_factory=Usage)
+    finish: str = "stop"  # Or "length", "content_filter".
+    # After the chunks: "stall", "drop" (the connection), "eof" (a tidy end with no finish) or "error" (an event).
+    # In place of them: "html" (a 200 page), "json" (a 200 that is no completion) or "too_long".
+    fault: str | None = None
+    status: int = 200
+    retry_after: float | str | None = None
+    error_message: str = "The scripted provider's own words."
+    error_code: str | None = None
+
+    @property
+    def text(self):
+        return "".join(chunk for chunk in self.chunks if isinstance(chunk, str)) * self.repeat
+
+    def directive(self):
+        plain = dataclasses.asdict(Script())
+        return DIRECTIVE + json.dumps({k: v for k, v in dataclasses.asdict(self).items() if v != plain[k]})
+
+    @classmethod
+    def parse(cls, text):
+        fields, _ = json.JSONDecoder().raw_decode(text)
+        if fields.get("usage"):
+            fields["usage"] = Usage(**fields["usage"])
+        return cls(**fields)
+
+
+def _text_of(content):
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+
+
+@dataclass
+class Request:
+    id: str
+    wire: str
+    headers: dict[str, str]
+    body: dict
+    closed_early: bool = False
+    ended: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def turns(self):
+        """(role, text) pairs, the instruction first, in either format."""
+        system = [("system", _text_of(self.body["system"]))] if self.body.get("system") else []
+        return system + [(turn["role"], _text_of(turn["content"])) for turn in self.body["messages"]]
+
+    @property
+    def question(self):
+        return self.turns[-1][1]
+
+    @property
+    def max_tokens(self):
+        return self.body.get("max_completion_tokens", self.body.get("max_tokens"))
+
+    @property
+    def alternates(self):
+        roles = [role for role, _ in self.turns if role != "system"]
+        return roles == ["user", "assistant"] * (len(roles) // 2) + ["user"]
+
+    def wait_closed(self):
+        """Blocks until the response is over, and says whether the client hung up first."""
+        assert self.ended.wait(PATIENCE_SECONDS), "the response is still open"
+        return self.closed_early
+
+
+class Provider:
+    """Answers from the queue, else the question's directive, else `default`: a Script or Request -> Script."""
+
+    def __init__(self, default=None, *, port=0, alternation=False, max_prompt_characters=None, record=True):
+        self.default = default or Script()
+        self.alternation = alternation
+        self.max_prompt_characters = max_prompt_characters
+        self.port = port
+        self.requests = []
+        self._record = record
+        self._queue = deque()
+        self._numbers = itertools.count(1)
+        self._calls = 0
+        self._open = 0
+
+    def __enter__(self):
+        started = Future()
+        self._thread = threading.Thread(target=lambda: asyncio.run(self._serve(started)), daemon=True)
+        self._thread.start()
+        self._stop = started.result(PATIENCE_SECONDS)
+        return self
+
+    def __exit__(self, *_):
+        self._stop()
+        self._thread.join()
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def settings(self, model="openai/scripted"):
+        """Keywords for Settings. A model named `anthropic/...` speaks the other format."""
+        base = self.url if model.startswith("anthropic/") else f"{self.url}/v1"
+        return {"model": model, "model_api_base": base, "model_api_key": "scripted-key"}
+
+    def queue(self, *scripts):
+        self._queue.extend(scripts)
+
+    def reset(self):
+        self.default, self.alternation, self.max_prompt_characters = Script(), False, None
+        self._queue.clear()
+        self.requests.clear()
+
+    async def _serve(self, started):
+        loop, stopped = asyncio.get_running_loop(), asyncio.Event()
+        server = await loop.create_server(lambda: _Connection(self), "127.0.0.1", self.port, backlog=2048)
+        self._transports = set()
+        self.port = server.sockets[0].getsockname()[1]
+        started.set_result(lambda: loop.call_soon_threadsafe(stopped.set))
+        await stopped.wait()
+        server.close()
+        for transport in list(self._transports):
+            transport.abort()
+
+    def _script_for(self, request):
+        if self.alternation and not request.alternates:
+            return Script(status=400, error_message="Conversation roles must alternate user/assistant.")
+        limit = self.max_prompt_characters
+        if limit is not None and sum(len(text) for _, text in request.turns) > limit:
+            return Script(fault="too_long")
+        if self._queue:
+            return self._queue.popleft()
+        if DIRECTIVE in request.question:
+            return Script.parse(request.question.rpartition(DIRECTIVE)[2])
+        return self.default(request) if callable(self.default) else self.default
+
+    async def respond(self, out, path, headers, content):
+        if path.endswith("/models"):
+            model = {"id": "scripted", "object": "model", "created": 1, "owned_by": "jazz"}
+            return out.whole(200, {"object": "list", "data": [model]})
+        if path == "/stats":
+            return out.whole(200, {"calls": self._calls, "open": self._open})
+        if not path.endswith(("/chat/completions", "/messages")):
+            return out.whole(404, {"error": {"message": "No such route."}})
+        speak = AnthropicWire if path.endswith("/messages") else OpenAIWire
+        request = Request(f"scripted-{next(self._numbers)}", speak.name, headers, json.loads(content))
+        self._calls += 1
+        self._open += 1
+        if self._record:
+            self.requests.append(request)
+        try:
+            script = self._script_for(request)
+            await _play(script, speak(request.id, request.body, script.usage), request, out)
+        except asyncio.CancelledError:
+            request.closed_early = True
+            raise
+        finally:
+            self._open -= 1
+            request.ended.set()
+        return None
+
+
+async def _play(script, wire, request, out):
+    if script.delay:
+        await asyncio.sleep(script.delay)
+    headers = {"request-id" if wire.name == "anthropic" else "x-request-id": request.id}
+    if script.retry_after is not None:
+        headers["retry-after"] = script.retry_after
+    if script.status != 200:
+        out.whole(script.status, wire.error(script.status, script.error_message, script.error_code), headers)
+    elif script.fault == "too_long":
+        out.whole(400, wire.too_long(), headers)
+    elif script.fault == "html":
+        out.whole(200, "<!doctype html>\n<title>Sign in</title>\n", {"content-type": "text/html"})
+    elif script.fault == "json":
+        out.whole(200, {"status": "ok"})
+    elif request.body.get("stream"):
+        await _stream(script, wire, headers, out)
+    else:
+        out.whole(200, wire.whole(script.text, script.finish), headers)
+
+
+async def _stream(script, wire, headers, out):
+    out.head(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked", **headers})
+    out.chunk(wire.start())
+    steps = [(wire.reasoning, piece) for piece in script.reasoning]
+    steps += [(wire.text, piece) for piece in script.chunks] * script.repeat
+    for number, (encode, piece) in enumerate(steps):
+        if isinstance(piece, Gate):
+            await piece.hold()
+            continue
+        if number and script.pace:
+            await asyncio.sleep(script.pace)
+        out.chunk(encode(piece))
+    if script.fault == "stall":
+        await asyncio.Event().wait()
+    if script.fault == "drop":
+        out.transport.close()
+        return
+    if script.fault != "eof":
+        out.chunk(wire.stream_error(script.error_message) if script.fault else wire.finish(script.finish))
+    out.chunk("")
+
+
+class _Connection(asyncio.Protocol):
+    """Just enough HTTP/1.1: a framework would not let a script break the protocol, and costs more CPU."""
+
+    def __init__(self, provider):
+        self.provider = provider
+        self.received = bytearray()
+        self.response = None
+
+    def connection_made(self, transport):
+        self.transport = transport
+        self.provider._transports.add(transport)
+
+    def connection_lost(self, _error):
+        self.provider._transports.discard(self.transport)
+        if self.response:
+            self.response.cancel()
+
+    def data_received(self, data):
+        self.received += data
+        end = self.received.find(b"\r\n\r\n")
+        if end < 0:
+            return
+        first, *lines = self.received[:end].decode("latin-1").split("\r\n")
+        headers = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+        size = end + 4 + int(headers.get("content-length", 0))
+        if len(self.received) >= size:
+            content, self.received = self.received[end + 4 : size], self.received[size:]
+            path = first.split()[1].partition("?")[0]
+            self.response = asyncio.create_task(self.provider.respond(self, path, headers, content))
+
+    def _write(self, data):
+        if not self.transport.is_closing():
+            self.transport.write(data)
+
+    def head(self, status, headers):
+        lines = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        self._write(f"HTTP/1.1 {status} {responses.get(status, 'Error')}\r\n{lines}\r\n".encode())
+
+    def whole(self, status, body, headers=None):
+        content = (body if isinstance(body, str) else json.dumps(body)).encode()
+        self.head(
+            status, {"content-type": "application/json", "content-length": len(content), **(headers or {})}
+        )
+        self._write(content)
+
+    def chunk(self, text):
+        content = text.encode()
+        self._write(b"%x\r\n%b\r\n" % (len(content), content))
+
+
+def main():
+    parser = argparse.ArgumentParser(description="A scripted model provider on loopback.")
+    parser.add_argument("--port", type=int, default=0)
+    parser.add_argument("--script", type=Script.parse, help="the default script's fields, as JSON")
+    options = parser.parse_args()
+    with Provider(options.script, port=options.port, record=False) as provider:
+        print(provider.url, flush=True)
+        with contextlib.suppress(KeyboardInterrupt):
+            threading.Event().wait()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,149 @@
+"""What the scripted provider says, in OpenAI's chat-completions and Anthropic's messages formats."""
+
+import json
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Cached tokens are part of `input`, and reasoning tokens part of `output`, in either format."""
+
+    input: int = 11
+    output: int = 7
+    cache_read: int = 0
+    cache_write: int = 0  # Anthropic only
+    reasoning: int = 0  # OpenAI only
+
+
+class OpenAIWire:
+    name = "openai"
+
+    def __init__(self, request_id, body, usage):
+        self.head = {"id": request_id, "created": 1, "model": body.get("model")}
+        self.usage = usage
+        self.streams_usage = (body.get("stream_options") or {}).get("include_usage")
+
+    def _event(self, **fields):
+        return f"data: {json.dumps({**self.head, 'object': 'chat.completion.chunk', **fields})}\n\n"
+
+    def _delta(self, delta, finish=None):
+        return self._event(choices=[{"index": 0, "delta": delta, "finish_reason": finish}])
+
+    def _usage(self):
+        return {
+            "prompt_tokens": self.usage.input,
+            "completion_tokens": self.usage.output,
+            "total_tokens": self.usage.input + self.usage.output,
+            "prompt_tokens_details": {"cached_tokens": self.usage.cache_read},
+            "completion_tokens_details": {"reasoning_tokens": self.usage.reasoning},
+        }
+
+    def start(self):
+        return self._delta({"role": "assistant", "content": ""})
+
+    def reasoning(self, text):
+        return self._delta({"reasoning_content": text})
+
+    def text(self, text):
+        return self._delta({"content": text})
+
+    def finish(self, reason):
+        usage = self._event(choices=[], usage=self._usage()) if self.usage and self.streams_usage else ""
+        return self._delta({}, reason) + usage + "data: [DONE]\n\n"
+
+    def stream_error(self, message):
+        return f"data: {json.dumps(self.error(500, message, None))}\n\n"
+
+    def whole(self, text, reason):
+        choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": reason}
+        usage = {"usage": self._usage()} if self.usage else {}
+        return {**self.head, "object": "chat.completion", "choices": [choice], **usage}
+
+    def error(self, status, message, code):
+        kind = "server_error" if status >= 500 else "invalid_request_error"
+        return {"error": {"message": message, "type": kind, "param": None, "code": code}}
+
+    def too_long(self):
+        message = (
+            "This model's maximum context length is 4096 tokens. Please reduce the length of the messages."
+        )
+        return self.error(400, message, "context_length_exceeded")
+
+
+ANTHROPIC_STOP_REASONS = {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal"}
+ANTHROPIC_ERROR_TYPES = {
+    400: "invalid_request_error",
+    401: "authentication_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    529: "overloaded_error",
+}
+
+
+class AnthropicWire:
+    name = "anthropic"
+
+    def __init__(self, request_id, body, usage):
+        self.head = {"id": request_id, "type": "message", "role": "assistant", "model": body.get("model")}
+        self.usage = usage
+        self.block = None
+        self.index = -1
+
+    def _event(self, kind, **fields):
+        return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
+
+    def _usage(self, *, final):
+        if not self.usage:
+            return {}
+        counts = {
+            "input_tokens": self.usage.input - self.usage.cache_read - self.usage.cache_write,
+            "cache_read_input_tokens": self.usage.cache_read,
+            "cache_creation_input_tokens": self.usage.cache_write,
+            "output_tokens": self.usage.output if final else 1,
+        }
+        return {"usage": counts}
+
+    def _close_block(self):
+        return self._event("content_block_stop", index=self.index) if self.block else ""
+
+    def _delta(self, block, text):
+        events = ""
+        if block != self.block:
+            events = self._close_block()
+            self.block, self.index = block, self.index + 1
+            opened = {"type": block, block: ""}
+            events += self._event("content_block_start", index=self.index, content_block=opened)
+        delta = {"type": f"{block}_delta", block: text}
+        return events + self._event("content_block_delta", index=self.index, delta=delta)
+
+    def start(self):
+        message = {**self.head, "content": [], "stop_reason": None, **self._usage(final=False)}
+        return self._event("message_start", message=message)
+
+    def reasoning(self, text):
+        return self._delta("thinking", text)
+
+    def text(self, text):
+        return self._delta("text", text)
+
+    def finish(self, reason):
+        delta = {"stop_reason": ANTHROPIC_STOP_REASONS.get(reason, reason), "stop_sequence": None}
+        ending = self._event("message_delta", delta=delta, **self._usage(final=True))
+        return self._close_block() + ending + self._event("message_stop")
+
+    def stream_error(self, message):
+        return self._event("error", error=self.error(529, message, None)["error"])
+
+    def whole(self, text, reason):
+        content = [{"type": "text", "text": text}]
+        stop_reason = ANTHROPIC_STOP_REASONS.get(reason, reason)
+        return {**self.head, "content": content, "stop_reason": stop_reason, **self._usage(final=True)}
+
+    def error(self, status, message, code):
+        kind = ANTHROPIC_ERROR_TYPES.get(status, "api_error")
+        return {"type": "error", "error": {"type": kind, "message": message}}
+
+    def too_long(self):
+        return self.error(400, "prompt is too long: 5000 tokens > 4096 maximum", None)
