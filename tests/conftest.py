@@ -1,0 +1,66 @@
+import os
+from importlib.util import find_spec
+
+import pytest
+
+from jazz.settings import PREFIX, sqlite_url
+from tests.support.postgres import MISSING, Postgres, programs_folder
+
+pytest_plugins = [name for name in ["tests.support.fixtures"] if find_spec(name)]
+
+
+def pytest_configure():
+    # A developer's own settings must not reach the servers under test.
+    for name in list(os.environ):
+        if name.upper().startswith((PREFIX, "OTEL_")):
+            del os.environ[name]
+
+
+def pytest_terminal_summary(terminalreporter):
+    if programs_folder() is None:
+        terminalreporter.write_line(f"{MISSING}, so nothing was tested on PostgreSQL.", yellow=True)
+
+
+def _forbid_skip_in_ci(report):
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"Nothing may be skipped in CI: {report.longrepr}"
+        vars(report).pop("wasxfail", None)
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _forbid_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _forbid_skip_in_ci((yield))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """One cluster for each test process. A test that stops a cluster makes its own."""
+    if programs_folder() is None:
+        pytest.skip(MISSING)
+    with Postgres() as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def postgresql_url(postgres):
+    url = postgres.create_database()
+    yield url
+    postgres.drop_database(url)
+
+
+@pytest.fixture
+def sqlite_file_url(tmp_path):
+    return sqlite_url(tmp_path / "jazz.db")
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request):
+    """A fresh, empty database of each kind."""
+    return request.getfixturevalue("sqlite_file_url" if request.param == "sqlite" else "postgresql_url")
