@@ -1,0 +1,63 @@
+"""The `jazz` command. Commands import what is slow to load only when they run, so that help is prompt."""
+
+import sys
+from importlib.metadata import version as installed_version
+from typing import Annotated
+
+import typer
+
+from domain.errors import JazzError
+from jazz.cli import database, server, tokens
+from jazz.cli.common import fail
+from jazz.settings import SettingsError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"jazz {installed_version('jazz')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Jazz: the GraphQL server behind an AI teammate. Settings come from the environment or .env."""
+
+
+def schema() -> None:
+    """Print the GraphQL schema."""
+    from resolvers import build_schema
+
+    sys.stdout.buffer.write(f"{build_schema().as_str()}\n".encode())
+
+
+app.command()(server.demo)
+app.command()(server.serve)
+app.command()(tokens.token)
+app.command()(database.migrate)
+app.command()(schema)
+app.command()(database.backup)
+
+
+def main() -> None:
+    try:
+        app(prog_name="jazz")
+    except (SettingsError, JazzError) as error:
+        fail(str(error))
+    except Exception as error:
+        from jazz.storage import StorageError
+
+        if isinstance(error, StorageError):
+            fail(str(error))
+        raise

@@ -1,0 +1,60 @@
+"""`jazz migrate` and `jazz backup`."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from jazz.cli.common import fail, read_settings
+
+
+def migrate() -> None:
+    """Create the database, or bring it up to date. `serve` does this too."""
+    settings = read_settings()
+    from jazz.app import open_store
+
+    with open_store(settings):
+        print("The database is up to date.")
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(dir_okay=False, help="Where to write the copy.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    demo: Annotated[bool, typer.Option("--demo", help="Copy the demo's database.")] = False,
+) -> None:
+    """Take a consistent copy of the SQLite database, even while Jazz is running."""
+    settings = read_settings(demo=demo)
+    if not settings.uses_sqlite:
+        fail("JAZZ_DATABASE_URL names PostgreSQL, which has its own tool for backups: pg_dump.")
+    from sqlalchemy import make_url
+
+    database = Path(make_url(settings.database_url).database or "").resolve()
+    if not database.is_file():
+        fail(f"There is no database at {database}. Check JAZZ_DATABASE_URL.")
+    if file.resolve() in (Path(f"{database}{suffix}") for suffix in ("", "-wal", "-shm")):
+        fail(f"{file} is the database itself. Choose another file.")
+    if file.exists() and not force:
+        fail(f"{file} exists. Choose another file, or replace it with --force.")
+    if Path(f"{file}-wal").exists():
+        fail(f"{file} is a database that is in use. Choose another file.")
+    try:
+        _copy(database, file)
+    except OSError as error:
+        fail(f"Cannot write {file}: {error.strerror}.")
+    except sqlite3.Error as error:
+        fail(f"Cannot copy {database}: {error}.")
+    print(f"Copied {database} to {file} ({file.stat().st_size:,} bytes).")
+
+
+def _copy(database: Path, destination: Path) -> None:
+    """The destination appears whole or not at all, and only its owner can read it."""
+    with TemporaryDirectory(dir=destination.parent, prefix=".jazz-backup-") as folder:
+        partial = Path(folder, "copy.db")
+        partial.touch(mode=0o600)
+        with closing(sqlite3.connect(database)) as source, closing(sqlite3.connect(partial)) as copy:
+            source.backup(copy)  # In one step, so from one snapshot; with WAL, writers carry on.
+            copy.execute("PRAGMA journal_mode = DELETE")  # One file, which a read-only disk can hold.
+        partial.replace(destination)

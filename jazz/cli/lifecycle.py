@@ -1,0 +1,109 @@
+"""A server process from its start to its exit. Each worker builds its own application here."""
+
+import asyncio
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from types import FrameType
+
+from starlette.types import Message, Receive, Scope, Send
+
+from jazz.app import create_app
+from jazz.cli.common import warn
+from jazz.observability.logs import configure_logging
+from jazz.settings import Settings
+from jazz.storage import StorageError
+
+logger = logging.getLogger("jazz.server")
+
+# After the replies' own 25 s, these keep the whole stop under an orchestrator's usual 30 s.
+LAST_EVENT_SECONDS = 0.5
+CLOSE_SECONDS = 1
+EXIT_SECONDS = 4.5
+
+
+class ServedApp:
+    """Jazz as uvicorn runs it: drained before uvicorn hears of a signal.
+
+    uvicorn closes sockets first and ends the lifespan last, so watchers would miss their last event.
+    """
+
+    def __init__(self, settings: Settings, *, demo: bool, on_ready: Callable[[], None] | None) -> None:
+        configure_logging(settings)
+        logging.getLogger("uvicorn.error").addFilter(_is_news)
+        self._settings = settings
+        self._on_ready = on_ready
+        self._app = create_app(settings, demo=demo)
+        self._stopping: asyncio.Task[None] | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._lifespan(scope, receive, send)
+        else:
+            await self._app(scope, receive, send)
+
+    async def _lifespan(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def watched_send(message: Message) -> None:
+            if message["type"] == "lifespan.startup.complete":
+                self._started()
+            # Without its "message", which is a traceback that quotes the exception.
+            await send({"type": message["type"]})
+
+        try:
+            await self._app(scope, receive, watched_send)
+        except StorageError as error:
+            warn(str(error))
+        except Exception:
+            logger.exception("Jazz failed to start or stop")
+
+    def _started(self) -> None:
+        loop = asyncio.get_running_loop()
+        stop_uvicorn = signal.getsignal(signal.SIGTERM)
+        assert callable(stop_uvicorn)
+
+        def begin_stopping() -> None:
+            self._stopping = self._stopping or loop.create_task(self._stop(stop_uvicorn))
+
+        def on_signal(number: int, frame: FrameType | None) -> None:
+            if self._stopping and number == signal.SIGINT:
+                os._exit(130)  # A second Ctrl-C. The replies' leases will run out.
+            loop.call_soon_threadsafe(begin_stopping)
+
+        signal.signal(signal.SIGTERM, on_signal)
+        signal.signal(signal.SIGINT, on_signal)
+        if parent := multiprocessing.parent_process():
+            # A worker whose parent was killed would otherwise hold the port for ever.
+            def stop_with_parent() -> None:
+                parent.join()
+                loop.call_soon_threadsafe(begin_stopping)
+
+            threading.Thread(target=stop_with_parent, daemon=True).start()
+        if self._on_ready:
+            self._on_ready()
+
+    async def _stop(self, stop_uvicorn: Callable[[int, FrameType | None], object]) -> None:
+        logger.info("Stopping: running replies get %g s to finish", self._settings.drain_seconds)
+        deadline = threading.Timer(self._settings.drain_seconds + EXIT_SECONDS, _exit_now)
+        deadline.daemon = True
+        deadline.start()
+        try:
+            await self._app.state.services.replies.drain()
+            await asyncio.sleep(LAST_EVENT_SECONDS)
+        finally:
+            stop_uvicorn(signal.SIGTERM, None)
+
+
+def _exit_now() -> None:
+    """For a thread that cannot be cancelled: one that waits on a dead database, or a download."""
+    logger.warning("Stopping took too long; exiting now")
+    os._exit(1)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Closing idle event streams is part of every stop, and a failed start was explained already."""
+    if record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError):
+        return False
+    return not str(record.msg).startswith(("Cancel %s running task", "Application startup failed"))

@@ -1,0 +1,157 @@
+"""`jazz demo` and `jazz serve`."""
+
+import errno
+import logging
+import os
+import signal
+import socket
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+from jazz.cli.common import fail, read_settings
+from jazz.settings import Settings, sqlite_url
+
+logger = logging.getLogger("jazz.server")
+
+LOOPBACK = "127.0.0.1"
+EMBEDDED_MODEL = "embedded"
+# Longer than load balancers' usual 60 s, or they send requests on connections that are being closed.
+KEEP_ALIVE_SECONDS = 75
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on; 0 takes a free one.")]
+
+
+def demo(
+    port: Port = 8000,
+    in_memory: Annotated[
+        bool, typer.Option("--in-memory", help="Start from the samples, and keep nothing afterwards.")
+    ] = False,
+) -> None:
+    """Try Jazz on this computer, with sample data and no sign-in."""
+    settings = read_settings(demo=True)
+    changes: dict[str, object] = {"model": settings.model or EMBEDDED_MODEL}
+    if "log_level" not in settings.model_fields_set:
+        changes["log_level"] = "warning"  # Or requests would scroll the addresses out of sight.
+    with _listen(LOOPBACK, port) as listener, TemporaryDirectory(prefix="jazz-demo-") as folder:
+        if in_memory:
+            changes |= {"database_url": sqlite_url(Path(folder, "demo.db")), "database_listen_url": None}
+        settings = settings.model_copy(update=changes)
+        _run(settings, listener, demo=True, on_ready=partial(_welcome, settings, _address(listener)))
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 for all.")] = LOOPBACK,
+    port: Port = 8000,
+    workers: Annotated[int, typer.Option(min=1, help="Processes. More than one needs PostgreSQL.")] = 1,
+) -> None:
+    """Run Jazz for real use, with sign-in."""
+    settings = read_settings()
+    if not (settings.jwt_secret or settings.jwks_url):
+        fail("Set JAZZ_JWT_SECRET or JAZZ_JWKS_URL, so that callers can sign in. Or try `jazz demo`.")
+    if not settings.model:
+        fail("Set JAZZ_MODEL to a LiteLLM model name, such as openai/gpt-4.1-mini, or to embedded.")
+    if workers > 1 and settings.uses_sqlite:
+        fail("More than one worker needs PostgreSQL: set JAZZ_DATABASE_URL, or leave out --workers.")
+    with _listen(host, port) as listener:
+        _run(settings, listener, workers=workers, on_ready=partial(_log_ready, _address(listener)))
+
+
+def _run(
+    settings: Settings,
+    listener: socket.socket,
+    *,
+    on_ready: Callable[[], None],
+    demo: bool = False,
+    workers: int = 1,
+) -> None:
+    # uvicorn raises the signal again once it has stopped. Exiting by an exception lets clean-up run.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
+    import uvicorn
+    from uvicorn.config import STARTUP_FAILURE
+    from uvicorn.supervisors import Multiprocess
+
+    from jazz.app import open_store
+    from jazz.cli.lifecycle import CLOSE_SECONDS, ServedApp
+    from jazz.observability import Observability
+    from jazz.observability.logs import configure_logging
+    from jazz.observability.metrics import SHARED_FOLDER_VARIABLE
+    from jazz.web import UVICORN_OPTIONS
+
+    config = uvicorn.Config(
+        partial(ServedApp, settings, demo=demo, on_ready=on_ready),
+        factory=True,
+        interface="asgi3",
+        lifespan="on",
+        workers=workers,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=CLOSE_SECONDS,
+        timeout_worker_healthcheck=60,  # A busy machine must not get starting workers killed.
+        **UVICORN_OPTIONS,
+    )
+    if workers == 1:
+        uvicorn.Server(config).run([listener])
+        return
+
+    # What is wrong is said once, here, and not by each worker.
+    configure_logging(settings)
+    Observability(settings).close()
+    with open_store(settings):
+        pass
+    with TemporaryDirectory(prefix="jazz-metrics-") as folder:
+        os.environ[SHARED_FOLDER_VARIABLE] = folder
+        supervisor = Multiprocess(config, [listener])
+        supervisor.run()
+    if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
+        raise SystemExit(STARTUP_FAILURE)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Done before anything slow or lasting, so that a taken port is reported at once."""
+    try:
+        addresses = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, kind, protocol, _, address = min(addresses, key=lambda each: each[0] != socket.AF_INET)
+        bound = socket.create_server(address, family=family, backlog=2048)
+    except UnicodeError:
+        fail(f"Cannot listen on {host}: it is not a host name.")
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            fail(f"Port {port} is in use. Stop what is using it, or choose another with --port.")
+        fail(f"Cannot listen on {host}, port {port}: {error.strerror}.")
+    # asyncio turns Nagle's delay off only on sockets that name TCP as their protocol.
+    return socket.socket(family, kind, protocol, bound.detach())
+
+
+def _address(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _log_ready(address: str) -> None:
+    logger.info("Ready", extra={"address": address, "pid": os.getpid()})
+
+
+def _welcome(settings: Settings, address: str) -> None:
+    lines = [
+        "Jazz is running. Press Ctrl-C to stop it.",
+        f"  Console      {address}/",
+        f"  Sample host  {address}/console/host.html",
+    ]
+    if settings.graphiql:
+        lines.append(f"  GraphiQL     {address}/graphql")
+    if settings.model == EMBEDDED_MODEL:
+        lines.append(
+            "Answers come from a small model on this computer; set JAZZ_MODEL to choose a better one."
+        )
+    else:
+        lines.append(f"Answers come from {settings.model}.")
+    print("\n".join(lines), flush=True)
