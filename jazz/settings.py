@@ -102,11 +102,11 @@ class Settings(BaseSettings):
     database_url: Annotated[str, AfterValidator(_database_url)] = Field(
         default_factory=lambda: sqlite_url(data_folder() / "jazz.db"), repr=False
     )
-    database_listen_url: Annotated[str, AfterValidator(_postgresql_url)] | None = Field(None, repr=False)
+    database_listen_url: Annotated[str, AfterValidator(_postgresql_url)] | None = Field(default=None, repr=False)
 
     model: str | None = None
-    model_api_base: HttpUrl | None = Field(None, repr=False)
-    model_api_key: str | None = Field(None, repr=False)
+    model_api_base: HttpUrl | None = Field(default=None, repr=False)
+    model_api_key: str | None = Field(default=None, repr=False)
     model_fallbacks: Annotated[list[str], NoDecode, BeforeValidator(_split_list)] = []
     model_context_tokens: Count | None = None
     max_output_tokens: Count = 4096
@@ -119,7 +119,7 @@ class Settings(BaseSettings):
     replies_per_minute: Count = 30
     running_replies_per_person: Count = 4
 
-    jwt_secret: Annotated[str, AfterValidator(_long_secret)] | None = Field(None, repr=False)
+    jwt_secret: Annotated[str, AfterValidator(_long_secret)] | None = Field(default=None, repr=False)
     jwks_url: HttpUrl | None = None
     jwt_issuer: str | None = None
     jwt_audience: str | None = None
@@ -130,7 +130,7 @@ class Settings(BaseSettings):
     cors_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_split_list)] = []
     graphiql: bool = True
 
-    metrics_token: str | None = Field(None, repr=False)
+    metrics_token: str | None = Field(default=None, repr=False)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     log_format: Literal["auto", "json", "text"] = "auto"
 

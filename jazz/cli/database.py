@@ -25,7 +25,7 @@ def backup(
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
     demo: Annotated[bool, typer.Option("--demo", help="Copy the demo's database.")] = False,
 ) -> None:
-    """Take a consistent copy of the SQLite database, even while Jazz is running."""
+    """Copy the SQLite database, safely, while Jazz runs."""
     settings = read_settings(demo=demo)
     if not settings.uses_sqlite:
         fail("JAZZ_DATABASE_URL names PostgreSQL, which has its own tool for backups: pg_dump.")

@@ -1,0 +1,143 @@
+"""The `jazz` command as a real process."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import timedelta
+from pathlib import Path
+
+import httpx
+
+from domain.callers import Permission
+from jazz.settings import PREFIX, Settings, variable_name
+from jazz.web.auth import issue_token
+from tests.support.postgres import free_port
+
+JAZZ = (sys.executable, "-m", "jazz")
+SECRET = "a secret for tests, of 32 bytes or more"
+
+
+def environment(folder, settings, extra=None):
+    """This process's environment, with only the given Jazz settings, and `folder` for the data folder."""
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(PREFIX)}
+    for field, value in settings.items():
+        if value is not None:
+            variables[variable_name(field)] = ",".join(value) if isinstance(value, list) else str(value)
+    return variables | {"XDG_DATA_HOME": str(folder)} | (extra or {})
+
+
+def run_jazz(*arguments, folder, env=None, **settings):
+    """Runs a command in `folder`, to its end."""
+    variables = environment(folder, settings, env)
+    command = [*JAZZ, *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True, timeout=120)
+
+
+def wait_until(condition, what, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"Waited {seconds} s for {what}"
+        time.sleep(0.05)
+    return result
+
+
+class JazzProcess:
+    """`with JazzProcess(database_url=url, **provider.settings()) as jazz:` runs `jazz serve` at `jazz.url`.
+
+    Keywords are settings. It has a process group of its own, and keeps its port over a restart.
+    """
+
+    def __init__(self, *, command=("serve",), workers=1, port=None, env=None, program=JAZZ, **settings):
+        self.settings = {"jwt_secret": SECRET, **settings}
+        self.port = port or free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.process = None
+        self._scratch = tempfile.TemporaryDirectory(prefix="jazz-process-")
+        self.folder = Path(self._scratch.name)
+        self._output = self.folder / "output.log"
+        self._env = env
+        self._command = [*program, *command, "--port", str(self.port)]
+        if workers > 1:
+            self._command += ["--workers", str(workers)]
+
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.close()
+            raise
+
+    def __exit__(self, *_):
+        self.close()
+
+    @property
+    def pid(self):
+        return self.process.pid
+
+    @property
+    def output(self):
+        """All that it has printed, over every start."""
+        return self._output.read_text()
+
+    @property
+    def log(self):
+        whole_lines = self.output.split("\n")[:-1]
+        return [json.loads(line) for line in whole_lines if line.startswith("{")]
+
+    def start(self, wait=True):
+        with self._output.open("a") as output:
+            self.process = subprocess.Popen(
+                self._command,
+                cwd=self.folder,
+                env=environment(self.folder, self.settings, self._env),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        if wait:
+            wait_until(self.is_ready, "Jazz to be ready")
+        return self
+
+    def is_ready(self):
+        assert self.process.poll() is None, f"Jazz exited with {self.process.returncode}:\n{self.output}"
+        try:
+            return httpx.get(f"{self.url}/readyz", trust_env=False).status_code == 200
+        except httpx.TransportError:
+            return False
+
+    def token(self, workspace="acme", person="ada", scopes=tuple(Permission)):
+        settings = Settings(jwt_secret=self.settings["jwt_secret"])
+        return issue_token(settings, workspace, person, scopes, timedelta(days=1))
+
+    def terminate(self):
+        """SIGTERM to the main process only, as an orchestrator sends it."""
+        self.process.terminate()
+
+    def wait(self, seconds=35):
+        return self.process.wait(seconds)
+
+    def stop(self):
+        self.terminate()
+        return self.wait()
+
+    def pause(self):
+        os.killpg(self.pid, signal.SIGSTOP)
+
+    def resume(self):
+        os.killpg(self.pid, signal.SIGCONT)
+
+    def kill(self):
+        if self.process and self.process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.pid, signal.SIGKILL)
+            self.process.wait()
+
+    def close(self):
+        self.kill()
+        self._scratch.cleanup()
