@@ -1,0 +1,85 @@
+"""History as a file describes it. Nothing here is trusted yet: `domain.transfer` checks and stores it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from domain.records import Rating, Role, Scope
+
+JAZZ_ORIGIN = "jazz:"
+
+
+class Skip(StrEnum):
+    """Why something was left out. Each reads well after a count."""
+
+    PRESENT = "conversations that are already here"
+    GROWN = "conversations that are already here with fewer messages (delete one here to import it afresh)"
+    PRESENT_PROJECT = "projects that are already here"
+    EMPTY = "conversations with no visible message"
+    TOO_LARGE = "conversations over the size limit"
+    NOT_UTF8 = "conversations whose text is not UTF-8 (save the file as UTF-8 and import it again)"
+    DAMAGED = "entries that are not a readable conversation"
+    DAMAGED_PROJECT = "entries that are not a readable project"
+    BAD_SCOPE = "conversations whose scope breaks the input rules"
+    DAMAGED_MESSAGE = "messages that could not be read"
+    NOT_SHOWN = "hidden, empty, system or tool messages"
+    ABANDONED = "messages on abandoned branches"
+
+
+class Skipped(Exception):
+    """One entry of a file cannot be imported. The rest can."""
+
+    def __init__(self, reason: Skip) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+@dataclass(slots=True)
+class IncomingVersion:
+    version: int
+    text: str
+    created_at: datetime | None = None
+    truncated: bool = False
+    rating: Rating | None = None
+    comment: str | None = None
+
+
+@dataclass(slots=True)
+class IncomingMessage:
+    role: Role
+    text: str
+    created_at: datetime | None = None
+    applied: bool = False
+    host_request_id: str | None = None
+    truncated: bool = False
+    version: int = 1
+    versions: tuple[IncomingVersion, ...] = ()
+
+
+@dataclass(slots=True)
+class IncomingConversation:
+    # The product that it comes from and its id there, as "claude:1f0c...". None if it has no id.
+    origin: str | None
+    title: str
+    messages: list[IncomingMessage]
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+    archived: bool = False
+    archived_at: datetime | None = None
+    title_chosen: bool = True
+    pinned: bool = False
+    scope: Scope | None = None
+    # The file's own id of the project.
+    project_key: str | None = None
+    left_out: Counter[Skip] = field(default_factory=Counter)
+
+
+@dataclass(slots=True)
+class IncomingProject:
+    key: str | None
+    origin: str | None
+    name: str
+    description: str | None = None
+    created_at: datetime | None = None
+    updated_at: datetime | None = None

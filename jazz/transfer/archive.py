@@ -1,0 +1,101 @@
+"""Finds the JSON documents of an export, in a zip or a bare file."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PureWindowsPath
+from typing import IO
+
+from jazz.transfer.limits import Limits, damaged_file, too_large, wrong_file
+
+# Takes "conversations-003.json" and "conversations (1).json", but not "shared_conversations.json" or the
+# "._conversations.json" that macOS adds.
+_DOCUMENT_NAME = re.compile(r"conversations.*\.json", re.IGNORECASE)
+_ENCRYPTED = 0x1
+# Python unpacks the other methods with no bound on memory, or not at all.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_UNPACK_FIRST = "Unpack it and import its conversations.json."
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    size: int
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+
+
+def find_documents(file: IO[bytes], limits: Limits) -> list[Document]:
+    size = file.seek(0, io.SEEK_END)
+    if not size:
+        raise wrong_file("The file is empty.")
+    file.seek(0)
+    documents = _in_zip(file, limits) if file.read(2) == b"PK" else [Document(size, partial(_rewound, file))]
+    if sum(document.size for document in documents) > limits.unpacked_bytes:
+        raise too_large("The export's JSON", limits.unpacked_bytes, "Import it in parts.")
+    return documents
+
+
+def _in_zip(file: IO[bytes], limits: Limits) -> list[Document]:
+    with _zip_faults():
+        archive = zipfile.ZipFile(_ShortReads(file, limits.zip_directory_bytes))
+    # A Windows path takes both kinds of slash, and zips are made with both.
+    members = [m for m in archive.infolist() if _DOCUMENT_NAME.fullmatch(PureWindowsPath(m.filename).name)]
+    if not members:
+        if any(name.lower().endswith(".zip") for name in archive.namelist()):
+            raise wrong_file("The zip holds other zips: unpack it and import the one with the conversations.")
+        raise wrong_file("The zip holds no conversations.json.")
+    for member in members:
+        if member.flag_bits & _ENCRYPTED:
+            raise wrong_file(f"The zip is protected by a password. {_UNPACK_FIRST}")
+        if member.compress_type not in _METHODS:
+            raise wrong_file(f"The zip uses a compression method other than Deflate. {_UNPACK_FIRST}")
+    members.sort(key=lambda member: member.filename)
+    return [Document(member.file_size, partial(_unpacked, archive, member)) for member in members]
+
+
+@contextmanager
+def _rewound(file: IO[bytes]) -> Iterator[IO[bytes]]:
+    file.seek(0)
+    yield file
+
+
+@contextmanager
+def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+    with _zip_faults(), archive.open(member) as stream:
+        yield stream
+
+
+@contextmanager
+def _zip_faults() -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError):
+        raise damaged_file("The zip is incomplete or damaged.") from None
+
+
+class _ShortReads:
+    """`zipfile` reads the list of members in one call, and makes an object of each. This bounds the list."""
+
+    def __init__(self, file: IO[bytes], limit: int) -> None:
+        self._file = file
+        self._limit = limit
+
+    def read(self, size: int = -1, /) -> bytes:
+        if size > self._limit:
+            raise too_large("The zip's list of files", self._limit, _UNPACK_FIRST)
+        return self._file.read(size)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        if whence == io.SEEK_SET and not 0 <= offset < 2**40:
+            raise zipfile.BadZipFile
+        return self._file.seek(offset, whence)
+
+    def tell(self) -> int:
+        return self._file.tell()
+
+    def seekable(self) -> bool:
+        return True

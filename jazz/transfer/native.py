@@ -1,0 +1,203 @@
+"""Jazz's own JSON format, read and written. docs/import-export.md describes it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic.alias_generators import to_camel
+
+from domain.errors import ErrorCode, JazzError
+from domain.incoming import (
+    JAZZ_ORIGIN,
+    IncomingConversation,
+    IncomingMessage,
+    IncomingProject,
+    IncomingVersion,
+    Skip,
+    Skipped,
+)
+from domain.records import AnswerVersion, Conversation, Message, Project, Rating, Role, Scope, ScopeKind
+from jazz.transfer.limits import wrong_file
+from jazz.transfer.loose import Json, as_time
+
+FORMAT = "jazz-export"
+VERSION = 1
+
+Time = Annotated[datetime | None, BeforeValidator(as_time)]
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, data: Any) -> Any:
+        return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
+
+
+class _Original(_Entry):
+    id: str | None = None
+    origin: str | None = None
+    created_at: Time = None
+    updated_at: Time = None
+
+    def first_origin(self) -> str | None:
+        """An import of an import still names the first source, so that no route brings it in twice."""
+        return self.origin or (JAZZ_ORIGIN + self.id if self.id else None)
+
+
+class _Project(_Original):
+    name: str
+    description: str | None = None
+
+
+class _Scope(_Entry):
+    kind: ScopeKind
+    label: str
+    subject_id: str | None = None
+    draft_key: str | None = None
+    return_url: str | None = None
+
+
+class _Version(_Entry):
+    version: int = Field(ge=1)
+    text: str
+    created_at: Time = None
+    truncated: bool = False
+    rating: Rating | None = None
+    comment: str | None = None
+
+
+class _Message(_Entry):
+    role: Role
+    text: str
+    created_at: Time = None
+    applied: bool = False
+    host_request_id: str | None = None
+    truncated: bool = False
+    version: int = Field(default=1, ge=1)
+    versions: list[_Version] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _versions_are_whole(self) -> Self:
+        numbers = sorted(version.version for version in self.versions)
+        if numbers != list(range(1, len(numbers) + 1)) or self.version > max(len(numbers), 1):
+            raise ValueError("versions run from 1 without gaps, and one of them is chosen")
+        if numbers and self.role is not Role.ASSISTANT:
+            raise ValueError("only an answer has versions")
+        return self
+
+
+class _Conversation(_Original):
+    title: str = ""
+    title_chosen: bool = True
+    archived_at: Time = None
+    pinned: bool = False
+    project_id: str | None = None
+    scope: _Scope | None = None
+    messages: list[Any]
+
+
+def check_version(version: object) -> None:
+    if isinstance(version, float) and version > VERSION:
+        raise JazzError(
+            ErrorCode.INVALID_INPUT,
+            f"The export is in version {version:g} of Jazz's format, and this Jazz reads version {VERSION}. "
+            "Upgrade Jazz to import it.",
+        )
+    if version != VERSION:
+        raise wrong_file(f'The Jazz export\'s "version" is missing or is not the number {VERSION}.')
+
+
+def read_project(entry: object) -> IncomingProject:
+    try:
+        project = _Project.model_validate(entry)
+    except ValidationError:
+        raise Skipped(Skip.DAMAGED_PROJECT) from None
+    return IncomingProject(
+        key=project.id, origin=project.first_origin(), **project.model_dump(exclude={"id", "origin"})
+    )
+
+
+def read_conversation(entry: object) -> IncomingConversation:
+    try:
+        source = _Conversation.model_validate(entry)
+        messages = [_read_message(_Message.model_validate(message)) for message in source.messages]
+    except ValidationError:
+        raise Skipped(Skip.DAMAGED) from None
+    return IncomingConversation(
+        origin=source.first_origin(),
+        title=source.title,
+        messages=messages,
+        created_at=source.created_at,
+        updated_at=source.updated_at,
+        archived=source.archived_at is not None,
+        archived_at=source.archived_at,
+        title_chosen=source.title_chosen,
+        pinned=source.pinned,
+        scope=Scope(**vars(source.scope)) if source.scope else None,
+        project_key=source.project_id,
+    )
+
+
+def _read_message(message: _Message) -> IncomingMessage:
+    fields = dict(vars(message))
+    fields["versions"] = tuple(IncomingVersion(**vars(version)) for version in message.versions)
+    return IncomingMessage(**fields)
+
+
+def project_entry(project: Project) -> Json:
+    return {
+        "id": project.id,
+        "origin": project.origin,
+        "name": project.name,
+        "description": project.description,
+        "createdAt": project.created_at,
+        "updatedAt": project.updated_at,
+    }
+
+
+def conversation_entry(conversation: Conversation, project: Project | None) -> Json:
+    """Without its messages, which are written a page at a time."""
+    scope = conversation.scope
+    return {
+        "id": conversation.id,
+        "origin": conversation.origin,
+        "title": conversation.title,
+        "titleChosen": conversation.title_chosen,
+        "createdAt": conversation.created_at,
+        "updatedAt": conversation.updated_at,
+        "archivedAt": conversation.archived_at,
+        "pinned": conversation.pinned,
+        "projectId": project.id if project else None,
+        "scope": {to_camel(name): value for name, value in asdict(scope).items()} if scope else None,
+    }
+
+
+def message_entry(message: Message, versions: Sequence[AnswerVersion]) -> Json:
+    return {
+        "id": message.id,
+        "role": message.role,
+        "text": message.text,
+        "createdAt": message.created_at,
+        "applied": message.applied,
+        "hostRequestId": message.host_request_id,
+        "truncated": message.truncated,
+        "version": message.version,
+        "versions": [_version_entry(message, version) for version in versions],
+    }
+
+
+def _version_entry(message: Message, version: AnswerVersion) -> Json:
+    shown = message if version.version == message.version else version
+    return {
+        "version": version.version,
+        "text": shown.text,
+        "createdAt": version.created_at,
+        "truncated": shown.truncated,
+        "model": version.model,
+        "rating": version.rating,
+        "comment": version.comment,
+    }

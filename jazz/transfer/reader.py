@@ -1,0 +1,122 @@
+"""Tells whose export a file is, and reads it one entry at a time."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
+from typing import IO, Any
+
+from domain.incoming import IncomingConversation, IncomingProject, Skip, Skipped
+from jazz.transfer import chatgpt, claude, native
+from jazz.transfer.archive import Document, find_documents
+from jazz.transfer.json_stream import JsonStream, parse
+from jazz.transfer.limits import Limits, wrong_file
+from jazz.transfer.loose import as_object
+
+Entry = IncomingConversation | IncomingProject | Skip
+
+# The key that only that vendor's conversations have.
+_VENDORS = {
+    "mapping": ("chatgpt", chatgpt.read_conversation),
+    "chat_messages": ("claude", claude.read_conversation),
+}
+# A long list of something else is refused without reading it to the end.
+_ENTRIES_TO_RECOGNISE = 100
+_NOT_AN_EXPORT = "The JSON holds no conversations in a known shape."
+
+
+class ExportReader:
+    def __init__(self, file: IO[bytes], limits: Limits) -> None:
+        self._limits = limits
+        self._documents = find_documents(file, limits)
+        self._bytes_before = 0
+        self._unrecognised = 0
+        self.format: str | None = None
+        self.total_bytes = sum(document.size for document in self._documents)
+        self.bytes_read = 0
+
+    def entries(self) -> Generator[Entry, None, None]:
+        """Projects come before the conversations that are filed in them."""
+        for document in self._documents:
+            yield from self._read(document)
+            self.bytes_read = self._bytes_before = self._bytes_before + document.size
+        if self.format is None and self._unrecognised:
+            raise wrong_file(_NOT_AN_EXPORT)
+
+    def _read(self, document: Document) -> Iterator[Entry]:
+        with document.open() as file:
+            stream = JsonStream(file.read, self._limits)
+            if stream.peek() == b"[":
+                yield from self._each(stream, self._vendor_conversation)
+                stream.end()
+                return
+            if stream.peek() != b"{":
+                raise wrong_file("The file is neither a zip nor a JSON list or object.")
+            header = _header(stream)
+        if header.get("format") == native.FORMAT:
+            native.check_version(header.get("version"))
+            self.format = "jazz"
+            yield from self._under(document, "projects", native.read_project)
+            yield from self._under(document, "conversations", native.read_conversation)
+        elif header.keys() & _VENDORS:
+            with document.open() as file:
+                stream = JsonStream(file.read, self._limits)
+                yield _entry(stream.value(), self._vendor_conversation)
+                stream.end()
+        elif "conversations" in header:
+            yield from self._under(document, "conversations", self._vendor_conversation)
+        else:
+            raise wrong_file(_NOT_AN_EXPORT)
+
+    def _under(self, document: Document, wanted: str, read: Callable[[Any], Entry]) -> Iterator[Entry]:
+        """The keys can come in any order, so each list gets a pass of its own."""
+        with document.open() as file:
+            stream = JsonStream(file.read, self._limits)
+            for key in stream.keys():  # noqa: SIM118 - not a dict
+                if key != wanted:
+                    stream.value(keep=False)
+                    continue
+                if stream.peek() == b"[":
+                    yield from self._each(stream, read)
+                elif (stream.value() or b"").strip() != b"null":
+                    raise wrong_file(f'The JSON\'s "{wanted}" is not a list.')
+                if wanted == "projects":
+                    return
+            stream.end()
+
+    def _each(self, stream: JsonStream, read: Callable[[Any], Entry]) -> Iterator[Entry]:
+        for value in stream.items():
+            self.bytes_read = max(self.bytes_read, self._bytes_before + stream.position)
+            entry = _entry(value, read)
+            if entry is Skip.DAMAGED and self.format is None:
+                self._unrecognised += 1
+                if self._unrecognised > _ENTRIES_TO_RECOGNISE:
+                    raise wrong_file(_NOT_AN_EXPORT)
+            yield entry
+
+    def _vendor_conversation(self, value: object) -> IncomingConversation:
+        entry = as_object(value)
+        for key, (vendor, read) in _VENDORS.items():
+            if key in entry:
+                self.format = self.format or vendor
+                return read(entry)
+        raise Skipped(Skip.DAMAGED)
+
+
+def _entry(value: bytes | None, read: Callable[[Any], Entry]) -> Entry:
+    try:
+        return read(parse(value))
+    except Skipped as skipped:
+        return skipped.reason
+
+
+def _header(stream: JsonStream) -> dict[str, Any]:
+    """The keys of the top object that tell its format, read no further than needed."""
+    header: dict[str, Any] = {}
+    for key in stream.keys():  # noqa: SIM118 - not a dict
+        value = stream.value(keep=key in ("format", "version"))
+        if key in ("format", "version", "conversations", *_VENDORS):
+            header[key] = None
+            with suppress(Skipped):
+                header[key] = parse(value)
+        if header.get("format") == native.FORMAT and "version" in header:
+            break
+    return header
