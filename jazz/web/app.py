@@ -1,0 +1,92 @@
+"""The routes and what wraps them."""
+
+import asyncio
+
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import Response
+from starlette.routing import Route, WebSocketRoute
+from starlette.types import Lifespan
+from starlette.websockets import WebSocket
+
+from domain.callers import Caller
+from domain.errors import Unavailable
+from domain.services import Services
+from jazz.demo import DEMO_CALLER
+from jazz.observability import Observability
+from jazz.settings import Settings
+from jazz.web.auth import NoSignIn, SignIn, TokenSignIn
+from jazz.web.console import console_routes
+from jazz.web.graphiql import graphiql_page
+from jazz.web.http import GraphQLOverHttp
+from jazz.web.middleware import DemoGuard, ErrorBoundary
+from jazz.web.operations import Operations
+from jazz.web.websocket import GraphQLSocket
+from jazz.web.wire import json_response
+from resolvers import build_schema
+
+
+def create_web_app(
+    settings: Settings, *, lifespan: Lifespan[Starlette], demo: bool, observability: Observability
+) -> Starlette:
+    """`lifespan` yields `{"services": Services}`. Setting `app.state.closing` ends the open event streams."""
+    sign_in: SignIn = NoSignIn(DEMO_CALLER) if demo else TokenSignIn(settings)
+    operations = Operations(build_schema())
+    closing = asyncio.Event()
+    graphiql = graphiql_page(needs_token=not demo) if demo or settings.graphiql else None
+
+    async def authenticate(request: HTTPConnection) -> Caller:
+        return (await sign_in(request.headers.get("authorization"))).caller
+
+    async def serve_socket(socket: WebSocket) -> None:
+        await GraphQLSocket(socket, operations, sign_in).serve()
+
+    app = Starlette(
+        routes=[
+            Route(
+                "/graphql", GraphQLOverHttp(operations, sign_in, closing, graphiql), methods=["GET", "POST"]
+            ),
+            WebSocketRoute("/graphql", serve_socket),
+            Route("/healthz", _alive),
+            Route("/readyz", _ready),
+            *observability.routes,
+            *console_routes(demo),
+        ],
+        middleware=[
+            Middleware(observability.middleware),
+            *_guards(settings, demo),
+            Middleware(ErrorBoundary),
+        ],
+        lifespan=lifespan,
+    )
+    app.state.closing = closing
+    return app
+
+
+def _guards(settings: Settings, demo: bool) -> list[Middleware]:
+    guards = [Middleware(DemoGuard, settings.cors_origins)] if demo else []
+    if settings.cors_origins:
+        cors = Middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["*"],  # Clients add their own, for tracing. No cookie is ever read.
+            expose_headers=["Content-Disposition", "Retry-After", "X-Request-Id"],
+            max_age=7200,
+        )
+        guards.append(cors)
+    return guards
+
+
+async def _alive(request: Request) -> Response:
+    return json_response({"status": "ok"})
+
+
+async def _ready(request: Request) -> Response:
+    services: Services = request.state.services
+    if services.replies.draining:
+        raise Unavailable("This instance is shutting down.")
+    await services.store.ping()
+    return json_response({"status": "ok"})

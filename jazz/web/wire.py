@@ -1,0 +1,80 @@
+"""JSON in and out, with the limits on its shape."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import NoReturn
+
+from starlette.responses import Response
+
+from jazz.web.errors import Json, malformed, over_limit
+from jazz.web.limits import MAX_JSON_DEPTH, MAX_JSON_VALUES
+
+# The closing quote is optional so that an unfinished string is scanned once.
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_BRACKET = re.compile(r"[\[\]{}]")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
+
+
+@dataclass(frozen=True, slots=True)
+class GraphQLRequest:
+    query: str
+    variables: Json | None
+    operation_name: str | None
+
+
+def encode(value: object) -> bytes:
+    # An error can quote half a surrogate pair, which backslashreplace writes as its JSON escape.
+    return _ENCODER.encode(value).encode(errors="backslashreplace")
+
+
+def decode(text: str) -> object:
+    _check_shape(text)
+    try:
+        return json.loads(text, parse_constant=_refuse_constant)
+    except json.JSONDecodeError as error:
+        raise malformed(f"The JSON is malformed at line {error.lineno}, column {error.colno}.") from None
+    except ValueError:
+        raise malformed("The JSON has a number that is out of range.") from None
+
+
+def graphql_request(payload: object) -> GraphQLRequest:
+    if not isinstance(payload, dict):
+        raise malformed('A request is one JSON object, such as {"query": "{ viewer { id } }"}.')
+    if not isinstance(payload.get("query"), str):
+        raise malformed("`query` is required, and must be a string.")
+    if not isinstance(payload.get("operationName"), str | None):
+        raise malformed("`operationName` must be a string or null.")
+    for name in ("variables", "extensions"):
+        if not isinstance(payload.get(name), dict | None):
+            raise malformed(f"`{name}` must be an object or null.")
+    return GraphQLRequest(payload["query"], payload.get("variables"), payload.get("operationName") or None)
+
+
+def json_response(
+    body: Json,
+    status: int = 200,
+    headers: Mapping[str, str] | None = None,
+    media_type: str = "application/json",
+) -> Response:
+    all_headers = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", **(headers or {})}
+    return Response(encode(body), status, all_headers, f"{media_type}; charset=utf-8")
+
+
+def _check_shape(text: str) -> None:
+    """Measured before parsing: ten megabytes of `[],` would take seconds and far more memory."""
+    structure = _STRING.sub("", text, count=2 * MAX_JSON_VALUES + 2)
+    too_many = structure.count(",") >= MAX_JSON_VALUES
+    # Each value opens and closes at most once, so later brackets are past a limit or malformed.
+    brackets = zip(_BRACKET.finditer(structure), range(2 * MAX_JSON_VALUES), strict=False)
+    steps = [1 if bracket[0] in "[{" else -1 for bracket, _ in brackets]
+    if max(accumulate(steps), default=0) > MAX_JSON_DEPTH:
+        raise over_limit(f"The JSON is nested deeper than the limit of {MAX_JSON_DEPTH} levels.")
+    if too_many or len(steps) == 2 * MAX_JSON_VALUES:
+        raise over_limit(f"The JSON has more than the limit of {MAX_JSON_VALUES:,} values.")
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise malformed(f"{name} is not a JSON value.")

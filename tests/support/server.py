@@ -1,0 +1,135 @@
+"""The real application under a real uvicorn, in a thread of the test process."""
+
+import asyncio
+import secrets
+import socket
+import threading
+import time
+from datetime import UTC, datetime, timedelta
+
+import httpx
+import uvicorn
+
+from domain.callers import Permission
+from jazz.settings import Settings
+from jazz.web import UVICORN_OPTIONS
+from jazz.web.auth import issue_token
+from tests.support.client import TIMEOUT_SECONDS, Client, Closing
+
+JWT_SECRET = "a secret that only the tests use, long enough for any HMAC algorithm"
+ALL_PERMISSIONS = tuple(Permission)
+
+
+def eventually(check, seconds=TIMEOUT_SECONDS):
+    """Polls until `check()` is true, and returns its value."""
+    deadline = time.monotonic() + seconds
+    while not (value := check()):
+        assert time.monotonic() < deadline, f"Still {value!r} after {seconds} seconds."
+        time.sleep(0.02)
+    return value
+
+
+class Clock:
+    """Runs with real time, unless it is frozen. Tokens expire by real time alone."""
+
+    def __init__(self):
+        self._offset = timedelta()
+        self._frozen_at = None
+
+    def __call__(self):
+        return (self._frozen_at or datetime.now(UTC)) + self._offset
+
+    def advance(self, **duration):
+        self._offset += timedelta(**duration)
+
+    def set(self, moment):
+        self._offset = moment - (self._frozen_at or datetime.now(UTC))
+
+    def freeze(self):
+        self._frozen_at = self._frozen_at or datetime.now(UTC)
+
+    def unfreeze(self):
+        self._frozen_at = None
+
+
+class Server(Closing):
+    """Starts at once. Further keywords are settings."""
+
+    def __init__(self, database_url, provider, *, demo=False, clock=None, workspace=None, **settings):
+        from jazz.app import create_app  # Tests that start no server need not import it.
+
+        defaults = {"jwt_secret": JWT_SECRET, "drain_seconds": 0, "replies_per_minute": 10_000}
+        self.settings = Settings(database_url=database_url, **{**defaults, **provider.settings(), **settings})
+        self.provider = provider
+        self.clock = clock or Clock()
+        self.workspace = workspace or new_workspace()
+        self.app = create_app(self.settings, demo=demo, clock=self.clock)
+
+        listener = socket.create_server(("127.0.0.1", 0), backlog=2048)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.port = listener.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.http = httpx.Client(
+            base_url=self.url,
+            timeout=TIMEOUT_SECONDS,
+            limits=httpx.Limits(max_connections=None),
+            trust_env=False,
+            verify=False,  # Plain HTTP; loading the certificates would only cost time.
+        )
+        config = uvicorn.Config(
+            self.app,
+            lifespan="on",
+            log_config=None,
+            access_log=False,
+            timeout_keep_alive=600,
+            timeout_graceful_shutdown=2,
+            **UVICORN_OPTIONS,
+        )
+        self._uvicorn = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._run, args=[listener], daemon=True)
+        self._thread.start()
+        eventually(lambda: self._uvicorn.started or not self._thread.is_alive(), seconds=120)
+        assert self._uvicorn.started, "The server did not start; see the captured log."
+
+    @property
+    def services(self):
+        return self._uvicorn.lifespan.state["services"]
+
+    def token(self, person="ada", *, workspace=None, permissions=ALL_PERMISSIONS, seconds=3600):
+        lifetime = timedelta(seconds=seconds)
+        return issue_token(self.settings, workspace or self.workspace, person, permissions, lifetime)
+
+    def client(self, person="ada", *, workspace=None, **token_options):
+        workspace = workspace or self.workspace
+        return Client(self.http, self.token(person, workspace=workspace, **token_options), workspace, person)
+
+    def client_with(self, token):
+        """A client that sends this token, or none."""
+        return Client(self.http, token)
+
+    def run(self, coroutine):
+        """Awaits it on the server's event loop."""
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result(TIMEOUT_SECONDS)
+
+    def task_count(self):
+        async def count():
+            return len(asyncio.all_tasks())
+
+        return self.run(count())
+
+    def close(self):
+        if self._thread.is_alive():
+            self._loop.call_soon_threadsafe(self.app.state.closing.set)
+            self._uvicorn.should_exit = True
+            self._thread.join(60)
+            assert not self._thread.is_alive(), "The server did not stop."
+        self.http.close()
+
+    def _run(self, listener):
+        with listener, asyncio.Runner(loop_factory=self._uvicorn.config.get_loop_factory()) as runner:
+            self._loop = runner.get_loop()
+            runner.run(self._uvicorn.serve([listener]))
+
+
+def new_workspace():
+    return f"workspace-{secrets.token_hex(4)}"
