@@ -102,7 +102,9 @@ class Settings(BaseSettings):
     database_url: Annotated[str, AfterValidator(_database_url)] = Field(
         default_factory=lambda: sqlite_url(data_folder() / "jazz.db"), repr=False
     )
-    database_listen_url: Annotated[str, AfterValidator(_postgresql_url)] | None = Field(default=None, repr=False)
+    database_listen_url: Annotated[str, AfterValidator(_postgresql_url)] | None = Field(
+        default=None, repr=False
+    )
 
     model: str | None = None
     model_api_base: HttpUrl | None = Field(default=None, repr=False)
@@ -166,7 +168,10 @@ def load_settings(env_file: Path = Path(".env")) -> Settings:
     """Reads the file into the environment, where providers' keys and OTEL_ variables are looked for too."""
     for name, value in _read_env_file(env_file).items():
         if value and not os.environ.get(name):
-            os.environ[name] = value
+            try:
+                os.environ[name] = value
+            except UnicodeEncodeError:
+                raise SettingsError(f"{name} needs a UTF-8 locale. Set LC_ALL=C.UTF-8.") from None
     try:
         return Settings()
     except ValidationError as error:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from domain.errors import JazzError
-from jazz.cli import database, server, tokens
+from jazz.cli import database, server, tokens, usage
 from jazz.cli.common import fail
 from jazz.settings import SettingsError
 
@@ -47,6 +47,7 @@ app.command()(server.serve)
 app.command()(tokens.token)
 app.command()(database.migrate)
 app.command()(schema)
+app.command()(usage.usage)
 app.command()(database.backup)
 
 

@@ -1,9 +1,23 @@
 """What the commands share."""
 
 import sys
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
+import typer
+
+from domain.callers import MAX_IDENTITY_LENGTH
 from jazz.settings import Settings, data_folder, load_settings, sqlite_url, unknown_variables
+
+
+def _identity(value: str) -> str:
+    if not value.strip() or len(value) > MAX_IDENTITY_LENGTH or not value.isprintable():
+        raise typer.BadParameter(f"must be 1 to {MAX_IDENTITY_LENGTH} printable characters")
+    return value
+
+
+Workspace = Annotated[str, typer.Option(callback=_identity, help="The workspace's id.")]
+Person = Annotated[str, typer.Option(callback=_identity, help="The person's id.")]
+Demo = Annotated[bool, typer.Option("--demo", help="Use the demo's database, whose workspace is `demo`.")]
 
 
 def fail(message: str) -> NoReturn:

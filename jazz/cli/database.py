@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from jazz.cli.common import fail, read_settings
+from jazz.cli.common import Demo, fail, read_settings
 
 
 def migrate() -> None:
@@ -23,7 +23,7 @@ def migrate() -> None:
 def backup(
     file: Annotated[Path, typer.Argument(dir_okay=False, help="Where to write the copy.")],
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
-    demo: Annotated[bool, typer.Option("--demo", help="Copy the demo's database.")] = False,
+    demo: Demo = False,
 ) -> None:
     """Copy the SQLite database, safely, while Jazz runs."""
     settings = read_settings(demo=demo)

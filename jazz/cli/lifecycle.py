@@ -7,12 +7,14 @@ import os
 import signal
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from types import FrameType
 
 from starlette.types import Message, Receive, Scope, Send
 
 from jazz.app import create_app
 from jazz.cli.common import warn
+from jazz.cli.workers import DrainBarrier
 from jazz.observability.logs import configure_logging
 from jazz.settings import Settings
 from jazz.storage import StorageError
@@ -20,6 +22,7 @@ from jazz.storage import StorageError
 logger = logging.getLogger("jazz.server")
 
 # After the replies' own 25 s, these keep the whole stop under an orchestrator's usual 30 s.
+OTHER_WORKERS_SECONDS = 2
 LAST_EVENT_SECONDS = 0.5
 CLOSE_SECONDS = 1
 EXIT_SECONDS = 4.5
@@ -31,11 +34,14 @@ class ServedApp:
     uvicorn closes sockets first and ends the lifespan last, so watchers would miss their last event.
     """
 
-    def __init__(self, settings: Settings, *, demo: bool, on_ready: Callable[[], None] | None) -> None:
+    def __init__(
+        self, settings: Settings, demo: bool, on_ready: Callable[[], None], workers_lock: Path | None
+    ) -> None:
         configure_logging(settings)
         logging.getLogger("uvicorn.error").addFilter(_is_news)
         self._settings = settings
         self._on_ready = on_ready
+        self._barrier = workers_lock and DrainBarrier(workers_lock)
         self._app = create_app(settings, demo=demo)
         self._stopping: asyncio.Task[None] | None = None
 
@@ -81,18 +87,21 @@ class ServedApp:
                 loop.call_soon_threadsafe(begin_stopping)
 
             threading.Thread(target=stop_with_parent, daemon=True).start()
-        if self._on_ready:
-            self._on_ready()
+        self._on_ready()
 
     async def _stop(self, stop_uvicorn: Callable[[int, FrameType | None], object]) -> None:
         logger.info("Stopping: running replies get %g s to finish", self._settings.drain_seconds)
-        deadline = threading.Timer(self._settings.drain_seconds + EXIT_SECONDS, _exit_now)
-        deadline.daemon = True
-        deadline.start()
+        drained_at = asyncio.get_running_loop().time() + self._settings.drain_seconds
+        watchdog = threading.Timer(self._settings.drain_seconds + EXIT_SECONDS, _exit_now)
+        watchdog.daemon = True
+        watchdog.start()
         try:
             await self._app.state.services.replies.drain()
+            if self._barrier:
+                await self._barrier.arrive(drained_at + OTHER_WORKERS_SECONDS)
             await asyncio.sleep(LAST_EVENT_SECONDS)
         finally:
+            self._app.state.closing.set()
             stop_uvicorn(signal.SIGTERM, None)
 
 
@@ -103,7 +112,7 @@ def _exit_now() -> None:
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """Closing idle event streams is part of every stop, and a failed start was explained already."""
+    """Cutting off slow requests is part of a stop, and a failed start was explained already."""
     if record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError):
         return False
     return not str(record.msg).startswith(("Cancel %s running task", "Application startup failed"))

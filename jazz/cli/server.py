@@ -84,8 +84,9 @@ def _run(
     from jazz.observability.metrics import SHARED_FOLDER_VARIABLE
     from jazz.web import UVICORN_OPTIONS
 
-    config = uvicorn.Config(
-        partial(ServedApp, settings, demo=demo, on_ready=on_ready),
+    served_app = partial(ServedApp, settings, demo, on_ready)
+    configure = partial(
+        uvicorn.Config,
         factory=True,
         interface="asgi3",
         lifespan="on",
@@ -99,7 +100,7 @@ def _run(
         **UVICORN_OPTIONS,
     )
     if workers == 1:
-        uvicorn.Server(config).run([listener])
+        uvicorn.Server(configure(partial(served_app, None))).run([listener])
         return
 
     # What is wrong is said once, here, and not by each worker.
@@ -107,9 +108,9 @@ def _run(
     Observability(settings).close()
     with open_store(settings):
         pass
-    with TemporaryDirectory(prefix="jazz-metrics-") as folder:
+    with TemporaryDirectory(prefix="jazz-workers-") as folder:
         os.environ[SHARED_FOLDER_VARIABLE] = folder
-        supervisor = Multiprocess(config, [listener])
+        supervisor = Multiprocess(configure(partial(served_app, Path(folder, "drain.lock"))), [listener])
         supervisor.run()
     if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
         raise SystemExit(STARTUP_FAILURE)
@@ -145,9 +146,8 @@ def _welcome(settings: Settings, address: str) -> None:
         "Jazz is running. Press Ctrl-C to stop it.",
         f"  Console      {address}/",
         f"  Sample host  {address}/console/host.html",
+        f"  GraphiQL     {address}/graphql",
     ]
-    if settings.graphiql:
-        lines.append(f"  GraphiQL     {address}/graphql")
     if settings.model == EMBEDDED_MODEL:
         lines.append(
             "Answers come from a small model on this computer; set JAZZ_MODEL to choose a better one."

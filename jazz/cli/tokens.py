@@ -5,15 +5,15 @@ from typing import Annotated
 
 import typer
 
-from domain.callers import MAX_IDENTITY_LENGTH, Permission
-from jazz.cli.common import fail, read_settings, warn
+from domain.callers import Permission
+from jazz.cli.common import Person, Workspace, fail, read_settings, warn
 
 _PERMISSIONS = ", ".join(Permission)
 
 
 def token(
-    workspace: Annotated[str, typer.Option(help="The workspace's id.")],
-    person: Annotated[str, typer.Option(help="The person's id.")],
+    workspace: Workspace,
+    person: Person,
     scope: Annotated[
         list[str] | None,
         typer.Option(
@@ -28,9 +28,6 @@ def token(
     settings = read_settings()
     if not settings.jwt_secret:
         fail("Set JAZZ_JWT_SECRET, which signs the token, to the server's own value.")
-    for option, identity in (("--workspace", workspace), ("--person", person)):
-        if not identity.strip() or len(identity) > MAX_IDENTITY_LENGTH:
-            fail(f"{option} must be 1 to {MAX_IDENTITY_LENGTH} characters.")
     permissions = " ".join(scope or [Permission.USE_AI]).replace(",", " ").split()
     for unknown in sorted(set(permissions) - set(Permission)):
         warn(f"{unknown} means nothing to Jazz, whose permissions are {_PERMISSIONS}.")

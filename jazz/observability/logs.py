@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from jazz.settings import Settings
+from jazz.terminal import printable
 
 request_id: ContextVar[str] = ContextVar("request_id", default="")
 
@@ -46,8 +47,7 @@ class TextFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         fields = "".join(f" {name}={value}" for name, value in _fields(record).items())
         line = f"{self.formatTime(record, '%H:%M:%S')} {record.levelname:<7} {_message(record)}{fields}"
-        if not line.isprintable():  # A value must not forge a line or steer the terminal.
-            line = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
+        line = printable(line)
         if record.exc_info and record.exc_info[1]:
             line += "\n" + describe_exception(record.exc_info[1])
         return line
