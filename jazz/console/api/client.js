@@ -1,0 +1,147 @@
+// Requests to Jazz over HTTP.
+
+/** @import { ImportResult, UserError } from "./types.js" */
+/** @typedef {() => string | null | undefined | Promise<string | null | undefined>} GetToken */
+
+const RESEND_DELAYS_MS = [400, 1200, 3000];
+
+/** A failure whose message is fit to show. */
+export class JazzError extends Error {
+  /** @param {UserError} error */
+  constructor({ code, message, retryable = false }) {
+    super(message);
+    this.code = code;
+    this.retryable = retryable;
+  }
+}
+
+/** Lets a bug through, so that it is never dressed up as the server's refusal. @param {unknown} error */
+export function expected(error) {
+  if (error instanceof JazzError) return error;
+  throw error;
+}
+
+/** @param {unknown} error */
+export function explain(error) {
+  return expected(error).message;
+}
+
+/** @param {{message: string, extensions?: Partial<UserError>}} error A GraphQL error, or one from a route. */
+export function fromServer({ message, extensions }) {
+  return new JazzError({ code: "INTERNAL", ...extensions, message });
+}
+
+function unreachable() {
+  const message = "Jazz could not be reached. Check your connection and try again.";
+  return new JazzError({ code: "NETWORK", message, retryable: true });
+}
+
+export function idempotencyKey() {
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
+}
+
+export class Client {
+  /** @param {URL} endpoint @param {GetToken} getToken @param {() => void} onUnauthenticated */
+  constructor(endpoint, getToken, onUnauthenticated) {
+    this.endpoint = endpoint;
+    this.getToken = getToken;
+    this.onUnauthenticated = onUnauthenticated;
+  }
+
+  /** @returns {Promise<Record<string, string>>} */
+  async authorization() {
+    try {
+      const token = await this.getToken();
+      return token ? { Authorization: `Bearer ${token}` } : {};
+    } catch {
+      throw unreachable(); // The host could not get a token, most often for want of a network.
+    }
+  }
+
+  /** @param {string} query @param {object} [variables] @returns {Promise<any>} */
+  async query(query, variables) {
+    const headers = { "Content-Type": "application/json", Accept: "application/json" };
+    const body = JSON.stringify({ query, variables });
+    const response = await this.#fetch(this.endpoint, { method: "POST", headers, body });
+    const result = await response.json().catch(() => null);
+    if (!result?.data || result.errors) throw this.#failure(response.status, result);
+    return result.data;
+  }
+
+  /** Gives the payload, or throws its first user error. @param {string} document @param {object} variables */
+  async mutate(document, variables) {
+    const { payload } = await this.query(document, variables);
+    if (payload.userErrors.length) throw new JazzError(payload.userErrors[0]);
+    return payload;
+  }
+
+  /**
+   * Sends again when the response is lost, which the input's key makes safe.
+   * @param {string} document @param {{idempotencyKey: string, [name: string]: unknown}} input
+   */
+  async mutateOnce(document, input) {
+    for (const delay of RESEND_DELAYS_MS) {
+      try {
+        return await this.mutate(document, { input });
+      } catch (error) {
+        if (!["NETWORK", "UNAVAILABLE"].includes(expected(error).code)) throw error;
+        await new Promise((resolve) => setTimeout(resolve, delay));
+      }
+    }
+    return this.mutate(document, { input });
+  }
+
+  /** Saves all history as a zip, or one conversation as Markdown. @param {string} [conversationId] */
+  async download(conversationId) {
+    const url = new URL("export", this.endpoint);
+    if (conversationId) url.searchParams.set("conversation", conversationId);
+    const response = await this.#fetch(url);
+    if (!response.ok) throw this.#failure(response.status, await response.json().catch(() => null));
+    const file = await response.blob().catch(() => Promise.reject(unreachable()));
+    const link = document.createElement("a");
+    link.download = fileName(response.headers.get("Content-Disposition") ?? "");
+    link.href = URL.createObjectURL(file);
+    link.click();
+    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  }
+
+  /**
+   * Uses XMLHttpRequest because fetch does not report an upload's progress.
+   * @param {File} file @param {(fraction: number) => void} onProgress @returns {Promise<ImportResult>}
+   */
+  async upload(file, onProgress) {
+    const request = new XMLHttpRequest();
+    request.open("POST", new URL("import", this.endpoint));
+    request.responseType = "json";
+    for (const [name, value] of Object.entries(await this.authorization()))
+      request.setRequestHeader(name, value);
+    request.upload.onprogress = ({ loaded, total }) => onProgress(total ? loaded / total : 1);
+    await new Promise((resolve) => {
+      request.onloadend = resolve;
+      request.send(file);
+    });
+    if (request.status !== 200) throw this.#failure(request.status, request.response);
+    return request.response;
+  }
+
+  /** @param {URL} url @param {RequestInit} [init] */
+  async #fetch(url, init) {
+    const headers = { ...init?.headers, ...(await this.authorization()) };
+    return fetch(url, { ...init, headers }).catch(() => Promise.reject(unreachable()));
+  }
+
+  /** @param {number} status @param {{errors?: Parameters<typeof fromServer>[0][]} | null} body */
+  #failure(status, body) {
+    if (status === 401) this.onUnauthenticated();
+    if (body?.errors) return fromServer(body.errors[0]);
+    if (status === 413)
+      return new JazzError({ code: "LIMIT_EXCEEDED", message: "That is too large to send." });
+    return unreachable();
+  }
+}
+
+/** @param {string} disposition */
+function fileName(disposition) {
+  const encoded = /filename\*=utf-8''([^;]+)/i.exec(disposition)?.[1];
+  return encoded ? decodeURIComponent(encoded) : (/filename="([^"]+)"/.exec(disposition)?.[1] ?? "jazz");
+}

@@ -1,0 +1,225 @@
+// What <jazz-chat> and <jazz-panel> share: their settings, their styles and their app's lifetime.
+
+import { App } from "../state/app.js";
+import { conversationRoute, NEW, toHash } from "../state/route.js";
+import { recall, remember } from "../state/saved.js";
+import { render } from "../ui/dom.js";
+import { currentPage, shell } from "../views/shell.js";
+
+/** @import { GetToken } from "../api/client.js" */
+/** @import { Route } from "../state/route.js" */
+/** @import { Child } from "../ui/dom.js" */
+/** @import { MenuItem } from "../ui/menu.js" */
+
+const STYLE_SHEETS = [
+  "theme",
+  "controls",
+  "overlays",
+  "shell",
+  "sidebar",
+  "thread",
+  "markdown",
+  "lists",
+  "admin",
+];
+const NARROW_PX = 760;
+
+export class JazzElement extends HTMLElement {
+  static observedAttributes = ["endpoint", "theme"];
+
+  /** @protected @type {App | null} */
+  app = null;
+  /** @protected */
+  route = NEW;
+  /** @protected Holds the frame, menus and dialogs. */
+  root = Object.assign(document.createElement("div"), { className: "jazz", hidden: true });
+  #frame = Object.assign(document.createElement("div"), { className: "frame" });
+  /** @type {GetToken} */
+  #getToken = () => null;
+  /** @type {MenuItem[]} */
+  #menuItems = [];
+  #connection = new AbortController();
+  #starting = false;
+  #title = "";
+
+  constructor() {
+    super();
+    const links = STYLE_SHEETS.map((name) => {
+      const href = new URL(`../styles/${name}.css`, import.meta.url);
+      return Object.assign(document.createElement("link"), { rel: "stylesheet", href });
+    });
+    const loads = links.map((link) => new Promise((resolve) => (link.onload = link.onerror = resolve)));
+    Promise.all(loads).then(() => {
+      this.root.hidden = false;
+      this.draw();
+    });
+    this.root.dataset.element = this.localName;
+    this.root.append(this.#frame);
+    this.root.addEventListener("keydown", (event) => this.onKey(event));
+    this.attachShadow({ mode: "open" }).append(...links, this.root);
+    new ResizeObserver(() => this.app?.redraw()).observe(this.#frame);
+  }
+
+  /** Asked before every request, so it can renew a token. Setting it starts afresh, for a new person. */
+  get getToken() {
+    return this.#getToken;
+  }
+
+  set getToken(getToken) {
+    this.#getToken = getToken;
+    this.restart();
+  }
+
+  /** The host's own entries in the settings menu. */
+  get menuItems() {
+    return this.#menuItems;
+  }
+
+  set menuItems(items) {
+    this.#menuItems = items;
+  }
+
+  /** The open conversation's id, or null. @returns {string | null} */
+  get conversationId() {
+    return this.route.page === "conversation" ? (this.route.id ?? null) : null;
+  }
+
+  set conversationId(id) {
+    const route = id ? conversationRoute(id) : NEW;
+    this.app?.show(route);
+    this.navigated(route, "push");
+  }
+
+  connectedCallback() {
+    // A host may have set these before the element was defined, which hides the accessors.
+    for (const name of ["getToken", "menuItems", "conversationId", "open"]) {
+      if (!Object.hasOwn(this, name)) continue;
+      const value = Reflect.get(this, name);
+      Reflect.deleteProperty(this, name);
+      Reflect.set(this, name, value);
+    }
+    this.#connection = new AbortController();
+    // Settings that an administrator changed are not among a person's changes.
+    this.listen("focus", () => this.app?.overview.loaded && this.app.refresh());
+    this.restart();
+  }
+
+  disconnectedCallback() {
+    this.#connection.abort();
+    this.app?.stop();
+    this.app = null;
+  }
+
+  /** @param {string} name */
+  attributeChangedCallback(name) {
+    if (name === "endpoint") this.restart();
+    else this.draw();
+  }
+
+  /** @protected Listens to the window while the element is in the page. @param {string} type @param {(event: any) => void} listener */
+  listen(type, listener) {
+    addEventListener(type, listener, { signal: this.#connection.signal });
+  }
+
+  /** @protected Waits a microtask, so that a host can set several things and cause one start. */
+  async restart() {
+    if (this.#starting) return;
+    this.#starting = true;
+    await null;
+    this.#starting = false;
+    this.app?.stop();
+    this.app = this.isConnected && this.wanted() ? this.#createApp() : null;
+    this.app?.show(this.route);
+    this.app?.refresh(false);
+    this.app?.focusComposer();
+    this.draw();
+  }
+
+  #createApp() {
+    const given = this.getAttribute("endpoint");
+    const endpoint = given ? new URL(given, document.baseURI) : new URL("../../graphql", import.meta.url);
+    /** @type {import("../state/app.js").Host} */
+    const host = {
+      root: this.root,
+      draw: () => this.draw(),
+      navigated: (route, history) => this.navigated(route, history),
+      href: (route) => this.href(route),
+      emit: (name, detail) => this.emit(name, detail),
+    };
+    return new App(host, endpoint, this.#getToken);
+  }
+
+  /** @protected Whether to talk to the server yet. */
+  wanted() {
+    return true;
+  }
+
+  /** @protected @param {Route} route @param {"push" | "replace"} _history */
+  navigated(route, _history) {
+    this.route = route;
+    this.emit("jazz-navigate", { page: route.page, id: route.id ?? null });
+  }
+
+  /** @protected @param {Route} route */
+  href(route) {
+    return toHash(route);
+  }
+
+  /** @protected @param {string} name @param {object} [detail] */
+  emit(name, detail) {
+    this.dispatchEvent(new CustomEvent(name, { detail, bubbles: true, composed: true }));
+  }
+
+  /** @protected @param {KeyboardEvent} event */
+  onKey(event) {
+    if (event.key === "Escape" && !event.isComposing && this.app?.drawerOpen) this.app.setDrawer(false);
+  }
+
+  /** @protected @returns {Child} Buttons at the end of the header. */
+  buttons() {
+    return null;
+  }
+
+  /** @protected @param {Child} content @returns {Child} */
+  wrap(content) {
+    return content;
+  }
+
+  /** @protected */
+  get narrow() {
+    return this.#frame.clientWidth < NARROW_PX;
+  }
+
+  /** @protected */
+  draw() {
+    if (this.root.hidden) return;
+    const { app } = this;
+    this.root.dataset.theme = this.getAttribute("theme") ?? recall("theme", "localStorage") ?? "";
+    if (!app) return render(this.#frame, this.wrap(null));
+    const page = currentPage(app, () => this.restart());
+    const frame = { narrow: this.narrow, buttons: this.buttons(), menuItems: () => this.#settings() };
+    render(this.#frame, this.wrap(shell(app, page, frame)));
+    this.#giveFocus(app);
+    if (page.title !== this.#title) this.emit("jazz-title", { title: (this.#title = page.title) });
+  }
+
+  /** @param {App} app */
+  #giveFocus(app) {
+    const target = app.wantsFocus && this.#frame.querySelector(app.wantsFocus);
+    if (target instanceof HTMLElement) target.focus({ preventScroll: true });
+    if (target || (app.overview.loaded && (app.thread?.loaded ?? true))) app.wantsFocus = "";
+  }
+
+  /** @returns {(MenuItem | false)[]} */
+  #settings() {
+    const systemIsDark = matchMedia("(prefers-color-scheme: dark)").matches;
+    const dark = this.root.dataset.theme ? this.root.dataset.theme === "dark" : systemIsDark;
+    const run = () => {
+      // Choosing what the system has means following the system again.
+      remember("theme", dark === systemIsDark ? (dark ? "light" : "dark") : null, "localStorage");
+      this.draw();
+    };
+    const label = dark ? "Light theme" : "Dark theme";
+    return [!this.hasAttribute("theme") && { icon: "theme", label, run }, ...this.#menuItems];
+  }
+}

@@ -1,0 +1,104 @@
+import { NEW, toHash } from "../state/route.js";
+import { recall, remember } from "../state/saved.js";
+import { iconButton } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { JazzElement } from "./base.js";
+
+/** @import { Route } from "../state/route.js" */
+
+/** A button for a host's header, which opens the same history in a side panel. */
+export class JazzPanel extends JazzElement {
+  /** @override */
+  static observedAttributes = [...JazzElement.observedAttributes, "open", "label", "full-page"];
+
+  /** @protected @override @type {Route} */
+  route = recall("panel-route") ?? NEW;
+  #everOpened = false;
+
+  get open() {
+    return this.hasAttribute("open");
+  }
+
+  set open(open) {
+    this.toggleAttribute("open", open);
+  }
+
+  /** @override @param {string} name @param {string | null} [before] @param {string | null} [now] */
+  attributeChangedCallback(name, before, now) {
+    super.attributeChangedCallback(name);
+    if (name !== "open" || (before === null) === (now === null)) return;
+    this.#everOpened ||= this.open;
+    if (this.open && !this.app) this.restart();
+    else if (this.open) this.app?.focusComposer();
+    this.emit("jazz-toggle", { open: this.open });
+  }
+
+  /** @protected @override A closed panel costs the host's page no request. */
+  wanted() {
+    return this.#everOpened;
+  }
+
+  /** @protected @override */
+  get narrow() {
+    return true;
+  }
+
+  /** @protected @override @param {Route} route @param {"push" | "replace"} kind */
+  navigated(route, kind) {
+    remember("panel-route", route);
+    super.navigated(route, kind);
+  }
+
+  /** @protected @override @param {Route} route */
+  href(route) {
+    return `${this.getAttribute("full-page") ?? ""}${toHash(route)}`;
+  }
+
+  /** @protected @override @param {KeyboardEvent} event */
+  onKey(event) {
+    if (event.key === "Escape" && !event.isComposing && !this.app?.drawerOpen) this.#close();
+    else super.onKey(event);
+  }
+
+  /** @protected @override */
+  buttons() {
+    const label = "Open the full page";
+    const expand = { href: this.href(this.route), "aria-label": label, title: label };
+    const start = () => {
+      this.app?.navigate(NEW);
+      this.app?.focusComposer();
+    };
+    return [
+      iconButton("plus", "Start a new conversation", start),
+      this.hasAttribute("full-page") && h("a.icon-button", expand, icon("expand")),
+      iconButton("close", "Close", () => this.#close()),
+    ];
+  }
+
+  /** @protected @override @param {import("../ui/dom.js").Child} content */
+  wrap(content) {
+    const label = this.getAttribute("label") ?? "Ask Jazz";
+    const trigger = {
+      type: "button",
+      part: "button",
+      "aria-expanded": this.open,
+      onclick: () => (this.open = !this.open),
+    };
+    // As a popover it is above everything, whatever the host's header clips or stacks.
+    const panel = { popover: "manual", role: "dialog", "aria-label": label, part: "panel" };
+    return [
+      h("button.button.primary.trigger", trigger, icon("jazz"), label),
+      h(
+        "div.panel",
+        { ...panel, updated: (element) => element.isConnected && element.togglePopover(this.open) },
+        this.open && content,
+      ),
+    ];
+  }
+
+  #close() {
+    this.open = false;
+    /** @type {HTMLElement | null} */ (this.root.querySelector(".trigger"))?.focus();
+  }
+}

@@ -1,0 +1,212 @@
+// Everything that one <jazz-chat> or <jazz-panel> knows. Views read it, and it asks for redraws.
+
+import { Client, expected, explain } from "../api/client.js";
+import { CHANGES } from "../api/documents.js";
+import { Socket } from "../api/socket.js";
+import { Admin } from "./admin.js";
+import { ConversationList } from "./list.js";
+import { Overview } from "./overview.js";
+import { Replies } from "./replies.js";
+import { conversationRoute, NEW } from "./route.js";
+import { Search } from "./search.js";
+import { Thread } from "./thread.js";
+
+/** @import { Route } from "./route.js" */
+
+/**
+ * @typedef {object} Host What the element does for the app.
+ * @property {HTMLElement} root
+ * @property {() => void} draw
+ * @property {(route: Route, history: "push" | "replace") => void} navigated
+ * @property {(route: Route) => string} href
+ * @property {(name: string, detail?: object) => void} emit
+ * @typedef {{label: string, run: () => unknown}} ToastAction
+ */
+
+const GATHER_CHANGES_MS = 120;
+const RETRY_MS = 3000;
+const TOAST_MS = 7000;
+
+export class App {
+  route = NEW;
+  /** @type {Thread | null} */
+  thread = null;
+  /** The list that fills the page. @type {ConversationList | null} */
+  listing = null;
+  /** @type {Admin | null} */
+  admin = null;
+  overview = new Overview(this);
+  pinned = new ConversationList(this, { filter: { pinned: true } });
+  recent = new ConversationList(this, { filter: { pinned: false } });
+  search = new Search(this);
+  replies = new Replies(this);
+  /** @type {{text: string, action?: ToastAction} | null} */
+  notice = null;
+  announcement = "";
+  signedOut = false;
+  drawerOpen = false;
+  /** A selector for what takes the focus as soon as it is drawn. */
+  wantsFocus = "";
+  #drawing = false;
+  #stopped = false;
+  #refreshTimer = 0;
+  #threadIsStale = false;
+
+  /** @param {Host} host @param {URL} endpoint @param {import("../api/client.js").GetToken} getToken */
+  constructor(host, endpoint, getToken) {
+    this.host = host;
+    this.emit = host.emit;
+    this.client = new Client(endpoint, getToken, () => this.#signOut());
+    this.socket = new Socket(this.client, () => {
+      if (this.socket.offline) this.overview.refresh(); // Tells an expired token from a lost network.
+      this.redraw();
+    });
+  }
+
+  /** Runs once, when the server has said who is signed in. @param {string} viewerId */
+  begin(viewerId) {
+    this.replies.resume(`${this.host.root.dataset.element}:${viewerId}`);
+    this.socket.subscribe({
+      query: CHANGES,
+      next: ({ changes: { id } }) => {
+        this.#threadIsStale ||= !id?.startsWith("conv_") || id === this.thread?.id;
+        this.#refreshIn(GATHER_CHANGES_MS);
+      },
+    });
+  }
+
+  stop() {
+    this.#stopped = true;
+    this.socket.close();
+  }
+
+  /** Where the composer on show sends to. */
+  get place() {
+    return this.route.id ?? this.route.page;
+  }
+
+  /** @param {Route} route @param {"push" | "replace"} [history] */
+  navigate(route, history = "push") {
+    this.show(route);
+    this.host.navigated(route, history);
+  }
+
+  /** @param {Route} route */
+  show(route) {
+    const { page, id = "", messageId } = route;
+    this.route = route;
+    this.drawerOpen = false;
+    this.thread = page === "conversation" ? new Thread(this, id, messageId) : null;
+    this.admin = page === "admin" ? new Admin(this) : null;
+    const source = page === "project" ? { id } : { filter: { archived: page === "archive" } };
+    this.listing = ["project", "history", "archive"].includes(page)
+      ? new ConversationList(this, source)
+      : null;
+    (this.thread ?? this.admin ?? this.listing)?.refresh();
+    this.redraw();
+  }
+
+  /** Opens the conversation that a first question has just begun. @param {string} id */
+  enter(id) {
+    const typedMeanwhile = this.replies.drafts.get(this.place) ?? "";
+    this.replies.setDraft(this.place, "");
+    this.replies.setDraft(id, typedMeanwhile);
+    this.navigate(conversationRoute(id));
+    if (this.thread) this.thread.loaded = true;
+  }
+
+  /** @param {boolean} [thread] Whether the open conversation may have changed. */
+  async refresh(thread = true) {
+    if (this.#stopped) return;
+    const { overview, pinned, recent, search, listing, admin } = this;
+    const parts = [overview, pinned, recent, search.results, listing, admin, thread ? this.thread : null];
+    await Promise.all(parts.map((part) => part?.refresh()));
+  }
+
+  /** @param {unknown} error Why a load failed. */
+  retryLater(error) {
+    if (!expected(error).retryable) return;
+    this.#threadIsStale = true;
+    this.#refreshIn(RETRY_MS);
+  }
+
+  /** Changes something, and shows the result without waiting to be told of it. @param {string} document @param {object} variables */
+  async change(document, variables) {
+    await this.client.mutate(document, variables);
+    await this.refresh();
+  }
+
+  /** Says why an action failed, if it does. @param {() => Promise<unknown>} action */
+  async attempt(action) {
+    try {
+      await action();
+      return true;
+    } catch (error) {
+      this.toast(explain(error));
+      return false;
+    } finally {
+      this.redraw();
+    }
+  }
+
+  /** @param {string} text @param {ToastAction} [action] */
+  toast(text, action) {
+    const notice = { text, action };
+    this.notice = notice;
+    this.redraw();
+    setTimeout(() => this.notice === notice && this.dismissToast(), TOAST_MS);
+  }
+
+  dismissToast() {
+    this.notice = null;
+    this.redraw();
+  }
+
+  /** For screen readers, which are not read a stream. @param {string} text */
+  announce(text) {
+    this.announcement = text;
+  }
+
+  /** @param {string} selector */
+  focus(selector) {
+    this.wantsFocus = selector;
+    this.redraw();
+  }
+
+  /** Not on a touch screen, where it would raise the keyboard over what was opened. */
+  focusComposer() {
+    if (matchMedia("(hover: hover)").matches) this.focus(".composer textarea");
+  }
+
+  /** @param {boolean} open */
+  setDrawer(open) {
+    this.drawerOpen = open;
+    this.focus(open ? ".close-drawer" : ".open-drawer");
+  }
+
+  redraw() {
+    if (this.#drawing) return;
+    this.#drawing = true;
+    queueMicrotask(() => {
+      this.#drawing = false;
+      this.host.draw();
+    });
+  }
+
+  /** @param {number} delay */
+  #refreshIn(delay) {
+    if (this.#refreshTimer) return;
+    this.#refreshTimer = setTimeout(() => {
+      this.refresh(this.#threadIsStale);
+      [this.#refreshTimer, this.#threadIsStale] = [0, false];
+    }, delay);
+  }
+
+  #signOut() {
+    if (this.#stopped) return;
+    this.signedOut = true;
+    this.stop();
+    this.emit("jazz-unauthenticated");
+    this.redraw();
+  }
+}

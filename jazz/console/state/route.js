@@ -1,0 +1,30 @@
+/**
+ * @typedef {object} Route
+ * @property {"new" | "conversation" | "project" | "history" | "archive" | "admin"} page
+ * @property {string} [id]
+ * @property {string} [messageId]
+ */
+
+/** @type {Route["page"][]} */
+const PAGES = ["conversation", "project", "history", "archive", "admin"];
+
+/** @type {Route} */
+export const NEW = { page: "new" };
+
+/** @param {string} id @param {string} [messageId] @returns {Route} */
+export function conversationRoute(id, messageId) {
+  return { page: "conversation", id, messageId };
+}
+
+/** @param {Route} route */
+export function toHash({ page, id, messageId }) {
+  return page === "new" ? "#/" : `#/${[page, id, messageId].filter(Boolean).join("/")}`;
+}
+
+/** @param {string} hash @returns {Route} */
+export function fromHash(hash) {
+  const [, name, id, messageId] = hash.split("/");
+  const page = PAGES.find((known) => known === name);
+  const needsId = page === "conversation" || page === "project";
+  return page && needsId === Boolean(id) ? { page, id, messageId } : NEW;
+}

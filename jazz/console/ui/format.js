@@ -1,0 +1,41 @@
+const DAY_MS = 86_400_000;
+
+export const number = new Intl.NumberFormat().format;
+export const compact = new Intl.NumberFormat(undefined, { notation: "compact" }).format;
+export const dollars = new Intl.NumberFormat(undefined, { style: "currency", currency: "USD" }).format;
+
+/** @param {Intl.DateTimeFormatOptions} options @returns {(time: string) => string} */
+function dates(options) {
+  const { format } = new Intl.DateTimeFormat(undefined, options);
+  return (time) => format(new Date(time));
+}
+
+export const dateTime = dates({ dateStyle: "medium", timeStyle: "short" });
+export const utcDay = dates({ month: "short", day: "numeric", timeZone: "UTC" });
+export const utcMonth = dates({ month: "long", year: "numeric", timeZone: "UTC" });
+const clock = dates({ timeStyle: "short" });
+const date = dates({ dateStyle: "medium" });
+
+/** @param {number} amount @param {string} noun */
+export function count(amount, noun) {
+  return `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** @param {string} time */
+function daysAgo(time) {
+  return Math.round((new Date().setHours(0, 0, 0, 0) - new Date(time).setHours(0, 0, 0, 0)) / DAY_MS);
+}
+
+/** @param {string} time */
+export function period(time) {
+  const days = daysAgo(time);
+  if (days <= 0) return "Today";
+  if (days === 1) return "Yesterday";
+  if (days <= 7) return "Previous 7 days";
+  return days <= 30 ? "Previous 30 days" : "Earlier";
+}
+
+/** @param {string} time */
+export function when(time) {
+  return daysAgo(time) === 0 ? clock(time) : date(time);
+}

@@ -1,0 +1,128 @@
+import { emptyState, iconButton, loadFailure, skeleton } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { dateTime, dollars, number, utcMonth } from "../ui/format.js";
+import { aiSwitch, settingRows } from "./admin-settings.js";
+import { usageChart } from "./usage-chart.js";
+
+/** @import { UsageRow, Workspace } from "../api/types.js" */
+/** @import { Admin } from "../state/admin.js" */
+/** @import { App } from "../state/app.js" */
+/** @import { Child } from "../ui/dom.js" */
+
+/** @param {App} app @param {Admin} admin @returns {import("./shell.js").Page} */
+export function adminPage(app, admin) {
+  return {
+    title: "Admin",
+    body: h("div.scroller", { key: "admin" }, h("div.column.admin", {}, content(app, admin))),
+  };
+}
+
+/** @param {App} app @param {Admin} admin */
+function content(app, admin) {
+  const { workspace } = admin;
+  if (app.overview.loaded && !app.overview.allows("workspace:admin")) {
+    return emptyState("lock", "This page is for administrators", "It needs the workspace:admin permission.");
+  }
+  if (!workspace) return admin.error ? loadFailure(admin.error, () => admin.refresh()) : skeleton();
+  const ratings = workspace.feedbackTotals.map(({ model, up, down }) => [
+    model ?? "Unknown",
+    number(up),
+    number(down),
+  ]);
+  const events = workspace.auditEvents.nodes.map(({ action, actorId, createdAt }) => [
+    action.replace(/[._]/g, " ").toLowerCase(),
+    actorId ?? "—",
+    dateTime(createdAt),
+  ]);
+  return [
+    usage(admin, workspace),
+    card("Settings", [aiSwitch(app, workspace), settingRows(app, workspace)]),
+    h(
+      "div.pair",
+      {},
+      breakdown("By person", "Person", workspace.people),
+      breakdown("By model", "Model", workspace.models),
+    ),
+    card("Feedback", table(["Model", "Good", "Bad"], ratings, "Nobody has rated an answer yet.")),
+    card(
+      "Recent activity",
+      table(["Action", "By", "When"], events, "Nothing has been changed, shared or deleted yet."),
+    ),
+  ];
+}
+
+/** @param {string} title @param {Child} body @param {Child} [action] */
+function card(title, body, action) {
+  return h("section.card", { "aria-label": title }, h("div.card-head", {}, h("h2", {}, title), action), body);
+}
+
+/** @param {UsageRow} row */
+const tokens = (row) => row.inputTokens + row.outputTokens;
+
+/** @param {Admin} admin @param {Workspace} workspace */
+function usage(admin, workspace) {
+  const days = workspace.days.nodes;
+  /** @param {(row: UsageRow) => number} value */
+  const total = (value) => days.reduce((sum, row) => sum + value(row), 0);
+  /** @param {string} label @param {string} value */
+  const figure = (label, value) => h("div", {}, h("dt", {}, label), h("dd", {}, value));
+  const { remainingTokens } = workspace.usage;
+  const current = admin.monthsBack === 0;
+  const months = h(
+    "div.months",
+    {},
+    iconButton("left", "Previous month", () => admin.stepBack(1)),
+    h("span", { role: "status" }, utcMonth(admin.month)),
+    iconButton("right", "Next month", () => admin.stepBack(-1), { "aria-disabled": current }),
+  );
+  const figures = h(
+    "dl.figures",
+    {},
+    figure("Tokens", number(total(tokens))),
+    figure("Requests", number(total((row) => row.requests))),
+    figure("Cost", days.some((row) => row.costUsd) ? dollars(total((row) => Number(row.costUsd))) : "—"),
+    current && figure("Tokens left", remainingTokens === null ? "No limit" : number(remainingTokens)),
+  );
+  return card("Usage", [figures, usageChart(admin.month, days)], months);
+}
+
+/** @param {string} title @param {string} heading @param {Workspace["people"]} report */
+function breakdown(title, heading, { nodes, pageInfo }) {
+  const rows = nodes
+    .toSorted((one, other) => tokens(other) - tokens(one))
+    .map((row) => [row.key ?? "Erased", number(row.requests), number(tokens(row))]);
+  return card(title, [
+    table([heading, "Requests", "Tokens"], rows, "No usage in this month."),
+    pageInfo.hasNextPage &&
+      h("p.hint", {}, `Only ${nodes.length} are shown. The API’s usageReport has them all.`),
+  ]);
+}
+
+/** @param {string[]} headings @param {string[][]} rows @param {string} empty */
+function table(headings, rows, empty) {
+  if (!rows.length) return h("p.hint", {}, empty);
+  return h(
+    "table.report",
+    {},
+    h(
+      "thead",
+      {},
+      h(
+        "tr",
+        {},
+        headings.map((text) => h("th", { scope: "col" }, text)),
+      ),
+    ),
+    h(
+      "tbody",
+      {},
+      rows.map((cells) =>
+        h(
+          "tr",
+          {},
+          cells.map((text) => h("td", {}, text)),
+        ),
+      ),
+    ),
+  );
+}

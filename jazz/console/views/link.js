@@ -1,0 +1,21 @@
+import { h } from "../ui/dom.js";
+
+/** @import { App } from "../state/app.js" */
+
+/**
+ * A real link, so that it can be copied or opened in a tab; a plain click stays in the element.
+ * @param {App} app @param {import("../state/route.js").Route} route
+ * @param {import("../ui/dom.js").Props} props @param {import("../ui/dom.js").Child[]} children
+ */
+export function link(app, route, props, ...children) {
+  /** @param {MouseEvent} event */
+  const onclick = (event) => {
+    if (event.metaKey || event.ctrlKey || event.shiftKey) return;
+    event.preventDefault();
+    app.navigate(route);
+    if (route.page === "new" || route.page === "conversation") app.focusComposer();
+  };
+  const { page, id } = app.route;
+  const current = page === route.page && id === route.id ? "page" : undefined;
+  return h("a", { href: app.host.href(route), onclick, "aria-current": current, ...props }, children);
+}

@@ -1,0 +1,153 @@
+// The pages that list conversations, where several can be selected: all, the archive, and a project.
+
+import { LARGEST_SELECTION } from "../state/list.js";
+import { conversationRoute } from "../state/route.js";
+import { button, emptyState, loadFailure, more, skeleton } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { count, when } from "../ui/format.js";
+import { icon } from "../ui/icons.js";
+import { composer } from "./composer.js";
+import { bulkActions, conversationMenu } from "./conversation-actions.js";
+import { link } from "./link.js";
+import { projectMenu } from "./project-actions.js";
+import { importHistory } from "./transfer.js";
+
+/** @import { Conversation } from "../api/types.js" */
+/** @import { App } from "../state/app.js" */
+/** @import { ConversationList } from "../state/list.js" */
+/** @import { Child } from "../ui/dom.js" */
+/** @import { Page } from "./shell.js" */
+
+/** @param {App} app @param {ConversationList} list @returns {Page} */
+export function listPage(app, list) {
+  if (app.route.page === "project") return projectPage(app, list);
+  if (app.route.page === "archive") {
+    const empty = emptyState(
+      "archive",
+      "The archive is empty",
+      "Archive a conversation to hide it without losing it.",
+    );
+    return { title: "Archive", body: scroller(app, rows(app, list, empty)) };
+  }
+  const bring = button("Import conversations", () => importHistory(app));
+  const empty = emptyState(
+    "chat",
+    "No conversations yet",
+    "Start one, or bring yours from ChatGPT or Claude.",
+    bring,
+  );
+  return { title: "All conversations", body: scroller(app, rows(app, list, empty)) };
+}
+
+/** @param {App} app @param {Child[]} content */
+function scroller(app, ...content) {
+  return h("div.scroller", { key: app.place }, h("div.column", {}, content));
+}
+
+/** @param {App} app @param {ConversationList} list @returns {Page} */
+function projectPage(app, list) {
+  if (!app.overview.loaded) return { title: "Project", body: scroller(app, skeleton()) };
+  const project = app.overview.projects.find(({ id }) => id === app.route.id);
+  if (!project) {
+    const text = "It was deleted, or it is no longer shared with you.";
+    return { title: "Project", body: emptyState("folder", "This project is not here", text) };
+  }
+  const { name, description, shared, viewerCanEdit, ownerId } = project;
+  const sharing = `Shared${viewerCanEdit ? "" : ` by ${ownerId}`}: everyone in the workspace can read what is filed here.`;
+  const about = h(
+    "div.about",
+    {},
+    h("span.tile", {}, icon(shared ? "people" : "folder")),
+    h(
+      "div",
+      {},
+      h("h2", { dir: "auto" }, name),
+      description && h("p", { dir: "auto" }, description),
+      shared && h("p.hint", {}, sharing),
+    ),
+  );
+  const empty = emptyState("chat", "No conversations yet", "Ask below, or move a conversation here.");
+  return {
+    title: name,
+    actions: viewerCanEdit && projectMenu(app, project),
+    body: scroller(app, about, rows(app, list, empty)),
+    dock: composer(app, "Start a conversation in this project"),
+  };
+}
+
+/** @param {App} app @param {ConversationList} list @param {Child} empty */
+function rows(app, list, empty) {
+  if (!list.loaded) return list.error ? loadFailure(list.error, () => list.refresh()) : skeleton();
+  if (!list.edges.length) return empty;
+  return [
+    selectionBar(app, list),
+    h(
+      "ul.listing",
+      { "aria-label": "Conversations" },
+      list.edges.map(({ node }) => row(app, list, node)),
+    ),
+    list.cursor && more("More conversations", list.cursor, () => list.loadMore()),
+  ];
+}
+
+/** @param {App} app @param {ConversationList} list */
+function selectionBar(app, list) {
+  const { selection } = list;
+  const selectable = list.edges.filter(({ node }) => node.viewerCanEdit).slice(0, LARGEST_SELECTION);
+  const all = h("input", {
+    type: "checkbox",
+    "aria-label": "Select all",
+    disabled: !selectable.length,
+    checked: selection.length > 0 && selection.length === selectable.length,
+    indeterminate: selection.length > 0 && selection.length < selectable.length,
+    onchange(event) {
+      list.selected = new Set(event.target.checked ? selectable.map(({ node }) => node.id) : []);
+      app.redraw();
+    },
+  });
+  const full = selection.length === LARGEST_SELECTION ? ", the most at once" : "";
+  const total = `${list.cursor ? "Latest " : ""}${count(list.edges.length, "conversation")}`;
+  const actions = bulkActions(app, selection).map(({ label, run, danger }) =>
+    button(label, run, { class: danger && "warning" }),
+  );
+  return h(
+    "div.selection",
+    {},
+    h("label.check", {}, all),
+    h("span.clip", { role: "status" }, selection.length ? `${selection.length} selected${full}` : total),
+    selection.length > 0 && actions,
+  );
+}
+
+/** @param {App} app @param {ConversationList} list @param {Conversation} conversation */
+function row(app, list, conversation) {
+  const { id, title, project, scope, viewerCanEdit, ownerId, pinned, updatedAt } = conversation;
+  const checked = list.selected.has(id);
+  const box = h("input", {
+    type: "checkbox",
+    "aria-label": `Select ${title}`,
+    checked,
+    disabled: !viewerCanEdit || (!checked && list.selected.size >= LARGEST_SELECTION),
+    onchange() {
+      if (!list.selected.delete(id)) list.selected.add(id);
+      app.redraw();
+    },
+  });
+  const details = [
+    when(updatedAt),
+    !viewerCanEdit && ownerId,
+    project?.id !== app.route.id && project?.name,
+    scope?.label,
+  ];
+  const text = [
+    h("strong.clip", {}, pinned && icon("pin"), title),
+    h("span.hint.clip", {}, details.filter(Boolean).join(" · ")),
+  ];
+  return h(
+    "li",
+    { key: id, class: checked && "selected" },
+    h("label.check", {}, box),
+    link(app, conversationRoute(id), {}, text),
+    conversationMenu(app, conversation),
+  );
+}

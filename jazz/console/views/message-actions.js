@@ -1,0 +1,89 @@
+// What can be done to a message.
+
+import { idempotencyKey } from "../api/client.js";
+import { EVIDENCE, FEEDBACK_SET, FORK, VERSION_CHOOSE, VERSIONS } from "../api/documents.js";
+import { conversationRoute } from "../state/route.js";
+import { field } from "../ui/controls.js";
+import { initially, openDialog } from "../ui/dialog.js";
+import { h } from "../ui/dom.js";
+import { count } from "../ui/format.js";
+
+/** @import { Message, Version } from "../api/types.js" */
+/** @import { App } from "../state/app.js" */
+/** @import { Thread } from "../state/thread.js" */
+
+/** Given a question, forks just before the message and asks that instead. @param {App} app @param {string} messageId @param {string} [question] */
+export function fork(app, messageId, question) {
+  return app.attempt(async () => {
+    const input = { messageId, includeMessage: !question, idempotencyKey: idempotencyKey() };
+    const { conversation } = await app.client.mutateOnce(FORK, input);
+    app.navigate(conversationRoute(conversation.id));
+    app.focusComposer();
+    await app.refresh();
+    if (question) app.replies.ask(conversation.id, question);
+  });
+}
+
+/** @param {Thread} thread @param {string} document @param {object} variables */
+async function changeMessage(thread, document, variables) {
+  thread.put([(await thread.app.client.mutate(document, variables)).message]);
+  thread.app.redraw();
+}
+
+/** Pressing the rating that is already given clears it. @param {Thread} thread @param {Message} message @param {"UP" | "DOWN"} rating */
+export function rate(thread, { id, feedback }, rating) {
+  const variables = { id, rating: feedback?.rating === rating ? null : rating };
+  return thread.app.attempt(() => changeMessage(thread, FEEDBACK_SET, variables));
+}
+
+/** @param {Thread} thread @param {Message} message */
+export function comment(thread, { id, feedback }) {
+  openDialog(thread.app.host.root, {
+    title: feedback?.rating === "UP" ? "What was good about it?" : "What went wrong?",
+    body: () =>
+      field(
+        "Comment",
+        h("textarea", { name: "comment", rows: 4, ...initially(feedback?.comment) }),
+        "Administrators see totals only, never your comment or the conversation.",
+      ),
+    action: "Save",
+    submit: ({ comment }) => changeMessage(thread, FEEDBACK_SET, { id, rating: feedback?.rating, comment }),
+  });
+}
+
+/** @param {Thread} thread @param {Message} message @param {number} version @param {boolean} choose Otherwise it is only looked at. */
+export function showVersion(thread, { id }, version, choose) {
+  return thread.app.attempt(async () => {
+    if (choose) return changeMessage(thread, VERSION_CHOOSE, { id, version });
+    /** @type {Version[]} */
+    const versions = (await thread.app.client.query(VERSIONS, { id })).node?.versions ?? [];
+    const wanted = versions.find((each) => each.version === version);
+    if (wanted) thread.previews.set(id, wanted);
+  });
+}
+
+/** @param {App} app @param {Message} message */
+export function showEvidence(app, { id }) {
+  return app.attempt(async () => {
+    const evidence = (await app.client.query(EVIDENCE, { id })).node?.evidence;
+    const body = () => {
+      if (!evidence)
+        return h(
+          "p",
+          {},
+          "There is no record, because this answer was copied, imported or added by another part of the console.",
+        );
+      const earlier = count(evidence.messageIds.length, "earlier message");
+      return [
+        h(
+          "p",
+          {},
+          h("strong", {}, evidence.model),
+          ` was given your question, ${earlier} and this instruction:`,
+        ),
+        h("blockquote.instruction", {}, evidence.instruction),
+      ];
+    };
+    openDialog(app.host.root, { title: "How this answer was made", body });
+  });
+}

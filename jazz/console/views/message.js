@@ -1,0 +1,199 @@
+import { button, copyButton, iconButton } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { dateTime, when } from "../ui/format.js";
+import { icon } from "../ui/icons.js";
+import { markdown } from "../ui/markdown.js";
+import { questionBox, questionLength } from "./composer.js";
+import { comment, fork, rate, showEvidence, showVersion } from "./message-actions.js";
+
+/** @import { Message } from "../api/types.js" */
+/** @import { Pending } from "../state/replies.js" */
+/** @import { Thread } from "../state/thread.js" */
+/** @import { Child, Props } from "../ui/dom.js" */
+
+/** Stored and streaming turns share this frame, so that nothing moves when one becomes the other.
+ * @param {"question" | "answer"} kind @param {Props} props @param {Child} content @param {Child} [footer] */
+function turn(kind, props, content, footer) {
+  const label = kind === "question" ? "Question" : "Answer";
+  return h(
+    `article.turn.${kind}`,
+    { "aria-label": label, ...props },
+    content,
+    h("div.turn-foot", {}, footer),
+  );
+}
+
+/** @param {string} text */
+function bubble(text) {
+  return h("p.bubble", { dir: "auto" }, text);
+}
+
+/** @param {Pending} pending */
+function growingAnswer({ html, messageId }) {
+  const thinking = h(
+    "div.thinking",
+    { role: "img", "aria-label": "Jazz is thinking" },
+    h("i"),
+    h("i"),
+    h("i"),
+  );
+  const props = { key: messageId ?? "answer", "aria-busy": true };
+  return turn("answer", props, [html ? markdown(html) : thinking], html && h("span.pulse"));
+}
+
+/** @param {Pending} pending */
+export function pendingExchange(pending) {
+  return (
+    !pending.messageId && [
+      turn("question", { key: "question" }, bubble(pending.question)),
+      growingAnswer(pending),
+    ]
+  );
+}
+
+/** @param {Thread} thread @param {Message} message */
+export function messageView(thread, message) {
+  const pending = thread.app.replies.pending.get(thread.id);
+  if (pending?.messageId === message.id) return growingAnswer(pending);
+  const last = !thread.hasNewer && message === thread.messages.at(-1) && !pending;
+  const classes = [message.id === thread.target && "target", last && "last"].filter(Boolean).join(" ");
+  const props = { key: message.id, "data-id": message.id, class: classes };
+  return message.role === "USER" ? question(thread, message, props) : answer(thread, message, props, last);
+}
+
+/** @param {Thread} thread */
+function mayAsk({ app, conversation }) {
+  return Boolean(conversation?.viewerCanEdit && !conversation.scope && !app.overview.refusal);
+}
+
+/** @param {Message} message */
+function stamp({ createdAt }) {
+  return h("time", { datetime: createdAt, title: dateTime(createdAt) }, when(createdAt));
+}
+
+/** @param {Message} message */
+function applied(message) {
+  return message.applied && h("span.badge.good", {}, icon("check"), "Applied");
+}
+
+/** @param {Thread} thread @param {Message} message @param {Props} props */
+function question(thread, message, props) {
+  const { id, text } = message;
+  if (thread.editing?.id === id) return turn("question", props, editor(thread, thread.editing));
+  const edit = () => {
+    thread.editing = { id, text };
+    thread.app.focus(".editor textarea");
+  };
+  const tools = [
+    stamp(message),
+    copyButton("Copy question", () => text),
+    mayAsk(thread) && iconButton("edit", "Edit question", edit),
+  ];
+  return turn("question", props, bubble(text), [h("div.tools", {}, tools), applied(message)]);
+}
+
+/** @param {Thread} thread @param {NonNullable<Thread["editing"]>} editing */
+function editor(thread, editing) {
+  const { app } = thread;
+  const { sendable, counter } = questionLength(editing.text);
+  const cancel = () => {
+    thread.editing = null;
+    app.focusComposer();
+    app.redraw();
+  };
+  /** @param {string} text */
+  const change = (text) => {
+    editing.text = text;
+    app.redraw();
+  };
+  /** @param {SubmitEvent} event */
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    if (!sendable || editing.busy) return;
+    editing.busy = true;
+    editing.busy = await fork(app, editing.id, editing.text.trim());
+  };
+  /** @param {KeyboardEvent} event */
+  const onkeydown = (event) => {
+    if (event.key !== "Escape" || event.isComposing) return;
+    event.stopPropagation();
+    cancel();
+  };
+  return h(
+    "form.editor",
+    { onsubmit, onkeydown },
+    questionBox(editing.text, change, { "aria-label": "Edited question" }),
+    h(
+      "div.buttons",
+      {},
+      counter || h("span.hint", {}, "Asks in a new conversation. This one stays as it is."),
+      button("Cancel", cancel),
+      h("button.button.primary", { disabled: !sendable }, "Ask"),
+    ),
+  );
+}
+
+/** @param {Thread} thread @param {Message} message @param {Props} props @param {boolean} last */
+function answer(thread, message, props, last) {
+  const { app } = thread;
+  const own = Boolean(thread.conversation?.viewerCanEdit);
+  const choosable = last && own;
+  const shown = (!choosable && thread.previews.get(message.id)) || message;
+  const regenerate = () => {
+    app.replies.ask(thread.id, "", message.id);
+    app.focusComposer();
+  };
+  const tools = [
+    copyButton("Copy answer", () => shown.text),
+    own && shown.version === message.version && feedback(thread, message),
+    last && mayAsk(thread) && iconButton("retry", "Regenerate", regenerate),
+    iconButton("fork", "Fork from here", () => fork(app, message.id)),
+    own &&
+      !thread.conversation?.scope &&
+      iconButton("info", "How this answer was made", () => showEvidence(app, message)),
+    stamp(message),
+  ];
+  const footer = [
+    applied(message),
+    shown.truncated &&
+      h("span.badge", { title: "It was stopped, or reached the length limit." }, "Cut short"),
+    message.versionCount > 1 && versions(thread, message, shown.version, choosable),
+    h("div.tools", {}, tools),
+  ];
+  return turn("answer", props, [markdown(shown.html)], footer);
+}
+
+/** @param {Thread} thread @param {Message} message */
+function feedback(thread, message) {
+  const given = message.feedback;
+  return [
+    iconButton("thumbUp", "Good answer", () => rate(thread, message, "UP"), {
+      "aria-pressed": given?.rating === "UP",
+    }),
+    iconButton("thumbDown", "Bad answer", () => rate(thread, message, "DOWN"), {
+      "aria-pressed": given?.rating === "DOWN",
+    }),
+    given &&
+      iconButton("chat", given.comment ? "Edit your comment" : "Add a comment", () =>
+        comment(thread, message),
+      ),
+  ];
+}
+
+/** @param {Thread} thread @param {Message} message @param {number} version @param {boolean} choosable */
+function versions(thread, message, version, choosable) {
+  /** @param {"left" | "right"} name @param {string} label @param {number} to */
+  const step = (name, label, to) => {
+    const exists = to >= 1 && to <= message.versionCount;
+    const go = () => exists && showVersion(thread, message, to, choosable);
+    return iconButton(name, label, go, { "aria-disabled": !exists });
+  };
+  return h(
+    "div.versions",
+    {},
+    step("left", "Previous version", version - 1),
+    h("span", { role: "status" }, `${version} / ${message.versionCount}`),
+    step("right", "Next version", version + 1),
+    version !== message.version && h("span.badge", {}, "Not the version in use"),
+  );
+}

@@ -1,0 +1,84 @@
+import { idempotencyKey } from "../api/client.js";
+import { PROJECT_CREATE, PROJECT_DELETE, PROJECT_UPDATE } from "../api/documents.js";
+import { NEW } from "../state/route.js";
+import { field, toggle } from "../ui/controls.js";
+import { initially, openDialog } from "../ui/dialog.js";
+import { h } from "../ui/dom.js";
+import { menuButton } from "../ui/menu.js";
+
+/** @import { Project } from "../api/types.js" */
+/** @import { App } from "../state/app.js" */
+
+const SHARING =
+  "Everyone in the workspace will see this project and its description, can read the conversations filed in it, " +
+  "and can add their own. Archived conversations, and those of a query or directory, stay private.";
+const UNSHARING = "If you stop sharing, colleagues keep their own conversations, which leave the project.";
+
+/** @param {App} app @param {Project} project */
+export function projectMenu(app, project) {
+  return menuButton("Project actions", () => [
+    {
+      icon: "edit",
+      label: maySetSharing(app, project) ? "Edit or share" : "Edit",
+      run: () => editProject(app, project),
+    },
+    { icon: "trash", label: "Delete", danger: true, run: () => deleteProject(app, project) },
+  ]);
+}
+
+/** @param {App} app @param {Project} [project] */
+function maySetSharing(app, project) {
+  return app.overview.allows("project:share") || Boolean(project?.shared);
+}
+
+/** @param {App} app @param {Project} [project] Omitted, one is created. */
+export function editProject(app, project) {
+  const wasShared = project?.shared ?? false;
+  const sharing = {
+    name: "shared",
+    created: (/** @type {HTMLInputElement} */ input) => (input.checked = wasShared),
+  };
+  openDialog(app.host.root, {
+    title: project ? "Edit project" : "New project",
+    body: () => [
+      field("Name", h("input", { name: "name", required: true, ...initially(project?.name) })),
+      field(
+        "Description",
+        h("textarea", { name: "description", rows: 3, ...initially(project?.description) }),
+        "Jazz reads this before it answers in the project.",
+      ),
+      maySetSharing(app, project) &&
+        toggle("Share with the workspace", wasShared ? `${SHARING} ${UNSHARING}` : SHARING, sharing),
+    ],
+    action: project ? "Save" : "Create project",
+    async submit({ name, description, shared }) {
+      const input = { name, description, ...(Boolean(shared) !== wasShared && { shared: !wasShared }) };
+      if (project) return app.change(PROJECT_UPDATE, { id: project.id, input });
+      const created = await app.client.mutateOnce(PROJECT_CREATE, {
+        ...input,
+        idempotencyKey: idempotencyKey(),
+      });
+      await app.refresh();
+      app.navigate({ page: "project", id: created.project.id });
+      setTimeout(() => app.focusComposer()); // After the closing dialog has handed the focus back.
+    },
+  });
+}
+
+/** @param {App} app @param {Project} project */
+function deleteProject(app, { id, name }) {
+  openDialog(app.host.root, {
+    title: "Delete this project?",
+    body: () => [
+      h("p", {}, `This deletes “${name}” and its description for good.`),
+      h("p", {}, "Its conversations are kept, archived ones too. They will no longer be in a project."),
+    ],
+    action: "Delete project",
+    danger: true,
+    async submit() {
+      await app.client.mutate(PROJECT_DELETE, { id });
+      app.navigate(NEW);
+      await app.refresh();
+    },
+  });
+}

@@ -1,0 +1,98 @@
+// The frame around every page.
+
+import { button, emptyState, iconButton, loadFailure } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { adminPage } from "./admin-page.js";
+import { listPage } from "./list-page.js";
+import { sidebar } from "./sidebar.js";
+import { newPage, threadPage } from "./thread-page.js";
+
+/** @import { App } from "../state/app.js" */
+/** @import { Child } from "../ui/dom.js" */
+
+/**
+ * @typedef {object} Page
+ * @property {string} title
+ * @property {Child} body
+ * @property {Child} [crumb]
+ * @property {Child} [actions]
+ * @property {Child} [aboveDock]
+ * @property {Child} [dock] The composer, or what stands in its place.
+ *
+ * @typedef {object} Frame What the element adds.
+ * @property {boolean} narrow The sidebar is a drawer.
+ * @property {import("../ui/menu.js").MenuItems} menuItems
+ * @property {Child} [buttons]
+ */
+
+/** @param {App} app @param {() => void} restart @returns {Page} */
+export function currentPage(app, restart) {
+  const { overview, thread, listing, admin } = app;
+  if (app.signedOut) {
+    const text = "Sign in again to carry on. Nothing is lost.";
+    return {
+      title: "Jazz",
+      body: emptyState("lock", "You are not signed in", text, button("Try again", restart)),
+    };
+  }
+  if (!overview.loaded && overview.error)
+    return { title: "Jazz", body: loadFailure(overview.error, () => app.refresh()) };
+  if (thread) return threadPage(app, thread);
+  if (listing) return listPage(app, listing);
+  return admin ? adminPage(app, admin) : newPage(app);
+}
+
+/** @param {App} app @param {Page} page @param {Frame} frame */
+export function shell(app, page, { narrow, menuItems, buttons }) {
+  const drawer = narrow && app.drawerOpen;
+  const header = h(
+    "div.header",
+    {},
+    narrow &&
+      !app.signedOut &&
+      iconButton("menu", "Open history", () => app.setDrawer(true), { class: "open-drawer" }),
+    page.crumb && h("div.crumb", {}, page.crumb),
+    h("h1.clip", { dir: "auto" }, page.title),
+    page.actions,
+    buttons,
+  );
+  return h(
+    "div.shell",
+    { class: [narrow && "narrow", drawer && "drawer"].filter(Boolean).join(" ") },
+    !narrow &&
+      button("Skip to the page", () => app.focus(".composer textarea, .page a, .page button"), {
+        class: "skip",
+      }),
+    !app.signedOut && sidebar(app, menuItems),
+    drawer && h("div.scrim", { onclick: () => app.setDrawer(false) }),
+    h(
+      "div.page",
+      { inert: drawer },
+      header,
+      app.socket.offline &&
+        !app.signedOut &&
+        h("p.offline", { role: "status" }, "Connection lost. Reconnecting…"),
+      page.body,
+      page.dock && h("div.dock", {}, page.aboveDock, page.dock),
+    ),
+    h("div.toasts", { role: "status" }, toast(app)),
+    h("div.unseen", { "aria-live": "polite" }, app.announcement),
+  );
+}
+
+/** @param {App} app */
+function toast(app) {
+  if (!app.notice) return null;
+  const { text, action } = app.notice;
+  const act = () => {
+    app.dismissToast();
+    action?.run();
+  };
+  return h(
+    "div.toast",
+    {},
+    h("span", {}, text),
+    action && button(action.label, act, { class: "quiet" }),
+    iconButton("close", "Dismiss", () => app.dismissToast()),
+  );
+}

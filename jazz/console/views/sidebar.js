@@ -1,0 +1,204 @@
+import { conversationRoute, NEW } from "../state/route.js";
+import { iconButton, loadFailure, more, skeleton } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { number, period } from "../ui/format.js";
+import { icon } from "../ui/icons.js";
+import { menuButton } from "../ui/menu.js";
+import { conversationMenu } from "./conversation-actions.js";
+import { link } from "./link.js";
+import { editProject } from "./project-actions.js";
+import { exportHistory, importHistory } from "./transfer.js";
+
+/** @import { Edge, Project } from "../api/types.js" */
+/** @import { App } from "../state/app.js" */
+/** @import { ConversationList } from "../state/list.js" */
+/** @import { Child } from "../ui/dom.js" */
+
+const CONTEXT_BEFORE_HIT = 28; // More would push the hit out of a two-line excerpt.
+
+/** @param {App} app @param {import("../ui/menu.js").MenuItems} extraItems */
+export function sidebar(app, extraItems) {
+  const { results } = app.search;
+  return h(
+    "nav.sidebar",
+    { "aria-label": "History" },
+    h(
+      "div.sidebar-top",
+      {},
+      h(
+        "div.brand",
+        {},
+        h("span.logo", {}, icon("jazz")),
+        h("strong", {}, "Jazz"),
+        iconButton("close", "Close history", () => app.setDrawer(false), { class: "close-drawer" }),
+      ),
+      link(app, NEW, { class: "button new", "aria-current": undefined }, icon("plus"), "New conversation"),
+      searchBox(app),
+    ),
+    h("div.scroller", { key: results ? "results" : "browse" }, results ? found(app, results) : browse(app)),
+    footer(app, extraItems),
+  );
+}
+
+/** @param {App} app */
+function searchBox(app) {
+  const { search } = app;
+  /** @param {KeyboardEvent} event */
+  const onkeydown = (event) => {
+    if (event.isComposing) return;
+    if (event.key === "Escape" && search.text) {
+      event.stopPropagation();
+      search.type("");
+    } else if (event.key === "Enter" && search.results?.edges.length) {
+      event.preventDefault();
+      app.focus(".sidebar .hit a");
+    }
+  };
+  const input = h("input", {
+    type: "search",
+    placeholder: "Search",
+    "aria-label": "Search conversations",
+    value: search.text,
+    oninput: (event) => search.type(event.target.value),
+    onkeydown,
+  });
+  return h("div.search", { role: "search" }, icon("search"), input);
+}
+
+/** @param {string} title @param {Child[]} rows @param {Child} [action] */
+function section(title, rows, action) {
+  const heading = h("div.section-head", {}, h("h2", {}, title), action);
+  return h("section", { key: title }, heading, h("ul", { "aria-label": title }, rows));
+}
+
+/** @param {App} app */
+function browse(app) {
+  const { overview, pinned, recent } = app;
+  if (!recent.loaded) return recent.error ? loadFailure(recent.error, () => app.refresh()) : skeleton();
+  const periods = Map.groupBy(recent.edges, ({ node }) => period(node.updatedAt));
+  const beginning = firstReplies(app);
+  const days = [...(beginning.length ? new Map([["Today", []], ...periods]) : periods)];
+  const projects = overview.projects.map((project) => projectRow(app, project));
+  return [
+    pinned.edges.length > 0 &&
+      section(
+        "Pinned",
+        pinned.edges.map((edge) => row(app, edge)),
+      ),
+    pinned.cursor && more("More pinned", pinned.cursor, () => pinned.loadMore()),
+    section(
+      "Projects",
+      projects,
+      iconButton("plus", "New project", () => editProject(app)),
+    ),
+    !projects.length && h("p.hint", {}, "Projects group conversations and give Jazz context."),
+    days.map(([title, edges]) =>
+      section(title, [title === "Today" && beginning, edges.map((edge) => row(app, edge))]),
+    ),
+    !days.length && !pinned.edges.length && h("p.hint", {}, "Your conversations will appear here."),
+    recent.cursor && more("Older conversations", recent.cursor, () => recent.loadMore()),
+  ];
+}
+
+/** Rows for conversations that exist only as a running first reply. @param {App} app */
+function firstReplies(app) {
+  const listed = new Set([...app.pinned.edges, ...app.recent.edges].map(({ node }) => node.id));
+  return [...app.replies.pending.values()].flatMap(({ conversationId: id, question, messageId }) => {
+    if (!id || messageId || listed.has(id)) return [];
+    return h(
+      "li.row",
+      { key: id },
+      link(app, conversationRoute(id), {}, h("span.clip", {}, question), working()),
+    );
+  });
+}
+
+function working() {
+  return h("span.pulse", { role: "img", "aria-label": "Answering" });
+}
+
+/** @param {App} app @param {Edge} edge */
+function row(app, { node }) {
+  const title = h("span.clip", {}, node.title);
+  const content = [node.scope && icon("table"), title, app.replies.pending.has(node.id) && working()];
+  const open = link(app, conversationRoute(node.id), { title: node.title }, content);
+  return h("li.row", { key: node.id }, open, conversationMenu(app, node));
+}
+
+/** @param {App} app @param {Project} project */
+function projectRow(app, { id, name, shared, conversationCount }) {
+  const content = [
+    icon(shared ? "people" : "folder"),
+    h("span.clip", {}, name),
+    shared && h("span.unseen", {}, " (shared)"),
+    h("span.count", {}, number(conversationCount)),
+  ];
+  return h("li.row", { key: id }, link(app, { page: "project", id }, { title: name }, content));
+}
+
+/** @param {App} app @param {ConversationList} results */
+function found(app, results) {
+  if (!results.loaded) return h("p.error", { role: "alert" }, results.error);
+  if (!results.edges.length)
+    return h("p.hint", { role: "status" }, "No conversation matches. Try fewer words.");
+  return [
+    section(
+      "Results",
+      results.edges.map((edge) => hit(app, edge)),
+    ),
+    results.cursor && more("More results", results.cursor, () => results.loadMore()),
+  ];
+}
+
+/** @param {App} app @param {Edge} edge */
+function hit(app, { node, match }) {
+  const lead = [...(match?.before ?? "")];
+  const before =
+    lead.length > CONTEXT_BEFORE_HIT ? `…${lead.slice(-CONTEXT_BEFORE_HIT).join("")}` : match?.before;
+  const marked = match && [before, h("mark", {}, match.text), match.after];
+  const content = [
+    h(
+      "span.hit-title",
+      {},
+      h("span.clip", {}, match && !match.message ? marked : node.title),
+      node.state === "ARCHIVED" && h("span.badge", {}, "Archived"),
+    ),
+    match?.message && h("span.excerpt", {}, marked),
+  ];
+  return h(
+    "li.row.hit",
+    { key: node.id },
+    link(app, conversationRoute(node.id, match?.message?.id), {}, content),
+  );
+}
+
+/** @param {App} app @param {import("../ui/menu.js").MenuItems} extraItems */
+function footer(app, extraItems) {
+  const person = app.overview.viewer?.personId ?? "";
+  /** @param {"history" | "archive" | "admin"} page @param {import("../ui/icons.js").IconName} name @param {string} label */
+  const place = (page, name, label) => h("li.row", {}, link(app, { page }, {}, icon(name), label));
+  /** @type {import("../ui/menu.js").MenuItems} */
+  const items = () => [
+    { icon: "upload", label: "Import conversations", run: () => importHistory(app) },
+    { icon: "download", label: "Export everything", run: () => exportHistory(app) },
+    ...extraItems(),
+  ];
+  return h(
+    "div.sidebar-foot",
+    {},
+    h(
+      "ul",
+      {},
+      place("history", "chat", "All conversations"),
+      place("archive", "archive", "Archive"),
+      app.overview.allows("workspace:admin") && place("admin", "chart", "Admin"),
+    ),
+    h(
+      "div.person",
+      {},
+      h("span.avatar", { "aria-hidden": true }, [...person][0]),
+      h("span.clip", {}, person),
+      menuButton("Settings", items, "sliders"),
+    ),
+  );
+}

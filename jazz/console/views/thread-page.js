@@ -1,0 +1,170 @@
+import { conversationRoute, NEW } from "../state/route.js";
+import { button, emptyState, iconButton, loadFailure, more, skeleton } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { callout, composer } from "./composer.js";
+import { conversationMenu, restore } from "./conversation-actions.js";
+import { link } from "./link.js";
+import { fork } from "./message-actions.js";
+import { messageView, pendingExchange } from "./message.js";
+import { keepPlace } from "./thread-scroll.js";
+
+/** @import { Conversation } from "../api/types.js" */
+/** @import { App } from "../state/app.js" */
+/** @import { Thread } from "../state/thread.js" */
+/** @import { Page } from "./shell.js" */
+
+const STARTERS = [
+  { title: "Draft a message", text: "Draft a short, friendly email to a customer about " },
+  { title: "Make a plan", text: "Make a step-by-step plan for " },
+  { title: "Summarise notes", text: "Summarise these notes in five bullet points:\n\n" },
+  { title: "Weigh options", text: "Compare these options in a table, then recommend one: " },
+];
+
+/** @param {App} app @returns {Page} */
+export function newPage(app) {
+  const pending = app.replies.pending.get("new");
+  const content = pending ? h("div.column.turns", {}, pendingExchange(pending)) : welcome(app);
+  return {
+    title: "New conversation",
+    body: h("div.scroller", { key: "new" }, content),
+    dock: composer(app, "Ask Jazz anything"),
+  };
+}
+
+/** @param {App} app */
+function welcome(app) {
+  /** @param {(typeof STARTERS)[number]} starter */
+  const starter = ({ title, text }) => {
+    const onclick = () => {
+      app.replies.setDraft(app.place, text);
+      app.focus(".composer textarea");
+    };
+    return h(
+      "button.starter",
+      { onclick },
+      h("strong", {}, title),
+      h("span.hint", {}, `${text.replace(/[:\s]+$/, "")}…`),
+    );
+  };
+  const typed = app.replies.drafts.get(app.place);
+  const offer = !app.overview.refusal && (!typed || STARTERS.some(({ text }) => text === typed));
+  return h(
+    "div.welcome",
+    {},
+    h("span.logo", {}, icon("jazz")),
+    h("h2", {}, "What are you working on?"),
+    h("p", {}, "Jazz drafts, plans and thinks things through with you."),
+    h("div.starters", { inert: !offer }, STARTERS.map(starter)),
+  );
+}
+
+/** @param {App} app @param {Thread} thread @returns {Page} */
+export function threadPage(app, thread) {
+  const { conversation } = thread;
+  const pending = app.replies.pending.get(thread.id);
+  if (!thread.loaded && thread.error)
+    return { title: "Conversation", body: loadFailure(thread.error, () => app.refresh()) };
+  if (!thread.loaded || !app.overview.loaded)
+    return { title: "Conversation", body: h("div.column", {}, skeleton()) };
+  if (!conversation && !pending) {
+    const start = link(app, NEW, { class: "button" }, "Start a new one");
+    const text = "It was deleted, or it belongs to someone else.";
+    return {
+      title: "Conversation",
+      body: emptyState("search", "This conversation is not here", text, start),
+    };
+  }
+  const project = conversation?.project;
+  return {
+    title: conversation?.title ?? "New conversation",
+    crumb:
+      project &&
+      link(
+        app,
+        { page: "project", id: project.id },
+        {},
+        icon(project.shared ? "people" : "folder"),
+        h("span.clip", {}, project.name),
+      ),
+    actions: conversation && conversationMenu(app, conversation, "Conversation actions"),
+    body: h(
+      "div.scroller",
+      { key: thread.id, tabindex: 0, role: "region", "aria-label": "Messages", ...keepPlace(thread) },
+      turns(app, thread),
+    ),
+    ...dock(app, thread),
+  };
+}
+
+/** @param {App} app @param {Thread} thread */
+function turns(app, thread) {
+  const { messages, conversation, hasOlder, hasNewer } = thread;
+  const pending = app.replies.pending.get(thread.id);
+  return h(
+    "div.column.turns",
+    {},
+    hasOlder ? more("Earlier messages", messages[0].id, () => thread.loadOlder()) : origin(app, conversation),
+    messages.map((message) => messageView(thread, message)),
+    !messages.length &&
+      !pending &&
+      emptyState("chat", "Nothing here yet", "Messages will appear as they are sent."),
+    hasNewer
+      ? more("Later messages", `${messages.length}`, () => thread.loadNewer())
+      : pending && pendingExchange(pending),
+  );
+}
+
+/** @param {App} app @param {Conversation | null} conversation */
+function origin(app, conversation) {
+  if (!conversation?.forkedFrom) return null;
+  const { conversation: source, messageId } = conversation.forkedFrom;
+  const name = source
+    ? link(app, conversationRoute(source.id, messageId), {}, source.title)
+    : "a conversation that is gone";
+  return h("p.origin", {}, icon("fork"), h("span.clip", {}, "Forked from ", name));
+}
+
+/** @param {App} app @param {Thread} thread */
+function dock(app, thread) {
+  const { conversation } = thread;
+  const archived = conversation?.state === "ARCHIVED" && conversation.viewerCanEdit;
+  return {
+    aboveDock: [
+      !thread.following &&
+        iconButton("down", "Go to the latest message", () => thread.showLatest(), { class: "to-end" }),
+      archived &&
+        callout(
+          "archive",
+          "Archived",
+          "It is hidden from your lists.",
+          button("Restore", () => restore(app, [conversation])),
+        ),
+    ],
+    dock:
+      (conversation && (scopeNotice(conversation) || readOnlyNotice(app, thread))) ||
+      composer(app, "Reply to Jazz"),
+  };
+}
+
+/** @param {Conversation} conversation */
+function scopeNotice({ scope }) {
+  if (!scope) return null;
+  const subject = scope.kind.toLowerCase();
+  const back =
+    scope.returnUrl && h("a.button.primary", { href: scope.returnUrl }, `Open the ${subject}`, icon("link"));
+  return callout("table", scope.label, `This history belongs to a ${subject}, and continues there.`, back);
+}
+
+/** @param {App} app @param {Thread} thread */
+function readOnlyNotice(app, { conversation, messages, hasNewer }) {
+  if (!conversation || conversation.viewerCanEdit) return null;
+  const last = !hasNewer && messages.at(-1);
+  const copy = last && button("Continue in a copy", () => fork(app, last.id));
+  return callout(
+    "people",
+    `Shared by ${conversation.ownerId}`,
+    "You can read it, but only they can add to it.",
+    copy,
+  );
+}

@@ -1,0 +1,47 @@
+// Keeps the reader's place: at the end while an answer grows, unless they scrolled up, and on the
+// same message when older ones arrive above it.
+
+/** @import { Thread } from "../state/thread.js" */
+
+const NEAR_END_PX = 32;
+
+/** @type {WeakMap<Thread, {top: number, first?: HTMLElement | null, firstOffset: number, arrived: boolean}>} */
+const places = new WeakMap();
+
+/** @param {Thread} thread @returns {import("../ui/dom.js").Props} */
+export function keepPlace(thread) {
+  const place = places.get(thread) ?? { top: 0, firstOffset: 0, arrived: false };
+  places.set(thread, place);
+
+  /** @param {HTMLElement} scroller */
+  function noteScroll({ scrollTop, scrollHeight, clientHeight }) {
+    const atEnd = scrollHeight - scrollTop - clientHeight < NEAR_END_PX && !thread.hasNewer;
+    const following = atEnd || (thread.following && scrollTop >= place.top);
+    place.top = scrollTop;
+    if (following === thread.following) return;
+    thread.following = following;
+    thread.app.redraw();
+  }
+
+  /** @param {HTMLElement} scroller */
+  function updated(scroller) {
+    // A scroll's event comes a frame late; without this a redraw in between would undo the scroll.
+    if (scroller.scrollTop < place.top) noteScroll(scroller);
+    const target = /** @type {HTMLElement | null} */ (
+      (!place.arrived && scroller.querySelector(".target")) || null
+    );
+    if (target) {
+      scroller.scrollTop = target.offsetTop - scroller.clientHeight / 5;
+      place.arrived = true;
+      noteScroll(scroller);
+    } else if (thread.following) {
+      scroller.scrollTop = scroller.scrollHeight;
+    } else if (place.first?.isConnected && place.first.offsetTop !== place.firstOffset) {
+      scroller.scrollTop += place.first.offsetTop - place.firstOffset;
+    }
+    place.first = scroller.querySelector("article");
+    [place.top, place.firstOffset] = [scroller.scrollTop, place.first?.offsetTop ?? 0];
+  }
+
+  return { updated, onscroll: (event) => noteScroll(event.target) };
+}
