@@ -23,6 +23,7 @@ from jazz.web.graphiql import graphiql_page
 from jazz.web.http import GraphQLOverHttp
 from jazz.web.middleware import DemoGuard, ErrorBoundary
 from jazz.web.operations import Operations
+from jazz.web.transfer import transfer_routes
 from jazz.web.websocket import GraphQLSocket
 from jazz.web.wire import json_response
 from resolvers import build_schema
@@ -52,6 +53,7 @@ def create_web_app(
             Route("/healthz", _alive),
             Route("/readyz", _ready),
             *observability.routes,
+            *transfer_routes(authenticate),
             *console_routes(demo),
         ],
         middleware=[
