@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from domain.errors import JazzError
-from jazz.cli import database, server, tokens, usage
+from jazz.cli import database, server, tokens, transfer, usage
 from jazz.cli.common import fail
 from jazz.settings import SettingsError
 
@@ -49,6 +49,8 @@ app.command()(database.migrate)
 app.command()(schema)
 app.command()(usage.usage)
 app.command()(database.backup)
+app.command("import")(transfer.import_file)
+app.command()(transfer.export)
 
 
 def main() -> None:

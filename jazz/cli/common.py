@@ -1,6 +1,10 @@
 """What the commands share."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, NoReturn
 
 import typer
@@ -39,3 +43,13 @@ def read_settings(*, demo: bool = False) -> Settings:
     if demo and "database_url" not in settings.model_fields_set:
         return settings.model_copy(update={"database_url": sqlite_url(data_folder() / "demo.db")})
     return settings
+
+
+@contextmanager
+def whole_or_nothing(destination: Path) -> Iterator[Path]:
+    """Gives a file that only its owner can read, and moves it into place if the block ends well."""
+    with TemporaryDirectory(dir=destination.parent, prefix=".jazz-") as folder:
+        partial = Path(folder, "partial")
+        partial.touch(mode=0o600)
+        yield partial
+        partial.replace(destination)

@@ -3,12 +3,11 @@
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
 
-from jazz.cli.common import Demo, fail, read_settings
+from jazz.cli.common import Demo, fail, read_settings, whole_or_nothing
 
 
 def migrate() -> None:
@@ -36,7 +35,7 @@ def backup(
         fail(f"There is no database at {database}. Check JAZZ_DATABASE_URL.")
     if file.resolve() in (Path(f"{database}{suffix}") for suffix in ("", "-wal", "-shm")):
         fail(f"{file} is the database itself. Choose another file.")
-    if file.exists() and not force:
+    if file.exists() and not (force and file.is_file()):
         fail(f"{file} exists. Choose another file, or replace it with --force.")
     if Path(f"{file}-wal").exists():
         fail(f"{file} is a database that is in use. Choose another file.")
@@ -50,11 +49,10 @@ def backup(
 
 
 def _copy(database: Path, destination: Path) -> None:
-    """The destination appears whole or not at all, and only its owner can read it."""
-    with TemporaryDirectory(dir=destination.parent, prefix=".jazz-backup-") as folder:
-        partial = Path(folder, "copy.db")
-        partial.touch(mode=0o600)
-        with closing(sqlite3.connect(database)) as source, closing(sqlite3.connect(partial)) as copy:
-            source.backup(copy)  # In one step, so from one snapshot; with WAL, writers carry on.
-            copy.execute("PRAGMA journal_mode = DELETE")  # One file, which a read-only disk can hold.
-        partial.replace(destination)
+    with (
+        whole_or_nothing(destination) as partial,
+        closing(sqlite3.connect(database)) as source,
+        closing(sqlite3.connect(partial)) as copy,
+    ):
+        source.backup(copy)  # In one step, so from one snapshot; with WAL, writers carry on.
+        copy.execute("PRAGMA journal_mode = DELETE")  # One file, which a read-only disk can hold.

@@ -1,0 +1,109 @@
+"""`jazz import` and `jazz export`."""
+
+import asyncio
+import os
+import zipfile
+from contextlib import aclosing
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated
+
+import typer
+
+from domain.callers import Caller
+from jazz.cli.common import Demo, Person, Workspace, fail, read_settings, warn, whole_or_nothing
+
+if TYPE_CHECKING:
+    from domain.ports import Store
+
+_PRODUCTS = {"chatgpt": "ChatGPT", "claude": "Claude", "jazz": "Jazz", None: "the file"}
+
+
+def import_file(
+    file: Annotated[Path, typer.Argument(help="The zip, or the conversations.json in it.")],
+    workspace: Workspace,
+    person: Person,
+    demo: Demo = False,
+) -> None:
+    """Add a ChatGPT, Claude or Jazz export to a person's history."""
+    caller = Caller(workspace, person)
+    settings = read_settings(demo=demo)
+    with _opened(file) as source:
+        from rich.console import Console
+        from rich.progress import Progress
+
+        from jazz.app import open_store
+        from jazz.transfer.importer import import_history
+        from jazz.transfer.limits import Limits
+
+        console = Console(stderr=True)
+        with (
+            open_store(settings) as store,
+            Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
+        ):
+            bar = progress.add_task("Importing", total=None)
+
+            def show(done: int, total: int) -> None:
+                progress.update(bar, completed=done, total=total)
+
+            try:
+                product, tally = asyncio.run(import_history(store, caller, source, Limits(), show))
+            except KeyboardInterrupt:
+                fail("Stopped. What was imported is kept; importing again adds only the rest.")
+
+    counts = f"{_count(tally.conversations, 'conversation')}, {_count(tally.messages, 'message')}"
+    print(f"Imported {counts} and {_count(tally.projects, 'project')} from {_PRODUCTS[product]}.")
+    if tally.skipped:
+        print("Skipped:")
+    for reason, count in sorted(tally.skipped.items()):
+        print(f"{count:>9,}  {reason}")
+
+
+def export(
+    output: Annotated[Path, typer.Option(dir_okay=False, metavar="FILE.zip", help="Where to write the zip.")],
+    workspace: Workspace,
+    person: Person,
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    demo: Demo = False,
+) -> None:
+    """Write a person's whole history to a zip, as JSON and as Markdown."""
+    caller = Caller(workspace, person)
+    settings = read_settings(demo=demo)
+    if output.exists() and not (force and output.is_file()):
+        fail(f"{output} exists. Choose another file, or replace it with --force.")
+    from jazz.app import open_store
+
+    with open_store(settings) as store:
+        try:
+            with whole_or_nothing(output) as partial, partial.open("wb") as file:
+                asyncio.run(_write_history(store, caller, file))
+        except OSError as error:
+            fail(f"Cannot write {output}: {error.strerror}.")
+    with zipfile.ZipFile(output) as archive:
+        conversations = sum(name.endswith(".md") for name in archive.namelist())
+    print(f"Exported {_count(conversations, 'conversation')} to {output}.")
+    if not conversations:
+        warn("This person has no conversations here. Check --workspace, --person and JAZZ_DATABASE_URL.")
+
+
+async def _write_history(store: "Store", caller: Caller, file: IO[bytes]) -> None:
+    from jazz.transfer.exporter import export_history
+
+    download = await export_history(store, caller)
+    async with aclosing(download.chunks) as chunks:
+        async for chunk in chunks:
+            file.write(chunk)
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _opened(file: Path) -> IO[bytes]:
+    if file.exists() and not file.is_file():
+        fail(f"{file} is a folder or a pipe. Give the zip, or the conversations.json in it.")
+    try:
+        return file.open("rb")
+    except OSError as error:
+        fail(f"Cannot read {file}: {error.strerror}.")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
