@@ -1,8 +1,14 @@
 """The things that make up a history."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
+from typing import NamedTuple
+
+
+def later_than(previous: datetime, now: datetime) -> datetime:
+    """A time that has advanced, even where the clock has not."""
+    return max(now, previous + timedelta(microseconds=1))
 
 
 class Role(StrEnum):
@@ -64,6 +70,7 @@ class Conversation:
     id: str
     owner_id: str
     title: str
+    # False while the title is the default, which the first user message replaces.
     title_chosen: bool
     created_at: datetime
     updated_at: datetime
@@ -83,6 +90,10 @@ class Conversation:
         if self.archived_at is not None:
             return ConversationState.ARCHIVED
         return ConversationState.ACTIVE if self.message_count else ConversationState.NEW
+
+    def touch(self, now: datetime) -> None:
+        self.updated_at = later_than(self.updated_at, now)
+        self.retained_from = now
 
 
 @dataclass(slots=True)
@@ -119,3 +130,27 @@ class AnswerVersion:
     last_sent_position: int | None = None
     rating: Rating | None = None
     comment: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ConversationFilter:
+    """None selects on nothing. `terms` come from `domain.search.parse_search`."""
+
+    terms: tuple[str, ...] = ()
+    project_id: str | None = None
+    unfiled: bool | None = None
+    scoped: bool | None = None
+    scope_kind: ScopeKind | None = None
+    subject_id: str | None = None
+    draft_key: str | None = None
+    without_subject: bool = False
+    pinned: bool | None = None
+    archived: bool | None = False
+
+
+class Span(NamedTuple):
+    """The messages of one conversation from one position to another, both included."""
+
+    conversation_id: str
+    first: int
+    last: int

@@ -1,0 +1,73 @@
+"""Renaming, filing, scoping, pinning, archiving and deleting. Work on several ids is all or none."""
+
+from collections.abc import Sequence
+
+from domain.access import available_project, own_conversation, own_conversations
+from domain.conversations import writing
+from domain.errors import FieldPath, invalid, not_found
+from domain.governance import audit
+from domain.governance.records import AuditAction
+from domain.inputs import MAX_TITLE_LENGTH, OMITTED, Omitted, valid_scope
+from domain.ports import Transaction
+from domain.records import Conversation, Scope
+from domain.text import trimmed
+
+
+def rename(tx: Transaction, conversation_id: str, title: str) -> Conversation:
+    title = trimmed(title, "A title", MAX_TITLE_LENGTH, ["title"])
+    conversation = own_conversation(tx, conversation_id, ["id"])
+    with writing.editing(tx, conversation):
+        conversation.title, conversation.title_chosen = title, True
+        conversation.touch(tx.now)
+    return conversation
+
+
+def set_scope(tx: Transaction, conversation_id: str, scope: Scope | Omitted | None) -> Conversation:
+    if scope is OMITTED:
+        raise invalid("Give a scope, or null to clear it.", ["scope"])
+    scope = scope and valid_scope(scope, ["scope"])
+    conversation = own_conversation(tx, conversation_id, ["id"])
+    with writing.editing(tx, conversation):
+        conversation.scope = scope
+        conversation.touch(tx.now)
+    return conversation
+
+
+def set_pinned(tx: Transaction, conversation_id: str, *, pinned: bool) -> Conversation:
+    conversation = own_conversation(tx, conversation_id, ["id"])
+    with writing.editing(tx, conversation):
+        conversation.pinned = pinned
+    return conversation
+
+
+def move(
+    tx: Transaction, ids: Sequence[str], field: FieldPath, project_id: str | Omitted | None
+) -> list[Conversation]:
+    if project_id is OMITTED:
+        raise invalid("Give a projectId, or null to unfile.", ["projectId"])
+    conversations = own_conversations(tx, ids, field)
+    if project_id is not None and available_project(tx, project_id) is None:
+        raise not_found("project", ["projectId"])
+    with writing.editing(tx, *conversations):
+        for conversation in conversations:
+            conversation.project_id = project_id
+            conversation.touch(tx.now)
+    return conversations
+
+
+def set_archived(
+    tx: Transaction, ids: Sequence[str], field: FieldPath, *, archived: bool
+) -> list[Conversation]:
+    conversations = own_conversations(tx, ids, field)
+    with writing.editing(tx, *conversations):
+        for conversation in conversations:
+            if (conversation.archived_at is not None) != archived:
+                conversation.archived_at = tx.now if archived else None
+                conversation.touch(tx.now)
+    return conversations
+
+
+def delete(tx: Transaction, ids: Sequence[str], field: FieldPath) -> Sequence[str]:
+    writing.remove(tx, own_conversations(tx, ids, field))
+    audit.record(tx, AuditAction.CONVERSATION_DELETED, *ids)
+    return ids

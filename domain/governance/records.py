@@ -1,0 +1,115 @@
+"""What is stored to govern a workspace. None of it is conversation text."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from enum import StrEnum
+from typing import NamedTuple
+
+
+@dataclass(slots=True)
+class WorkspaceSettings:
+    organization_name: str | None = None
+    ai_enabled: bool = True
+    monthly_tokens: int | None = None
+    monthly_tokens_per_person: int | None = None
+    retention_days: int | None = None
+
+
+class ModelRequestStatus(StrEnum):
+    RUNNING = "RUNNING"
+    COMPLETED = "COMPLETED"
+    CANCELLED = "CANCELLED"
+    FAILED = "FAILED"
+
+
+@dataclass(slots=True)
+class ModelRequest:
+    """A row of the ledger: one attempt at a reply."""
+
+    id: str
+    person_id: str | None
+    reply_id: str
+    attempt: int
+    model: str
+    prompt_hash: str
+    # The UTC day on which its reply was admitted, which is where it is counted.
+    day: str
+    created_at: datetime
+    status: ModelRequestStatus = ModelRequestStatus.RUNNING
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    reasoning_tokens: int = 0
+    estimated: bool = False
+    cost_usd: Decimal | None = None
+    latency_ms: int | None = None
+    provider_request_id: str | None = None
+
+
+class Balance(NamedTuple):
+    used: int
+    held: int
+
+
+class Month(NamedTuple):
+    """A UTC calendar month."""
+
+    start: datetime
+
+    @classmethod
+    def of(cls, time: datetime) -> "Month":
+        return cls(datetime(time.year, time.month, 1, tzinfo=UTC))
+
+    @property
+    def end(self) -> datetime:
+        return Month.of(self.start + timedelta(days=31)).start
+
+    @property
+    def name(self) -> str:
+        return self.start.isoformat()[:7]
+
+
+class UsageGrouping(StrEnum):
+    PERSON = "PERSON"
+    MODEL = "MODEL"
+    DAY = "DAY"
+
+
+@dataclass(slots=True)
+class UsageRow:
+    # None for the people who have been erased.
+    key: str | None
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: Decimal | None
+
+
+@dataclass(slots=True)
+class FeedbackTotal:
+    model: str | None
+    up: int
+    down: int
+
+
+class AuditAction(StrEnum):
+    SETTINGS_CHANGED = "SETTINGS_CHANGED"
+    PROJECT_SHARED = "PROJECT_SHARED"
+    PROJECT_UNSHARED = "PROJECT_UNSHARED"
+    PROJECT_DELETED = "PROJECT_DELETED"
+    CONVERSATION_DELETED = "CONVERSATION_DELETED"
+    CONVERSATION_EXPIRED = "CONVERSATION_EXPIRED"
+    HISTORY_EXPORTED = "HISTORY_EXPORTED"
+    CONVERSATION_EXPORTED = "CONVERSATION_EXPORTED"
+    PERSON_ERASED = "PERSON_ERASED"
+
+
+@dataclass(slots=True)
+class AuditEvent:
+    id: str
+    action: AuditAction
+    actor_id: str | None
+    subject_id: str | None
+    detail: str | None
+    created_at: datetime

@@ -1,0 +1,77 @@
+"""What every instance does unasked: recovering dead instances' replies, and removing what has expired."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+
+from domain.errors import ErrorCode, Unavailable
+from domain.governance import removal
+from domain.idempotency import KEY_LIFETIME
+from domain.ports import Clock
+from domain.replies import ending
+from domain.replies.run import Surroundings
+
+logger = logging.getLogger("jazz.housekeeping")
+
+_TICK_SECONDS = 0.5
+_SWEEP_EVERY = timedelta(minutes=1)
+_COMPACT_EVERY = timedelta(hours=12)
+_SWEEP_CLAIM = timedelta(seconds=45)
+_PEOPLE_AT_ONCE = 20
+_RECORDS_AT_ONCE = 500
+
+
+class Housekeeping:
+    def __init__(self, around: Surroundings, clock: Clock) -> None:
+        self._around = around
+        self._upkeep = around.store.upkeep
+        self._clock = clock
+        self._holder = secrets.token_hex(8)
+
+    async def serve(self) -> None:
+        await asyncio.gather(
+            self._repeat(self._recover_replies, timedelta(0)),
+            self._repeat(self._sweep, _SWEEP_EVERY),
+            self._repeat(self._upkeep.scrub_log, _SWEEP_EVERY),
+            self._repeat(self._compact_index, _SWEEP_EVERY),
+        )
+
+    async def _repeat(self, chore: Callable[[], Awaitable[None]], every: timedelta) -> None:
+        last_done = None
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            now = self._clock()
+            if last_done is None or abs(now - last_done) >= every:
+                try:
+                    await chore()
+                except Unavailable:
+                    continue
+                except Exception:
+                    logger.exception("Housekeeping failed in %s", chore.__name__)
+                last_done = now
+
+    async def _recover_replies(self) -> None:
+        around = self._around
+        for owner, reply_id in await self._upkeep.expired_holds():
+            if await around.store.write(owner, ending.recover, reply_id, around.gateway):
+                logger.warning("Reply %s was interrupted: its lease ran out", reply_id)
+                around.telemetry.reply_ended(ErrorCode.INTERRUPTED)
+
+    async def _sweep(self) -> None:
+        """The claim is renewed with each batch, so one instance sweeps at a time."""
+        while await self._upkeep.claim_chore("sweep", self._holder, self._clock() + _SWEEP_CLAIM):
+            # A reply's record lasts as long as a key, so that a replay finds it.
+            purged = await self._upkeep.purge_replies_and_keys(self._clock() - KEY_LIFETIME, _RECORDS_AT_ONCE)
+            people = await self._upkeep.people_with_expired_conversations(_PEOPLE_AT_ONCE)
+            if not purged and not people:
+                return
+            for person in people:
+                await self._around.store.write(person, removal.expire_some)
+                await asyncio.sleep(removal.PAUSE_SECONDS)
+
+    async def _compact_index(self) -> None:
+        # A holder's name that is never used again makes the claim a schedule, which outlasts restarts.
+        if await self._upkeep.claim_chore("compact", secrets.token_hex(8), self._clock() + _COMPACT_EVERY):
+            await self._upkeep.compact_index()

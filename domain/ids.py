@@ -1,0 +1,25 @@
+"""Unguessable ids that say what they name."""
+
+import re
+import secrets
+from enum import StrEnum
+
+_SHAPE = re.compile(r"[a-z]+_[A-Za-z0-9_-]{1,64}")
+
+
+class IdKind(StrEnum):
+    CONVERSATION = "conv_"
+    PROJECT = "proj_"
+    MESSAGE = "msg_"
+    REPLY = "reply_"
+    MODEL_REQUEST = "req_"
+    AUDIT_EVENT = "audit_"
+
+
+def new_id(kind: IdKind) -> str:
+    return kind + secrets.token_urlsafe(15)
+
+
+def could_be_id(value: str) -> bool:
+    """False for text that no row has as its id, and that a database might choke on."""
+    return _SHAPE.fullmatch(value) is not None

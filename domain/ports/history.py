@@ -1,0 +1,84 @@
+"""A history's rows. Every method sees only what the transaction's caller may read."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Protocol
+
+from domain.governance.records import FeedbackTotal
+from domain.paging import PageRequest, TimeKey
+from domain.records import AnswerVersion, Conversation, ConversationFilter, Message, Project, Span
+
+# A listed conversation, and where a search hit it: a message's position, or None for the title.
+Listed = tuple[Conversation, int | None]
+
+
+class Conversations(Protocol):
+    def get(self, ids: Collection[str]) -> dict[str, Conversation]: ...
+
+    def select(self, where: ConversationFilter, page: PageRequest[TimeKey]) -> list[Listed]: ...
+
+    def select_in_projects(
+        self, project_ids: Collection[str], terms: tuple[str, ...], page: PageRequest[TimeKey]
+    ) -> list[Listed]:
+        """One page of each project's unarchived conversations, all in the lists' order."""
+
+    def count_in_projects(self, project_ids: Collection[str]) -> dict[str, int]: ...
+
+    def longest_retained(self, before: datetime | None, limit: int) -> list[Conversation]:
+        """The caller's own. With `before`, only those retained from earlier and with no reply running."""
+
+    def own_after(self, conversation_id: str, limit: int) -> list[Conversation]:
+        """The caller's own by id, an order that no write changes."""
+
+    def with_origins(self, origins: Collection[str]) -> list[Conversation]:
+        """The caller's own."""
+
+    def add(self, conversations: Sequence[Conversation]) -> None: ...
+
+    def save(self, before: Conversation, after: Conversation) -> None: ...
+
+    def delete(self, ids: Collection[str]) -> None:
+        """With their messages, answers and search entries."""
+
+    def filed_in(self, project_id: str) -> list[tuple[str, str, bool]]:
+        """Everyone's, in a project of the caller's: id, owner, and whether sharing would show it."""
+
+    def unfile(self, project_id: str, *, keep_own: bool) -> None: ...
+
+
+class Messages(Protocol):
+    def get(self, ids: Collection[str]) -> dict[str, Message]: ...
+
+    def spans(self, spans: Sequence[Span]) -> list[list[Message]]:
+        """The messages of each span, oldest first."""
+
+    def ids(self, spans: Sequence[Span]) -> list[list[str]]: ...
+
+    def add(self, messages: Sequence[Message]) -> None: ...
+
+    def save(self, message: Message) -> None: ...
+
+
+class Answers(Protocol):
+    def of(self, messages: Collection[tuple[str, str]]) -> list[AnswerVersion]:
+        """The versions of the caller's own messages, named by conversation id and message id."""
+
+    def save(self, versions: Sequence[AnswerVersion]) -> None: ...
+
+    def feedback_totals(self) -> list[FeedbackTotal]:
+        """Of the whole workspace."""
+
+
+class Projects(Protocol):
+    def get(self, ids: Collection[str]) -> dict[str, Project]: ...
+
+    def select(self, page: PageRequest[tuple[str, str]], *, own_only: bool = False) -> list[Project]: ...
+
+    def with_origins(self, origins: Collection[str]) -> list[Project]:
+        """The caller's own."""
+
+    def add(self, project: Project) -> None: ...
+
+    def save(self, project: Project) -> None: ...
+
+    def delete(self, project_id: str) -> None: ...

@@ -1,0 +1,123 @@
+"""One use case, one transaction, one thread hop."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
+
+from domain.callers import Caller
+from domain.ports.governance import AuditLog, Ledger, Workspace
+from domain.ports.history import Answers, Conversations, Messages, Projects
+from domain.ports.replies import Holds, IdempotencyKeys, Replies
+from domain.replies.records import Checkpoint, CheckpointResult, Reading, Reply
+from domain.signals import Signal
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Clock = Callable[[], datetime]
+
+
+class Transaction(Protocol):
+    """The database as one caller sees it. One person's writing transactions run one at a time."""
+
+    @property
+    def caller(self) -> Caller: ...
+    @property
+    def now(self) -> datetime: ...
+    @property
+    def conversations(self) -> Conversations: ...
+    @property
+    def messages(self) -> Messages: ...
+    @property
+    def answers(self) -> Answers: ...
+    @property
+    def projects(self) -> Projects: ...
+    @property
+    def replies(self) -> Replies: ...
+    @property
+    def holds(self) -> Holds: ...
+    @property
+    def keys(self) -> IdempotencyKeys: ...
+    @property
+    def workspace(self) -> Workspace: ...
+    @property
+    def ledger(self) -> Ledger: ...
+    @property
+    def audit_log(self) -> AuditLog: ...
+
+    def lock_workspace(self) -> None:
+        """Keeps every other writer of the workspace out. It must be the transaction's first step."""
+
+    def announce(self, *signals: Signal) -> None:
+        """Sent to every instance if the transaction commits."""
+
+
+UseCase = Callable[Concatenate[Transaction, Arguments], Result]
+
+
+class Upkeep(Protocol):
+    """The work that spans workspaces. It has a connection of its own, so requests cannot starve it."""
+
+    @property
+    def checkpoint_seconds(self) -> float: ...
+
+    async def checkpoint(self, checkpoints: Sequence[Checkpoint], lease_seconds: float) -> CheckpointResult:
+        """Stores text and renews leases, all in one transaction. A lease that ran out is not renewed."""
+
+    async def catch_up(self, readings: Sequence[Reading]) -> dict[str, Reply]:
+        """The replies that still exist, each with only its text past the reading's offset."""
+
+    async def expired_holds(self) -> list[tuple[Caller, str]]: ...
+
+    async def people_with_expired_conversations(self, limit: int) -> list[Caller]: ...
+
+    async def purge_replies_and_keys(self, before: datetime, limit: int) -> int: ...
+
+    async def claim_chore(self, name: str, holder: str, until: datetime) -> bool:
+        """Succeeds where nobody else's claim is still in force."""
+
+    async def scrub_log(self) -> None:
+        """Clears deleted text out of the database's write-ahead log."""
+
+    async def compact_index(self) -> None:
+        """Clears deleted text's fragments out of the search index."""
+
+
+class Store(Protocol):
+    """Each method raises Unavailable where the database is locked, full or gone."""
+
+    @property
+    def created(self) -> bool:
+        """The database was empty when this store opened it."""
+
+    @property
+    def upkeep(self) -> Upkeep: ...
+
+    async def ping(self) -> None: ...
+
+    async def read(
+        self,
+        caller: Caller,
+        use_case: UseCase[Arguments, Result],
+        /,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result: ...
+
+    async def read_at_length(
+        self,
+        caller: Caller,
+        use_case: UseCase[Arguments, Result],
+        /,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        """For searches and reports: apart from other requests, and one at a time for each person."""
+
+    async def write(
+        self,
+        caller: Caller,
+        use_case: UseCase[Arguments, Result],
+        /,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result: ...
