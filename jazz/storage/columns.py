@@ -1,0 +1,53 @@
+"""Column types that give the same values and the same order on both databases."""
+
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Dialect
+from sqlalchemy.types import TypeEngine
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_NANODOLLAR = Decimal("1e-9")
+
+# Sorted by code point, whatever the database's locale.
+KEY = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+
+class Time(sa.TypeDecorator[datetime]):
+    """An aware UTC time. SQLite has no such type, so there it is microseconds since 1970."""
+
+    impl = sa.BigInteger
+    cache_ok = True
+
+    def load_dialect_impl(self, dialect: Dialect) -> TypeEngine[Any]:
+        return sa.BigInteger() if dialect.name == "sqlite" else sa.DateTime(timezone=True)
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | datetime | None:
+        return (value - _EPOCH) // _MICROSECOND if value and dialect.name == "sqlite" else value
+
+    def process_result_value(self, value: int | datetime | None, dialect: Dialect) -> datetime | None:
+        if isinstance(value, int):
+            return _EPOCH + _MICROSECOND * value
+        return value and value.astimezone(UTC)
+
+
+class Dollars(sa.TypeDecorator[Decimal]):
+    """Whole billionths of a dollar, since SQLite would sum a decimal as a float."""
+
+    impl = sa.BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: Decimal | None, dialect: Dialect) -> int | None:
+        return None if value is None else round(value / _NANODOLLAR)
+
+    def process_result_value(self, value: int | Decimal | None, dialect: Dialect) -> Decimal | None:
+        return None if value is None else value * _NANODOLLAR
+
+
+def one_of(choices: type[StrEnum]) -> sa.Enum:
+    """Plain text in the database, so that a new member needs no migration."""
+    return sa.Enum(choices, native_enum=False, length=32)

@@ -1,0 +1,114 @@
+"""What differs between SQLite and PostgreSQL, as one interface."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.types import TypeEngine
+
+from domain.callers import Caller
+from domain.signals import Signal
+from jazz.storage.fragments import Probe
+from jazz.storage.scope import Condition
+
+LOCK_WAIT_SECONDS = 5
+TITLE_POSITION = 0
+
+Deliver = Callable[[str, Sequence[Signal]], None]
+RowShape = Mapping[str, TypeEngine[Any]]
+
+
+class SearchEntry(NamedTuple):
+    conversation_id: str
+    position: int
+    folded: str
+
+
+class Database(ABC):
+    """Connections are in autocommit: a read is its statements, and a write starts with `begin`."""
+
+    engine: sa.Engine
+    writers: int
+    checkpoint_seconds: float
+
+    @abstractmethod
+    def outage(self, error: BaseException) -> str | None:
+        """For a driver's error that means locked, full or gone: a reason that is safe to log."""
+
+    @abstractmethod
+    def check_present(self) -> None: ...
+
+    @abstractmethod
+    def migrating(self) -> AbstractContextManager[sa.Connection]:
+        """A transaction that no other migration runs beside."""
+
+    @abstractmethod
+    def begin(
+        self, connection: sa.Connection, caller: Caller | None, *, whole_workspace: bool = False
+    ) -> None:
+        """Starts a writing transaction, after those of the same person, or of the whole workspace."""
+
+    @abstractmethod
+    def lock_allowance(self, connection: sa.Connection, workspace_id: str) -> None: ...
+
+    @abstractmethod
+    def broadcast(self, connection: sa.Connection, signals: Mapping[str, Sequence[Signal]]) -> None:
+        """Has each workspace's signals sent to the other instances when the transaction commits."""
+
+    @abstractmethod
+    def listening(self, deliver: Deliver, missed_some: Callable[[], None]) -> AbstractContextManager[None]:
+        """Calls back, from another thread, with what the other instances broadcast."""
+
+    @abstractmethod
+    def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert: ...
+
+    @abstractmethod
+    def rows(self, shape: RowShape) -> sa.FromClause:
+        """A table of values to join with, whose statement is the same for any number of them."""
+
+    @abstractmethod
+    def row_parameters(self, shape: RowShape, rows: Sequence[Sequence[object]]) -> dict[str, object]: ...
+
+    @abstractmethod
+    def among(self, column: sa.ColumnElement[Any], values: sa.SelectBase) -> Condition:
+        """IN, planned so that the subquery runs first and its values are looked up."""
+
+    @abstractmethod
+    def contains(self, text: sa.ColumnElement[Any], part: sa.ColumnElement[Any]) -> Condition: ...
+
+    @abstractmethod
+    def index(self, connection: sa.Connection, tag: str, entries: Sequence[SearchEntry]) -> None: ...
+
+    @abstractmethod
+    def unindex(
+        self,
+        connection: sa.Connection,
+        workspace_id: str,
+        conversation_ids: Collection[str],
+        position: int | None,
+    ) -> None:
+        """One position's text, or all. It must run while that text is still in its row."""
+
+    @abstractmethod
+    def index_lookup(self) -> sa.SelectBase:
+        """The ids of the conversations that the parameter `index_query` proposes."""
+
+    @abstractmethod
+    def index_query(self, tags: Collection[str], probes: Sequence[Probe]) -> str: ...
+
+    @abstractmethod
+    def scrub_log(self, connection: sa.Connection) -> None: ...
+
+    @abstractmethod
+    def compact_index(self, connection: sa.Connection, *, first_step: bool) -> bool:
+        """One short step, inside a writing transaction. Says whether more remain."""
+
+    @cache  # noqa: B019 - a database lives as long as its process
+    def upsert(self, table: sa.Table) -> sa.Insert:
+        insert = self.insert(table)
+        values = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+        return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)

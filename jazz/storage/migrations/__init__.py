@@ -1,0 +1,46 @@
+"""Brings a database up to this program's version, with Alembic."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from jazz.storage.database import Database
+from jazz.storage.errors import StorageError
+
+
+def _config() -> Config:
+    config = Config()
+    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
+    return config
+
+
+def latest_revision() -> str | None:
+    return ScriptDirectory.from_config(_config()).get_current_head()
+
+
+def migrate(database: Database, target: str = "head") -> bool:
+    """All of it or none. Says whether the database was empty."""
+    if _revision(database) == latest_revision():
+        return False
+    config = _config()
+    with database.migrating() as connection:
+        # Another instance may have done it while this one waited for the lock.
+        was_empty = MigrationContext.configure(connection).get_current_revision() is None
+        config.attributes["connection"] = connection
+        command.upgrade(config, target)
+    return was_empty
+
+
+def _revision(database: Database) -> str | None:
+    with database.engine.connect() as connection:
+        revision = MigrationContext.configure(connection).get_current_revision()
+    known = {script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()}
+    if revision is not None and revision not in known:
+        raise StorageError(
+            f"The database is at revision {revision}, which is newer than this version of Jazz. "
+            "Upgrade Jazz; the database was not touched."
+        )
+    return revision

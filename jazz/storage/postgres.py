@@ -1,0 +1,160 @@
+"""PostgreSQL: advisory locks between instances, NOTIFY for signals, and GIN indexes that keep themselves."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from hashlib import sha256
+from typing import Any
+
+import psycopg
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql
+
+from domain.callers import Caller
+from domain.signals import Signal
+from jazz.storage.database import LOCK_WAIT_SECONDS, Database, Deliver, RowShape, SearchEntry
+from jazz.storage.errors import StorageError
+from jazz.storage.fragments import Probe
+from jazz.storage.notifications import Notifications
+from jazz.storage.scope import Condition, in_workspace, unindexed
+from jazz.storage.tables import conversations, messages
+
+# A dead server is noticed within seconds. The URL can override any of these.
+_CONNECTION_DEFAULTS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "10000",
+    "application_name": "jazz",
+    "client_encoding": "UTF8",
+}
+# The idle limit takes its locks away from an instance that was paused in mid-transaction.
+_BEGIN = (
+    f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{2 * LOCK_WAIT_SECONDS}s';"
+    f" SET LOCAL idle_in_transaction_session_timeout = '{LOCK_WAIT_SECONDS}s'"
+)
+_NOTIFY = sa.text("SELECT pg_notify(:channel, payload) FROM unnest(CAST(:payloads AS text[])) AS payload")
+
+
+def _lock_key(*parts: str) -> int:
+    return int.from_bytes(sha256("\0".join(("jazz", *parts)).encode()).digest()[:8]) >> 1
+
+
+def _with_defaults(url: sa.URL) -> sa.URL:
+    return url.set(query={**_CONNECTION_DEFAULTS, **url.query})
+
+
+class Postgres(Database):
+    writers = 6
+    # How soon text reaches a watcher on another instance.
+    checkpoint_seconds = 0.075
+
+    def __init__(self, url: sa.URL, listen_url: sa.URL | None, **engine_options: Any) -> None:
+        self.engine = sa.create_engine(_with_defaults(url), pool_pre_ping=True, **engine_options)
+        _, listen_arguments = self.engine.dialect.create_connect_args(_with_defaults(listen_url or url))
+        self._notifications = Notifications(listen_arguments)
+
+    def outage(self, error: BaseException) -> str | None:
+        errors = psycopg.errors
+        lost = (errors.IdleInTransactionSessionTimeout, errors.ReadOnlySqlTransaction, psycopg.InterfaceError)
+        if not isinstance(error, (psycopg.OperationalError, *lost)):
+            return None
+        # Without a state the error is the client's own, about the connection, and quotes no data.
+        return type(error).__name__ if error.sqlstate else " ".join(str(error).splitlines()[:1])
+
+    def check_present(self) -> None:
+        """The pool tests each connection as it hands it out."""
+
+    @contextmanager
+    def migrating(self) -> Iterator[sa.Connection]:
+        with self.engine.connect() as connection:
+            encoding = connection.exec_driver_sql("SHOW server_encoding").scalar_one()
+            if encoding != "UTF8":
+                raise StorageError(f"The database's encoding is {encoding}. Create one with ENCODING 'UTF8'.")
+            connection.exec_driver_sql(f"BEGIN; SELECT pg_advisory_xact_lock({_lock_key('migrations')})")
+            yield connection
+            connection.commit()
+
+    def begin(
+        self, connection: sa.Connection, caller: Caller | None, *, whole_workspace: bool = False
+    ) -> None:
+        locks = ""
+        if caller is not None:
+            workspace = _lock_key("workspace", caller.workspace_id)
+            person = _lock_key("person", caller.workspace_id, caller.person_id)
+            locks = f"; SELECT pg_advisory_xact_lock_shared({workspace}), pg_advisory_xact_lock({person})"
+            if whole_workspace:
+                locks = f"; SELECT pg_advisory_xact_lock({workspace})"
+        connection.exec_driver_sql(_BEGIN + locks)
+
+    def lock_allowance(self, connection: sa.Connection, workspace_id: str) -> None:
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_lock_key('allowance', workspace_id)})")
+
+    def broadcast(self, connection: sa.Connection, signals: Mapping[str, Sequence[Signal]]) -> None:
+        if payloads := self._notifications.payloads(signals):
+            connection.execute(_NOTIFY, {"channel": Notifications.CHANNEL, "payloads": payloads})
+
+    def listening(self, deliver: Deliver, missed_some: Callable[[], None]) -> AbstractContextManager[None]:
+        return self._notifications.listening(deliver, missed_some)
+
+    def insert(self, table: sa.Table) -> postgresql.Insert:
+        return postgresql.insert(table)
+
+    def rows(self, shape: RowShape) -> sa.FromClause:
+        arrays = (
+            sa.bindparam(
+                f"rows_{name}", type_=postgresql.ARRAY(sa.Integer if kind.python_type is int else sa.Text)
+            )
+            for name, kind in shape.items()
+        )
+        columns = (sa.column(name, kind) for name, kind in shape.items())
+        return sa.func.unnest(*arrays).table_valued(*columns).render_derived()
+
+    def row_parameters(self, shape: RowShape, rows: Sequence[Sequence[object]]) -> dict[str, object]:
+        return {f"rows_{name}": [row[index] for row in rows] for index, name in enumerate(shape)}
+
+    def among(self, column: sa.ColumnElement[Any], values: sa.SelectBase) -> Condition:
+        return column == sa.any_(sa.func.array(values.scalar_subquery()))
+
+    def contains(self, text: sa.ColumnElement[Any], part: sa.ColumnElement[Any]) -> Condition:
+        return sa.func.strpos(text, part) > sa.literal_column("0")
+
+    def index(self, connection: sa.Connection, tag: str, entries: Sequence[SearchEntry]) -> None:
+        """The indexes are on the rows themselves."""
+
+    def unindex(
+        self,
+        connection: sa.Connection,
+        workspace_id: str,
+        conversation_ids: Collection[str],
+        position: int | None,
+    ) -> None:
+        """The indexes are on the rows themselves."""
+
+    def index_lookup(self) -> sa.SelectBase:
+        query = sa.cast(sa.bindparam("index_query", type_=sa.Text), postgresql.TSQUERY)
+
+        def proposed(table: sa.FromClause, conversation_id: str, text: str) -> sa.Select[Any]:
+            folded = sa.func.coalesce(table.c.folded, sa.func.lower(table.c[text]))
+            fragments = sa.func.jazz_fragments(table.c.search_tag, folded)
+            return sa.select(table.c[conversation_id]).where(
+                fragments.bool_op("@@")(query), unindexed(in_workspace(table))
+            )
+
+        return sa.union(
+            proposed(messages.alias(), "conversation_id", "text"),
+            proposed(conversations.alias(), "id", "title"),
+        )
+
+    def index_query(self, tags: Collection[str], probes: Sequence[Probe]) -> str:
+        def all_probes(tag: str) -> str:
+            return " & ".join(f"'{tag}{probe.text}'" + ":*" * probe.is_prefix for probe in probes)
+
+        return " | ".join(f"({all_probes(tag)}) | '{tag}'" for tag in tags)
+
+    def scrub_log(self, connection: sa.Connection) -> None:
+        """The server's log is its operator's to keep or clear."""
+
+    def compact_index(self, connection: sa.Connection, *, first_step: bool) -> bool:
+        """Autovacuum does it."""
+        return False

@@ -1,0 +1,151 @@
+"""The store: it runs a use case in a thread, for a caller, and tells the hub what was committed."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
+from weakref import WeakValueDictionary
+
+import sqlalchemy as sa
+
+from domain.callers import Caller
+from domain.ports.store import Arguments, Clock, Result, UseCase
+from domain.signals import SignalHub, condense
+from jazz.storage.database import Database
+from jazz.storage.errors import StorageError
+from jazz.storage.lanes import Lanes, connections_needed
+from jazz.storage.migrations import migrate
+from jazz.storage.postgres import Postgres
+from jazz.storage.session import Session
+from jazz.storage.sqlite import Sqlite
+from jazz.storage.tables import chores
+from jazz.storage.transaction import SqlTransaction
+from jazz.storage.upkeep import SqlUpkeep
+
+_PING = sa.select(sa.func.count()).select_from(chores)
+
+
+def connect(url: str, listen_url: str | None = None) -> Database:
+    address = sa.make_url(url)
+    options = {
+        "isolation_level": "AUTOCOMMIT",
+        "hide_parameters": True,
+        "pool_size": connections_needed(Postgres.writers),
+        "max_overflow": 0,
+        "pool_use_lifo": True,
+    }
+    if address.get_backend_name() == "sqlite":
+        return Sqlite(address, **options)
+    return Postgres(address, sa.make_url(listen_url) if listen_url else None, **options)
+
+
+@contextmanager
+def open_sql_store(database: Database, clock: Clock, signals: SignalHub) -> Iterator["SqlStore"]:
+    """Migrates the database first, and closes it afterwards."""
+    lanes = Lanes(database)
+    try:
+        try:
+            created = migrate(database)
+        except sa.exc.DBAPIError as error:
+            reason = str(error.orig).strip().splitlines()[0]
+            raise StorageError(f"Cannot use the database of JAZZ_DATABASE_URL: {reason}") from None
+        yield SqlStore(database, lanes, clock, signals, created=created)
+    finally:
+        lanes.close()
+        database.engine.dispose()
+
+
+class SqlStore:
+    def __init__(
+        self, database: Database, lanes: Lanes, clock: Clock, signals: SignalHub, *, created: bool
+    ) -> None:
+        self.database = database
+        self.created = created
+        self.upkeep = SqlUpkeep(database, lanes, clock)
+        self._lanes = lanes
+        self._clock = clock
+        self._signals = signals
+        self._long_reads: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+
+    def listening(self) -> AbstractContextManager[None]:
+        """While this is open, the hub hears of other instances' commits too."""
+        on_loop = partial(_call_on, asyncio.get_running_loop())
+        return self.database.listening(
+            partial(on_loop, self._signals.deliver), partial(on_loop, self._signals.missed_some)
+        )
+
+    async def ping(self) -> None:
+        def ask(connection: sa.Connection) -> None:
+            self.database.check_present()
+            connection.execute(_PING).all()
+
+        await self._lanes.run(self._lanes.reads, ask)
+
+    async def read(
+        self,
+        caller: Caller,
+        use_case: UseCase[Arguments, Result],
+        /,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        return await self._lanes.run(
+            self._lanes.reads,
+            lambda connection: use_case(self._open(connection, caller, writes=False), *args, **kwargs),
+        )
+
+    async def read_at_length(
+        self,
+        caller: Caller,
+        use_case: UseCase[Arguments, Result],
+        /,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        turn = self._long_reads.setdefault((caller.workspace_id, caller.person_id), asyncio.Lock())
+        await turn.acquire()
+        reading = asyncio.ensure_future(
+            self._lanes.run(
+                self._lanes.long_reads,
+                lambda connection: use_case(self._open(connection, caller, writes=False), *args, **kwargs),
+            )
+        )
+        # The turn lasts as long as the thread works, even where the caller has stopped waiting.
+        reading.add_done_callback(lambda _: turn.release())
+        return await asyncio.shield(reading)
+
+    async def write(
+        self,
+        caller: Caller,
+        use_case: UseCase[Arguments, Result],
+        /,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        loop = asyncio.get_running_loop()
+
+        def transact(connection: sa.Connection) -> Result:
+            tx = self._open(connection, caller, writes=True)
+            result = use_case(tx, *args, **kwargs)
+            signals = condense(tx.signals)
+            self.database.broadcast(connection, {caller.workspace_id: signals})
+            try:
+                connection.commit()
+            except sa.exc.DBAPIError:
+                # The commit may have gone through all the same.
+                _call_on(loop, self._signals.missed_some)
+                raise
+            if signals:
+                _call_on(loop, self._signals.deliver, caller.workspace_id, signals)
+            return result
+
+        return await self._lanes.run(self._lanes.writes, transact)
+
+    def _open(self, connection: sa.Connection, caller: Caller, *, writes: bool) -> SqlTransaction:
+        return SqlTransaction(Session(self.database, connection, caller, writes=writes), self._clock)
+
+
+def _call_on(loop: asyncio.AbstractEventLoop, callback: Callable[..., None], *args: object) -> None:
+    # A loop that has closed has nobody left to tell.
+    with suppress(RuntimeError):
+        loop.call_soon_threadsafe(callback, *args)

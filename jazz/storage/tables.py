@@ -1,0 +1,274 @@
+"""The tables. Every key and index of a workspace's rows starts with the workspace."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+import sqlalchemy as sa
+from sqlmodel import Field, SQLModel
+
+from domain.governance.records import AuditAction, ModelRequestStatus
+from domain.records import Rating, Role, ScopeKind
+from domain.replies.records import ReplyStatus, StopReason
+from jazz.storage.columns import KEY, Dollars, Time, one_of
+
+
+def _column(sa_type: Any, *, key: bool = False) -> Any:
+    return Field(sa_type=sa_type, primary_key=key)
+
+
+def _index(name: str, *columns: str, where: str | None = None, unique: bool = False) -> sa.Index:
+    condition = None if where is None else sa.text(where)
+    return sa.Index(
+        name, "workspace_id", *columns, unique=unique, sqlite_where=condition, postgresql_where=condition
+    )
+
+
+def _part_of_conversation() -> sa.ForeignKeyConstraint:
+    return sa.ForeignKeyConstraint(
+        ["workspace_id", "conversation_id"],
+        ["conversations.workspace_id", "conversations.id"],
+        ondelete="CASCADE",
+    )
+
+
+class InWorkspace(SQLModel):
+    workspace_id: str = _column(KEY, key=True)
+
+
+class Searchable(InWorkspace):
+    # Names the owner in the search index.
+    search_tag: str = _column(KEY)
+    # The text as searches compare it; null where that is only the text with A-Z lowered.
+    folded: str | None = _column(KEY)
+
+
+class WorkspaceRow(InWorkspace, table=True):
+    __tablename__ = "workspaces"
+
+    organization_name: str | None = _column(sa.Text)
+    ai_enabled: bool
+    monthly_tokens: int | None = _column(sa.BigInteger)
+    monthly_tokens_per_person: int | None = _column(sa.BigInteger)
+    retention_days: int | None
+
+
+class ProjectRow(InWorkspace, table=True):
+    __tablename__ = "projects"
+    __table_args__ = (
+        _index("projects_by_owner", "owner_id", "sort_name", "id"),
+        _index("projects_shared", "shared", "sort_name", "id"),
+        _index("projects_by_origin", "owner_id", "origin", where="origin IS NOT NULL", unique=True),
+    )
+
+    id: str = _column(KEY, key=True)
+    owner_id: str = _column(KEY)
+    name: str = _column(sa.Text)
+    sort_name: str = _column(KEY)
+    description: str | None = _column(sa.Text)
+    shared: bool
+    origin: str | None = _column(KEY)
+    created_at: datetime = _column(Time)
+    updated_at: datetime = _column(Time)
+
+
+class ConversationRow(Searchable, table=True):
+    __tablename__ = "conversations"
+    __table_args__ = (
+        sa.ForeignKeyConstraint(["workspace_id", "project_id"], ["projects.workspace_id", "projects.id"]),
+        _index("conversations_by_owner", "owner_id", "updated_at", "id"),
+        _index("conversations_for_export", "owner_id", "id"),
+        _index("conversations_by_archive", "owner_id", "archived", "updated_at", "id"),
+        _index("conversations_pinned", "owner_id", "updated_at", "id", where="pinned"),
+        _index("conversations_scoped", "owner_id", "updated_at", "id", where="scope_kind IS NOT NULL"),
+        _index("conversations_by_project", "project_id", "updated_at", "id", where="project_id IS NOT NULL"),
+        _index("conversations_by_subject", "owner_id", "subject_id", where="subject_id IS NOT NULL"),
+        _index("conversations_by_draft", "owner_id", "draft_key", where="draft_key IS NOT NULL"),
+        _index("conversations_by_origin", "owner_id", "origin", where="origin IS NOT NULL", unique=True),
+        _index("conversations_by_retention", "retained_from"),
+    )
+
+    id: str = _column(KEY, key=True)
+    owner_id: str = _column(KEY)
+    title: str = _column(KEY)
+    title_chosen: bool
+    project_id: str | None = _column(KEY)
+    message_count: int
+    # Says what archived_at does, in a form that an index can put before the lists' order.
+    archived: bool
+    archived_at: datetime | None = _column(Time)
+    pinned: bool
+    scope_kind: ScopeKind | None = _column(one_of(ScopeKind))
+    scope_label: str | None = _column(sa.Text)
+    subject_id: str | None = _column(KEY)
+    draft_key: str | None = _column(KEY)
+    return_url: str | None = _column(sa.Text)
+    forked_from_conversation_id: str | None = _column(KEY)
+    forked_from_message_id: str | None = _column(KEY)
+    origin: str | None = _column(KEY)
+    created_at: datetime = _column(Time)
+    updated_at: datetime = _column(Time)
+    retained_from: datetime = _column(Time)
+
+
+class MessageRow(Searchable, table=True):
+    __tablename__ = "messages"
+    __table_args__ = (_part_of_conversation(), _index("messages_by_id", "id", unique=True))
+
+    conversation_id: str = _column(KEY, key=True)
+    position: int = _column(sa.Integer, key=True)
+    id: str = _column(KEY)
+    role: Role = _column(one_of(Role))
+    applied: bool
+    truncated: bool
+    host_request_id: str | None = _column(sa.Text)
+    version: int
+    version_count: int
+    created_at: datetime = _column(Time)
+    text: str = _column(KEY)
+
+
+class AnswerRow(InWorkspace, table=True):
+    __tablename__ = "answers"
+    __table_args__ = (
+        _part_of_conversation(),
+        _index("answers_rated", "model", "rating", where="rating IS NOT NULL"),
+    )
+
+    conversation_id: str = _column(KEY, key=True)
+    message_id: str = _column(KEY, key=True)
+    version: int = _column(sa.Integer, key=True)
+    truncated: bool
+    model: str | None = _column(KEY)
+    first_sent_position: int | None
+    last_sent_position: int | None
+    rating: Rating | None = _column(one_of(Rating))
+    created_at: datetime = _column(Time)
+    comment: str | None = _column(sa.Text)
+    instruction: str | None = _column(sa.Text)
+    text: str | None = _column(sa.Text)
+
+
+class ReplyRow(InWorkspace, table=True):
+    __tablename__ = "replies"
+    __table_args__ = (
+        _index("replies_by_owner", "owner_id", "created_at", "id"),
+        _index("replies_by_conversation", "conversation_id"),
+        _index("replies_running", "owner_id", "created_at", "id", where="ended_at IS NULL"),
+        sa.Index("replies_by_end", "ended_at"),
+    )
+
+    id: str = _column(KEY, key=True)
+    owner_id: str = _column(KEY)
+    conversation_id: str = _column(KEY)
+    status: ReplyStatus = _column(one_of(ReplyStatus))
+    regenerated_message_id: str | None = _column(KEY)
+    question_position: int | None
+    answer_position: int | None
+    created_at: datetime = _column(Time)
+    ended_at: datetime | None = _column(Time)
+    error: dict[str, Any] | None = _column(sa.JSON(none_as_null=True))
+    question: str = _column(sa.Text)
+    text: str = _column(sa.Text)
+
+
+class HoldRow(InWorkspace, table=True):
+    __tablename__ = "holds"
+
+    reply_id: str = _column(KEY, key=True)
+    person_id: str | None = _column(KEY)
+    conversation_id: str = _column(KEY)
+    admitted_at: datetime = _column(Time)
+    tokens: int = _column(sa.BigInteger)
+    lease_expires_at: datetime = _column(Time)
+    request_id: str = _column(KEY)
+    input_estimate: int
+    output_estimate: int
+    key_digest: str | None = _column(KEY)
+    stop_reason: StopReason | None = _column(one_of(StopReason))
+
+
+class IdempotencyKeyRow(InWorkspace, table=True):
+    __tablename__ = "idempotency_keys"
+    __table_args__ = (sa.Index("idempotency_keys_by_age", "created_at"),)
+
+    owner_id: str = _column(KEY, key=True)
+    digest: str = _column(KEY, key=True)
+    fingerprint: str = _column(sa.Text)
+    result: list[str] = _column(sa.JSON)
+    created_at: datetime = _column(Time)
+
+
+class ModelRequestRow(InWorkspace, table=True):
+    __tablename__ = "model_requests"
+    __table_args__ = (
+        _index("model_requests_by_time", "created_at", "id"),
+        _index("model_requests_by_person", "person_id", "created_at"),
+    )
+
+    id: str = _column(KEY, key=True)
+    person_id: str | None = _column(KEY)
+    reply_id: str = _column(KEY)
+    attempt: int
+    model: str = _column(KEY)
+    prompt_hash: str = _column(sa.Text)
+    day: str = _column(KEY)
+    created_at: datetime = _column(Time)
+    status: ModelRequestStatus = _column(one_of(ModelRequestStatus))
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    reasoning_tokens: int
+    estimated: bool
+    cost_usd: Decimal | None = _column(Dollars)
+    latency_ms: int | None
+    provider_request_id: str | None = _column(sa.Text)
+
+
+class UsageRow(InWorkspace, table=True):
+    """The ledger's running sums, so that admission never reads the ledger."""
+
+    __tablename__ = "monthly_usage"
+
+    # Empty for the workspace's own total.
+    person_id: str = _column(KEY, key=True)
+    month: str = _column(KEY, key=True)
+    tokens: int = _column(sa.BigInteger)
+
+
+class AuditEventRow(InWorkspace, table=True):
+    __tablename__ = "audit_events"
+    __table_args__ = (
+        _index("audit_events_by_time", "created_at", "id"),
+        _index("audit_events_by_actor", "actor_id"),
+    )
+
+    id: str = _column(KEY, key=True)
+    action: AuditAction = _column(one_of(AuditAction))
+    actor_id: str | None = _column(KEY)
+    subject_id: str | None = _column(KEY)
+    detail: str | None = _column(sa.Text)
+    created_at: datetime = _column(Time)
+
+
+class ChoreRow(SQLModel, table=True):
+    __tablename__ = "chores"
+
+    name: str = _column(KEY, key=True)
+    holder: str = _column(KEY)
+    claimed_until: datetime = _column(Time)
+
+
+metadata = SQLModel.metadata
+workspaces = metadata.tables["workspaces"]
+projects = metadata.tables["projects"]
+conversations = metadata.tables["conversations"]
+messages = metadata.tables["messages"]
+answers = metadata.tables["answers"]
+replies = metadata.tables["replies"]
+holds = metadata.tables["holds"]
+idempotency_keys = metadata.tables["idempotency_keys"]
+model_requests = metadata.tables["model_requests"]
+monthly_usage = metadata.tables["monthly_usage"]
+audit_events = metadata.tables["audit_events"]
+chores = metadata.tables["chores"]

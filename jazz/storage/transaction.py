@@ -1,0 +1,43 @@
+"""The domain's view of one session."""
+
+from datetime import datetime
+from functools import cached_property
+
+from domain.ports import Clock
+from domain.signals import Signal
+from jazz.storage.repositories.conversations import SqlConversations
+from jazz.storage.repositories.governance import SqlAuditLog, SqlLedger, SqlWorkspace
+from jazz.storage.repositories.messages import SqlAnswers, SqlMessages
+from jazz.storage.repositories.projects import SqlProjects
+from jazz.storage.repositories.replies import SqlHolds, SqlIdempotencyKeys, SqlReplies
+from jazz.storage.session import Session
+
+
+class SqlTransaction:
+    def __init__(self, session: Session, clock: Clock) -> None:
+        self._session = session
+        self._clock = clock
+        self.caller = session.caller
+        self.signals: list[Signal] = []
+        self.conversations = SqlConversations(session)
+        self.messages = SqlMessages(session)
+        self.answers = SqlAnswers(session)
+        self.projects = SqlProjects(session)
+        self.replies = SqlReplies(session)
+        self.holds = SqlHolds(session)
+        self.keys = SqlIdempotencyKeys(session)
+        self.workspace = SqlWorkspace(session)
+        self.ledger = SqlLedger(session)
+        self.audit_log = SqlAuditLog(session)
+
+    @cached_property
+    def now(self) -> datetime:
+        # Read once the lock is held, so that times follow the order of commits and a lease is judged late.
+        _ = self._session.connection
+        return self._clock()
+
+    def lock_workspace(self) -> None:
+        self._session.begin(whole_workspace=True)
+
+    def announce(self, *signals: Signal) -> None:
+        self.signals += signals
