@@ -1,0 +1,100 @@
+"""The one place where Jazz is put together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
+from datetime import UTC, datetime
+from functools import partial
+
+import sqlalchemy as sa
+from starlette.applications import Starlette
+
+from domain.housekeeping import Housekeeping
+from domain.ports import Clock
+from domain.replies.policy import ReplyPolicy
+from domain.replies.run import Surroundings
+from domain.replies.service import ReplyService
+from domain.services import Services
+from domain.signals import SignalHub
+from jazz.demo import seed
+from jazz.gateway import create_gateway
+from jazz.observability import Observability
+from jazz.settings import Settings
+from jazz.storage.store import SqlStore, connect, open_sql_store
+from jazz.web import create_web_app
+
+system_clock: Clock = partial(datetime.now, UTC)
+
+
+def open_store(
+    settings: Settings, clock: Clock = system_clock, signals: SignalHub | None = None
+) -> AbstractContextManager[SqlStore]:
+    """A migrated store. Raises StorageError where the database cannot be used."""
+    return open_sql_store(
+        connect(settings.database_url, settings.database_listen_url), clock, signals or SignalHub()
+    )
+
+
+def create_app(settings: Settings, *, demo: bool = False, clock: Clock | None = None) -> Starlette:
+    observability = Observability(settings)
+
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[dict[str, Services]]:
+        async with _open_services(settings, observability, clock or system_clock) as services:
+            if demo:
+                await seed(services.store)
+            app.state.services = services
+            yield {"services": services}
+
+    return create_web_app(settings, lifespan=lifespan, demo=demo, observability=observability)
+
+
+@asynccontextmanager
+async def _open_services(
+    settings: Settings, observability: Observability, clock: Clock
+) -> AsyncIterator[Services]:
+    async with AsyncExitStack() as opened:
+        opened.callback(observability.close)
+        signals = SignalHub()
+        store = opened.enter_context(open_store(settings, clock, signals))
+        _report_pool_use(store.database.engine, observability)
+        opened.enter_context(store.listening())
+        gateway = await opened.enter_async_context(create_gateway(settings))
+        around = Surroundings(store, gateway, observability.telemetry, _policy(settings))
+        replies = ReplyService(around, signals)
+        background = asyncio.gather(
+            replies.serve(), Housekeeping(around, clock).serve(), return_exceptions=True
+        )
+        try:
+            yield Services(store, replies, signals)
+        finally:
+            await replies.drain()
+            background.cancel()
+            await asyncio.gather(background, return_exceptions=True)
+
+
+def _report_pool_use(engine: sa.Engine, observability: Observability) -> None:
+    in_use: set[object] = set()
+
+    @sa.event.listens_for(engine, "checkout")
+    def taken(_connection: object, record: object, _proxy: object) -> None:
+        in_use.add(record)
+        observability.pool_changed(len(in_use))
+
+    @sa.event.listens_for(engine, "checkin")
+    def returned(_connection: object, record: object) -> None:
+        in_use.discard(record)
+        observability.pool_changed(len(in_use))
+
+
+def _policy(settings: Settings) -> ReplyPolicy:
+    return ReplyPolicy(
+        organization_name=settings.organization_name,
+        max_output_tokens=settings.max_output_tokens,
+        first_token_seconds=settings.first_token_seconds,
+        answer_seconds=settings.answer_seconds,
+        lease_seconds=settings.reply_lease_seconds,
+        drain_seconds=settings.drain_seconds,
+        replies_per_minute=settings.replies_per_minute,
+        running_replies_per_person=settings.running_replies_per_person,
+    )

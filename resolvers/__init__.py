@@ -1,0 +1,34 @@
+"""The root fields, a module a subject, and the schema that they make up."""
+
+from functools import cache
+
+import strawberry
+from strawberry.schema.config import StrawberryConfig
+
+from resolvers.conversations import ConversationMutations, ConversationQueries
+from resolvers.messages import MessageMutations
+from resolvers.nodes import NodeQueries, NodeSubscriptions
+from resolvers.projects import ProjectMutations, ProjectQueries
+from resolvers.replies import ReplyMutations, ReplyQueries, ReplySubscriptions
+from resolvers.workspaces import WorkspaceMutations, WorkspaceQueries
+from schema.scalars import SCALARS
+
+
+@strawberry.type(description="Reads. An id that is not yours to see gives null, like one that never existed.")
+class Query(NodeQueries, ReplyQueries, ProjectQueries, ConversationQueries, WorkspaceQueries):
+    pass
+
+
+@strawberry.type(description="Changes. Expected failures come back in each payload's `userErrors`.")
+class Mutation(WorkspaceMutations, ReplyMutations, ProjectMutations, MessageMutations, ConversationMutations):
+    pass
+
+
+@strawberry.type(description="Live events, over WebSocket (graphql-transport-ws) or server-sent events.")
+class Subscription(NodeSubscriptions, ReplySubscriptions):
+    pass
+
+
+@cache
+def build_schema() -> strawberry.Schema:
+    return strawberry.Schema(Query, Mutation, Subscription, config=StrawberryConfig(scalar_map=SCALARS))

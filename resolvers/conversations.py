@@ -1,0 +1,171 @@
+"""Listing, creating and organising conversations."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import strawberry
+from strawberry import ID, UNSET
+
+from domain import records
+from domain.conversations import creating, organizing, reading
+from domain.inputs import OMITTED, valid_bulk_ids
+from schema.common import After, First
+from schema.context import Info
+from schema.describing import argument, resolved
+from schema.history import Conversation, ConversationConnection
+from schema.inputs import (
+    ConversationCreateInput,
+    ConversationFilter,
+    ConversationForkInput,
+    ScopeInput,
+    given,
+)
+from schema.payloads import (
+    BulkDeletePayload,
+    ConversationCreatePayload,
+    ConversationPayload,
+    ConversationsPayload,
+    DeletePayload,
+    mutation,
+)
+
+ConversationId = Annotated[ID, argument("The conversation's id.")]
+ConversationIds = Annotated[list[ID], argument("1 to 100 conversations' ids.")]
+Destination = Annotated[
+    ID | None, argument("The project, or null to unfile. Leaving it out is INVALID_INPUT.")
+]
+
+
+def _one(info: Info, record: records.Conversation) -> ConversationPayload:
+    return ConversationPayload(conversation=Conversation.of(info.context, record))
+
+
+def _several(info: Info, changed: Sequence[records.Conversation]) -> ConversationsPayload:
+    return ConversationsPayload(conversations=[Conversation.of(info.context, record) for record in changed])
+
+
+@strawberry.type
+class ConversationQueries:
+    @resolved("One conversation.")
+    async def conversation(self, info: Info, id: ConversationId) -> Conversation | None:
+        return await Conversation.find(info.context, id)
+
+    @resolved("Lists or searches your conversations, the most recently updated first.")
+    async def conversations(
+        self,
+        info: Info,
+        filter: Annotated[ConversationFilter | None, argument("Omitted: all that are not archived.")] = None,
+        first: First = 30,
+        after: After = None,
+    ) -> ConversationConnection:
+        where = filter.to_domain() if filter else records.ConversationFilter()
+        read = info.context.read_at_length if where.terms else info.context.read
+        page = await read(reading.select, where, reading.CONVERSATION_CURSORS.request(first, after))
+        return ConversationConnection.of(info.context, page)
+
+
+@strawberry.type
+class ConversationMutations:
+    @mutation(
+        ConversationCreatePayload,
+        "Creates a conversation. With a scope that already has one, returns that, unarchived.",
+    )
+    async def conversation_create(
+        self,
+        info: Info,
+        input: Annotated[ConversationCreateInput, argument("What it starts with.")] = {},  # type: ignore[assignment]  # noqa: B006
+    ) -> ConversationCreatePayload | None:
+        record, reused = await info.context.write(creating.create, input.to_domain(), input.idempotency_key)
+        return ConversationCreatePayload(conversation=Conversation.of(info.context, record), reused=reused)
+
+    @mutation(
+        ConversationPayload,
+        "Copies a conversation that you can read, up to a message, into a new one of your own.",
+    )
+    async def conversation_fork(
+        self, info: Info, input: Annotated[ConversationForkInput, argument("Where to fork.")]
+    ) -> ConversationPayload | None:
+        fork = await info.context.write(
+            creating.fork,
+            input.message_id,
+            include_message=input.include_message,
+            title=input.title,
+            key=input.idempotency_key,
+        )
+        return _one(info, fork)
+
+    @mutation(ConversationPayload, "Gives a conversation a title, which Jazz then never replaces.")
+    async def conversation_rename(
+        self, info: Info, id: ConversationId, title: Annotated[str, argument("1 to 120 characters.")]
+    ) -> ConversationPayload | None:
+        return _one(info, await info.context.write(organizing.rename, id, title))
+
+    @mutation(ConversationPayload, "Files a conversation in a project, or unfiles it.")
+    async def conversation_move(
+        self, info: Info, id: ConversationId, project_id: Destination = UNSET
+    ) -> ConversationPayload | None:
+        return _one(info, *await info.context.write(organizing.move, [id], ["id"], given(project_id)))
+
+    @mutation(
+        ConversationPayload, "Replaces a conversation's scope, as when a draft has been saved, or clears it."
+    )
+    async def conversation_scope_set(
+        self,
+        info: Info,
+        id: ConversationId,
+        scope: Annotated[
+            ScopeInput | None, argument("Null clears it. Leaving it out is INVALID_INPUT.")
+        ] = UNSET,
+    ) -> ConversationPayload | None:
+        new_scope = scope.to_domain() if scope else OMITTED if scope is UNSET else None
+        return _one(info, await info.context.write(organizing.set_scope, id, new_scope))
+
+    @mutation(ConversationPayload, "Pins a conversation. List the pinned ones with the filter `pinned`.")
+    async def conversation_pin(self, info: Info, id: ConversationId) -> ConversationPayload | None:
+        return _one(info, await info.context.write(organizing.set_pinned, id, pinned=True))
+
+    @mutation(ConversationPayload, "Unpins a conversation.")
+    async def conversation_unpin(self, info: Info, id: ConversationId) -> ConversationPayload | None:
+        return _one(info, await info.context.write(organizing.set_pinned, id, pinned=False))
+
+    @mutation(ConversationPayload, "Hides a conversation from the default lists. Nothing is lost.")
+    async def conversation_archive(self, info: Info, id: ConversationId) -> ConversationPayload | None:
+        return _one(info, *await info.context.write(organizing.set_archived, [id], ["id"], archived=True))
+
+    @mutation(ConversationPayload, "Brings a conversation back from the archive.")
+    async def conversation_restore(self, info: Info, id: ConversationId) -> ConversationPayload | None:
+        return _one(info, *await info.context.write(organizing.set_archived, [id], ["id"], archived=False))
+
+    @mutation(
+        DeletePayload, "Deletes a conversation and its messages for good, and stops its running replies."
+    )
+    async def conversation_delete(self, info: Info, id: ConversationId) -> DeletePayload | None:
+        await info.context.write(organizing.delete, [id], ["id"])
+        return DeletePayload(deleted_id=id)
+
+    @mutation(ConversationsPayload, "Archives several conversations: all of them, or none.")
+    async def conversations_archive(self, info: Info, ids: ConversationIds) -> ConversationsPayload | None:
+        distinct = valid_bulk_ids(ids)
+        return _several(
+            info, await info.context.write(organizing.set_archived, distinct, ["ids"], archived=True)
+        )
+
+    @mutation(ConversationsPayload, "Restores several conversations: all of them, or none.")
+    async def conversations_restore(self, info: Info, ids: ConversationIds) -> ConversationsPayload | None:
+        distinct = valid_bulk_ids(ids)
+        return _several(
+            info, await info.context.write(organizing.set_archived, distinct, ["ids"], archived=False)
+        )
+
+    @mutation(ConversationsPayload, "Files or unfiles several conversations: all of them, or none.")
+    async def conversations_move(
+        self, info: Info, ids: ConversationIds, project_id: Destination = UNSET
+    ) -> ConversationsPayload | None:
+        return _several(
+            info, await info.context.write(organizing.move, valid_bulk_ids(ids), ["ids"], given(project_id))
+        )
+
+    @mutation(BulkDeletePayload, "Deletes several conversations for good: all of them, or none.")
+    async def conversations_delete(self, info: Info, ids: ConversationIds) -> BulkDeletePayload | None:
+        deleted = await info.context.write(organizing.delete, valid_bulk_ids(ids), ["ids"])
+        return BulkDeletePayload(deleted_ids=[ID(each) for each in deleted])

@@ -1,0 +1,111 @@
+"""Asking Jazz, and following its answers."""
+
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import aclosing
+from functools import partial
+from typing import Annotated
+
+import strawberry
+from strawberry import ID
+from strawberry.types.nodes import SelectedField, Selection
+
+from domain.replies import records, service
+from domain.replies.admission import Regeneration
+from domain.replies.records import ReplyStatus
+from schema.common import After, Connection, First, connection
+from schema.context import Info
+from schema.describing import argument, resolved, subscription
+from schema.events import ReplyEvent
+from schema.history import Reply
+from schema.inputs import ReplyInput, ReplyRegenerateInput
+from schema.payloads import ReplyPayload, mutation
+
+# Each event with `html` renders the whole answer again, so those come less often.
+_HTML_SPACING_SECONDS = 0.2
+
+ReplyId = Annotated[ID, argument("The reply's id.")]
+Asking = Annotated[ReplyInput, argument("The question, and where it goes.")]
+
+
+def _payload(info: Info, record: records.Reply) -> ReplyPayload:
+    reply = Reply.of(info.context, record)
+    return ReplyPayload(reply=reply, user_errors=[reply.error] if reply.error else [])
+
+
+def _selects_html(selections: Iterable[Selection]) -> bool:
+    return any(
+        each.name == "html" if isinstance(each, SelectedField) else _selects_html(each.selections)
+        for each in selections
+    )
+
+
+@strawberry.type
+class ReplyQueries:
+    @resolved("One of your replies, while it runs and for 24 hours after.")
+    async def reply(self, info: Info, id: ReplyId) -> Reply | None:
+        return await Reply.find(info.context, id)
+
+    @resolved("Your replies, newest first. After a reload, ask for the RUNNING ones.")
+    async def replies(
+        self,
+        info: Info,
+        status: Annotated[ReplyStatus | None, argument("Only those with this status.")] = None,
+        first: First = 30,
+        after: After = None,
+    ) -> Connection[Reply]:
+        page = await info.context.read(service.select, status, first, after)
+        return connection(page, partial(Reply.of, info.context))
+
+
+@strawberry.type
+class ReplyMutations:
+    @mutation(ReplyPayload, "Asks Jazz, and answers when the reply has ended. It runs on if you disconnect.")
+    async def reply_generate(self, info: Info, input: Asking) -> ReplyPayload | None:
+        replies, caller = info.context.services.replies, info.context.caller
+        return _payload(info, await replies.generate(caller, input.to_domain(), input.idempotency_key))
+
+    @mutation(
+        ReplyPayload, "Asks Jazz, and answers at once with the running reply. Watch it with `replyStream`."
+    )
+    async def reply_start(self, info: Info, input: Asking) -> ReplyPayload | None:
+        replies, caller = info.context.services.replies, info.context.caller
+        return _payload(info, await replies.start(caller, input.to_domain(), input.idempotency_key))
+
+    @mutation(
+        ReplyPayload, "Starts a new version of the last answer, like `replyStart`. The old version is kept."
+    )
+    async def reply_regenerate(
+        self, info: Info, input: Annotated[ReplyRegenerateInput, argument("The answer to write again.")]
+    ) -> ReplyPayload | None:
+        replies, caller = info.context.services.replies, info.context.caller
+        return _payload(
+            info, await replies.start(caller, Regeneration(input.message_id), input.idempotency_key)
+        )
+
+    @mutation(ReplyPayload, "Stops a reply, and answers when it has ended. An ended reply is left as it is.")
+    async def reply_cancel(
+        self,
+        info: Info,
+        id: ReplyId,
+        keep_partial: Annotated[bool, argument("Stores the question with the answer so far, if any.")] = True,
+    ) -> ReplyPayload | None:
+        replies, caller = info.context.services.replies, info.context.caller
+        return _payload(info, await replies.cancel(caller, id, keep_partial=keep_partial))
+
+
+@strawberry.type
+class ReplySubscriptions:
+    @subscription("Watches a reply, during it or after. It starts nothing and costs nothing.")
+    async def reply_stream(
+        self,
+        info: Info,
+        id: ReplyId,
+        after: Annotated[int, argument("The last `position` that you received.")] = 0,
+    ) -> AsyncGenerator[ReplyEvent, None]:
+        context = info.context
+        wants_html = any(_selects_html(root.selections) for root in info.selected_fields)
+        spacing = _HTML_SPACING_SECONDS if wants_html else 0
+        async with aclosing(context.services.replies.watch(context.caller, id, after, spacing)) as events:
+            async for event in events:
+                reply = Reply.of(context, event.reply) if event.reply else None
+                yield ReplyEvent(event=event, delta=event.delta, position=event.position, reply=reply)

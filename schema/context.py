@@ -1,0 +1,51 @@
+"""What every resolver is given: the caller, the services, and batched reads."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import strawberry
+from strawberry.dataloader import DataLoader
+
+from domain.callers import Caller
+from domain.ports.store import Arguments, Result, Transaction, UseCase
+from domain.services import Services
+
+Key = TypeVar("Key")
+Fetch = Callable[[Transaction, list[Key]], Sequence[Result]]
+
+
+class Context:
+    def __init__(self, caller: Caller, services: Services) -> None:
+        self.caller = caller
+        self.services = services
+        self._loaders: dict[object, DataLoader[Any, Any]] = {}
+
+    def read(
+        self, use_case: UseCase[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Awaitable[Result]:
+        return self.services.store.read(self.caller, use_case, *args, **kwargs)
+
+    def read_at_length(
+        self, use_case: UseCase[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Awaitable[Result]:
+        return self.services.store.read_at_length(self.caller, use_case, *args, **kwargs)
+
+    def write(
+        self, use_case: UseCase[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Awaitable[Result]:
+        return self.services.store.write(self.caller, use_case, *args, **kwargs)
+
+    def load(self, fetch: Fetch[Key, Result], key: Key, *, at_length: bool = False) -> Awaitable[Result]:
+        """One `fetch` serves all the keys asked for together. Nothing is kept, so nothing goes stale."""
+        loader = self._loaders.get((fetch, at_length))
+        if loader is None:
+            store = self.services.store
+            read: Any = store.read_at_length if at_length else store.read
+            loader = self._loaders[fetch, at_length] = DataLoader(
+                partial(read, self.caller, fetch), cache=False
+            )
+        return loader.load(key)
+
+
+Info = strawberry.Info[Context, None]

@@ -1,0 +1,92 @@
+"""The enums. Any of them may gain values."""
+
+from domain.errors import ErrorCode
+from domain.governance.records import AuditAction, ModelRequestStatus, UsageGrouping
+from domain.records import ConversationState, Rating, Role, ScopeKind
+from domain.replies.records import ReplyStatus
+from domain.signals import ChangeKind
+from schema.describing import describe_enum
+
+describe_enum(
+    ConversationState,
+    "Where a conversation is in its life.",
+    NEW="It has no messages yet.",
+    ACTIVE="It has messages.",
+    ARCHIVED="It is hidden from the default lists, with its messages kept.",
+)
+describe_enum(
+    ScopeKind,
+    "The part of the host that a scoped conversation belongs to.",
+    QUERY="A saved list of records.",
+    DIRECTORY="A directory.",
+)
+describe_enum(
+    Role,
+    "Who wrote a message.",
+    USER="The person.",
+    ASSISTANT="Jazz, or one of the host's own assistants.",
+)
+describe_enum(Rating, "What the person thought of an answer.", UP="It helped.", DOWN="It did not help.")
+describe_enum(
+    ReplyStatus,
+    "How far a reply has come.",
+    RUNNING="The model is still answering.",
+    COMPLETED="The question and its answer are stored.",
+    CANCELLED="The person stopped it. `messages` says whether the answer so far was kept.",
+    FAILED="Nothing was stored. `error` says why.",
+)
+describe_enum(
+    ChangeKind,
+    "What happened to something that you can see.",
+    CREATED="It is new, or has just become visible to you.",
+    UPDATED="It changed. For a reply: it ended.",
+    DELETED="It is gone, or no longer visible to you.",
+    RESYNC="Sent first, and whenever changes may have been missed: fetch again what you show.",
+)
+describe_enum(
+    ModelRequestStatus,
+    "How a call to a model went.",
+    RUNNING="It is under way, and has not been counted yet.",
+    COMPLETED="The provider finished its answer.",
+    CANCELLED="It was stopped by a cancel, a delete or the AI switch.",
+    FAILED="The provider failed, or the server running it did.",
+)
+describe_enum(
+    UsageGrouping,
+    "What each row of a usage report stands for.",
+    PERSON="One person. Erased people share the row whose key is null.",
+    MODEL="One model.",
+    DAY="One UTC day, such as 2026-03-14.",
+)
+describe_enum(
+    AuditAction,
+    "What an audit event records.",
+    SETTINGS_CHANGED="The workspace's settings changed; `detail` has the new values.",
+    PROJECT_SHARED="A project was shared with the workspace.",
+    PROJECT_UNSHARED="A project became private again.",
+    PROJECT_DELETED="A project was deleted.",
+    CONVERSATION_DELETED="A conversation was deleted by its owner.",
+    CONVERSATION_EXPIRED="A conversation was deleted by the retention setting.",
+    CONVERSATION_EXPORTED="A conversation was downloaded.",
+    HISTORY_EXPORTED="A person's whole history was exported.",
+    PERSON_ERASED="A person was erased. Who it was is not kept.",
+)
+describe_enum(
+    ErrorCode,
+    "Why something was refused or failed. For a code that you do not know, show the error's `message`.",
+    INVALID_INPUT="An argument breaks a rule; `field` says which.",
+    NOT_FOUND="The id names nothing that you can see.",
+    FORBIDDEN="It needs a permission that you lack, or belongs to a colleague.",
+    SCOPED_CONVERSATION="Jazz does not answer in a scoped conversation; `returnUrl` says where to continue.",
+    IDEMPOTENCY_CONFLICT="The idempotency key was already used with other input.",
+    MODEL_UNAVAILABLE="The model gave no answer. Trying again may work.",
+    MODEL_REFUSED="The provider's content filter stopped the answer.",
+    UNAVAILABLE="The database is locked, full or gone, or the server is restarting. Try again.",
+    LIMIT_EXCEEDED="The request is past a limit that the message names.",
+    CONFLICT="The conversation has moved on, so that answer can no longer change.",
+    INTERNAL="Something unexpected went wrong on the server.",
+    INTERRUPTED="The server that ran the reply stopped. Ask again.",
+    AI_DISABLED="The workspace's AI switch is off.",
+    ALLOWANCE_EXCEEDED="Too little of this month's token allowance is left.",
+    RATE_LIMITED="Too many replies; `retryAfterSeconds` says how long to wait.",
+)

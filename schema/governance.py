@@ -1,0 +1,159 @@
+"""The viewer, their workspace, and what its administrators read."""
+
+from dataclasses import fields
+from datetime import datetime
+from decimal import Decimal
+from functools import partial
+from typing import Annotated, Any, TypeVar
+
+import strawberry
+from strawberry import ID, field
+
+from domain.governance import allowances, reports
+from domain.governance.records import AuditAction, ModelRequestStatus, UsageGrouping, WorkspaceSettings
+from domain.replies.admission import standing_refusal
+from schema.common import After, Connection, First, UserError, connection
+from schema.context import Context, Info
+from schema.describing import argument, resolved
+from schema.scalars import Long
+
+Shown = TypeVar("Shown")
+
+_FOR_ADMINS = " Needs the permission `workspace:admin`."
+
+
+def _show(shown: type[Shown], record: Any) -> Shown:
+    """For a type whose fields are all the record's own."""
+    any_type: Any = shown
+    return shown(**{each.name: getattr(record, each.name) for each in fields(any_type)})
+
+
+@strawberry.type(description="Tokens in the current UTC calendar month.")
+class Usage:
+    used_tokens: Long = field(description="Spent by replies that have ended.")
+    held_tokens: Long = field(description="Set aside for replies that are running.")
+    remaining_tokens: Long | None = field(description="What the tightest allowance has left; null with none.")
+    resets_at: datetime = field(description="When the next month starts.")
+
+
+@strawberry.type(description="A row of the ledger: one call to a model. It holds no conversation text.")
+class ModelRequest:
+    id: ID = field(description="Unique, and prefixed with req_.")
+    person_id: str | None = field(description="Who asked; null once they have been erased.")
+    reply_id: ID = field(description="The reply that it was an attempt at. Retries and fallbacks share one.")
+    model: str = field(description="The model that was called.")
+    status: ModelRequestStatus = field(description="How it went.")
+    input_tokens: int = field(description="The prompt's tokens, cached ones included.")
+    output_tokens: int = field(description="The answer's tokens, reasoning included.")
+    cached_tokens: int = field(description="The input tokens that the provider read from its cache.")
+    reasoning_tokens: int = field(description="The output tokens that were reasoning.")
+    estimated: bool = field(description="The provider gave no full count, so Jazz estimated it.")
+    cost_usd: Decimal | None = field(description="In US dollars; null where the model's price is unknown.")
+    latency_ms: int | None = field(description="How long the call took.")
+    provider_request_id: str | None = field(description="The provider's own id for the call.")
+    prompt_hash: str = field(description="SHA-256 of the prompt, in hexadecimal.")
+    created_at: datetime = field(description="When the call began.")
+
+
+@strawberry.type(description="The ledger's totals for one person, model or day.")
+class UsageRow:
+    key: str | None = field(description="The person's id, the model or the day; null for erased people.")
+    requests: int = field(description="Calls to a model, failed ones included.")
+    input_tokens: Long = field(description="Their prompts' tokens.")
+    output_tokens: Long = field(description="Their answers' tokens.")
+    cost_usd: Decimal | None = field(description="In US dollars, for the calls whose price is known.")
+
+
+@strawberry.type(description="Something that was done in the workspace. It holds no conversation text.")
+class AuditEvent:
+    id: ID = field(description="Unique, and prefixed with audit_.")
+    action: AuditAction = field(description="What was done.")
+    actor_id: str | None = field(description="Who did it; null for retention, or once they have been erased.")
+    subject_id: str | None = field(description="The id of the conversation or project that it was done to.")
+    detail: str | None = field(description="With SETTINGS_CHANGED: the new values, as JSON.")
+    created_at: datetime = field(description="When it was done.")
+
+
+@strawberry.type(description="How one model's answers were rated.")
+class FeedbackTotal:
+    model: str | None = field(description="Null for answers that were imported, or written by the host.")
+    up: int = field(description="How many were rated up.")
+    down: int = field(description="How many were rated down.")
+
+
+@strawberry.type(description="The person whom your token names.")
+class Viewer:
+    id: ID = field(description="Prefixed, so that it cannot collide in a client's cache.")
+    person_id: str = field(description="Your id in the workspace.")
+    workspace_id: str = field(description="Your workspace's id.")
+    permissions: list[str] = field(description="Your token's permissions, sorted.")
+
+    @resolved("Your own usage this month.")
+    async def usage(self, info: Info) -> Usage | None:
+        return _show(Usage, await info.context.read(allowances.usage, whole_workspace=False))
+
+    @resolved("Why a reply would be refused now: a permission, the AI switch or an allowance. Else null.")
+    async def reply_refusal(self, info: Info) -> UserError | None:
+        refusal = await info.context.read(standing_refusal, info.context.services.replies.policy)
+        return UserError.of(refusal) if refusal else None
+
+
+@strawberry.type(description="Your organisation's settings and, for its administrators, its records.")
+class Workspace:
+    id: ID = field(description="Prefixed, so that it cannot collide in a client's cache.")
+    organization_name: str = field(description="The name that the model is told it works for.")
+    ai_enabled: bool = field(description="The AI switch. While it is off, history works and replies do not.")
+    monthly_tokens: Long | None = field(description="The whole workspace's allowance; null is no limit.")
+    monthly_tokens_per_person: Long | None = field(description="Each person's allowance; null is no limit.")
+    retention_days: int | None = field(
+        description="Days after its last update that a conversation is deleted."
+    )
+
+    @classmethod
+    def of(cls, context: Context, settings: WorkspaceSettings) -> "Workspace":
+        total, each = settings.monthly_tokens, settings.monthly_tokens_per_person
+        return cls(
+            id=ID(f"workspace_{context.caller.workspace_id}"),
+            organization_name=settings.organization_name or context.services.replies.policy.organization_name,
+            ai_enabled=settings.ai_enabled,
+            monthly_tokens=None if total is None else Long(total),
+            monthly_tokens_per_person=None if each is None else Long(each),
+            retention_days=settings.retention_days,
+        )
+
+    @resolved("Everyone's usage this month." + _FOR_ADMINS)
+    async def usage(self, info: Info) -> Usage | None:
+        return _show(Usage, await info.context.read(reports.workspace_usage))
+
+    @resolved("A month's usage, in the order of its rows' keys." + _FOR_ADMINS)
+    async def usage_report(
+        self,
+        info: Info,
+        group_by: Annotated[UsageGrouping, argument("What each row stands for.")],
+        month: Annotated[str | None, argument("A UTC month, such as 2026-03. Omitted: this one.")] = None,
+        first: First = 100,
+        after: After = None,
+    ) -> Connection[UsageRow] | None:
+        page = await info.context.read_at_length(reports.usage_report, group_by, month, first, after)
+        return connection(page, partial(_show, UsageRow))
+
+    @resolved("The ledger, newest first." + _FOR_ADMINS)
+    async def model_requests(
+        self, info: Info, first: First = 30, after: After = None
+    ) -> Connection[ModelRequest] | None:
+        return connection(await info.context.read(reports.ledger, first, after), partial(_show, ModelRequest))
+
+    @resolved("The audit log, newest first." + _FOR_ADMINS)
+    async def audit_events(
+        self, info: Info, first: First = 30, after: After = None
+    ) -> Connection[AuditEvent] | None:
+        return connection(
+            await info.context.read(reports.audit_events, first, after), partial(_show, AuditEvent)
+        )
+
+    @resolved("The ratings of the answers that are still stored, by model." + _FOR_ADMINS)
+    async def feedback_totals(self, info: Info) -> list[FeedbackTotal] | None:
+        return [
+            _show(FeedbackTotal, total)
+            for total in await info.context.read_at_length(reports.feedback_totals)
+        ]

@@ -1,0 +1,288 @@
+"""Conversations, projects and replies, which all refer to each other."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable
+from datetime import datetime
+from typing import Annotated
+
+import strawberry
+from strawberry import ID, field
+
+from domain import records
+from domain.conversations import reading
+from domain.errors import not_found
+from domain.ids import IdKind
+from domain.paging import Page
+from domain.records import ConversationState, ScopeKind, Span
+from domain.replies import records as reply_records
+from domain.replies.records import ReplyStatus
+from domain.search import parse_search
+from schema import loaders
+from schema.common import After, Connection, First, Node, PageInfo, UserError, connection
+from schema.context import Context, Info
+from schema.describing import argument, resolved
+from schema.messages import HTML_DESCRIPTION, Message, SearchMatch, html_of
+
+SEARCH_DESCRIPTION = (
+    "Keeps conversations whose title, or any one message, contains every word. Words in double quotes are "
+    "one phrase. Case and accents are ignored. Up to 200 characters."
+)
+
+
+@strawberry.type(description="The query or directory whose history a conversation is.")
+class Scope:
+    kind: ScopeKind = field(description="A query or a directory.")
+    subject_id: str | None = field(description="The host's id for it, once it has been saved.")
+    draft_key: str | None = field(description="The host's key for it while it is a draft.")
+    label: str = field(description="Its name, to show.")
+    return_url: str | None = field(description="Where the person can continue the conversation.")
+
+
+@strawberry.type(description="Where a fork came from.")
+class ForkOrigin:
+    conversation_id: ID = field(description="The original's id. The original may be gone.")
+    message_id: ID = field(description="The original's message at which the fork was made.")
+
+    @resolved("The original, if you can still see it.")
+    async def conversation(self, info: Info) -> Conversation | None:
+        return await Conversation.find(info.context, self.conversation_id)
+
+
+@strawberry.type(description="A chat with Jazz or, with a scope, the history of a query or a directory.")
+class Conversation(Node):
+    record: strawberry.Private[records.Conversation]
+    title: str = field(description="Taken from the first question, unless somebody chose one.")
+    state: ConversationState = field(description="New, active or archived.")
+    owner_id: str = field(description="The person whose conversation it is.")
+    viewer_can_edit: bool = field(description="False for a colleague's conversation in a shared project.")
+    pinned: bool = field(description="Whether you pinned it. Pinning does not change the lists' order.")
+    scope: Scope | None = field(description="Set for a query's or a directory's, where Jazz does not reply.")
+    forked_from: ForkOrigin | None = field(description="Set for a fork.")
+    message_count: int = field(description="How many messages it has.")
+    archived_at: datetime | None = field(description="When it was archived; null unless it is.")
+    created_at: datetime = field(description="When it was created.")
+    updated_at: datetime = field(description="When it last changed. Lists are in this order, newest first.")
+
+    @classmethod
+    def of(cls, context: Context, record: records.Conversation) -> Conversation:
+        is_own = record.owner_id == context.caller.person_id
+        scope = origin = None
+        if source := record.scope:
+            scope = Scope(
+                kind=source.kind,
+                subject_id=source.subject_id,
+                draft_key=source.draft_key,
+                label=source.label,
+                return_url=source.return_url,
+            )
+        if record.forked_from_conversation_id and record.forked_from_message_id:
+            origin = ForkOrigin(
+                conversation_id=ID(record.forked_from_conversation_id),
+                message_id=ID(record.forked_from_message_id),
+            )
+        return cls(
+            record=record,
+            id=ID(record.id),
+            title=record.title,
+            state=record.state,
+            owner_id=record.owner_id,
+            viewer_can_edit=is_own,
+            pinned=is_own and record.pinned,
+            scope=scope,
+            forked_from=origin,
+            message_count=record.message_count,
+            archived_at=record.archived_at,
+            created_at=record.created_at,
+            updated_at=record.updated_at,
+        )
+
+    @classmethod
+    async def find(cls, context: Context, conversation_id: str) -> Conversation | None:
+        record = await context.load(loaders.conversations, conversation_id)
+        return cls.of(context, record) if record else None
+
+    @resolved("The project that it is filed in; null when it is unfiled.")
+    async def project(self, info: Info) -> Project | None:
+        return await Project.find(info.context, self.record.project_id) if self.record.project_id else None
+
+    @resolved("A page of its messages, oldest first. With no arguments, the last 50.")
+    async def messages(
+        self,
+        info: Info,
+        first: Annotated[int | None, argument("How many from the start, from 1 to 100.")] = None,
+        after: Annotated[str | None, argument("Only messages later than this cursor.")] = None,
+        last: Annotated[int | None, argument("How many from the end, from 1 to 100.")] = None,
+        before: Annotated[str | None, argument("Only messages earlier than this cursor.")] = None,
+        around: Annotated[
+            ID | None, argument("A message to centre the page on, such as a search's hit.")
+        ] = None,
+    ) -> Connection[Message]:
+        centre = None if around is None else await info.context.load(loaders.messages, str(around))
+        if around is not None and (centre is None or centre.conversation_id != self.id):
+            raise not_found("message", ["around"])
+        span = reading.MessageWindow(first, after, last, before).span(self.record, centre)
+        found = await info.context.load(loaders.spans, span)
+        return connection(reading.message_page(self.record, span, found), Message.of)
+
+    @resolved("Its newest message, if it has any.")
+    async def last_message(self, info: Info) -> Message | None:
+        found = await info.context.load(loaders.spans, Span(self.id, self.message_count, self.message_count))
+        return Message.of(found[0]) if found else None
+
+    @resolved("Your replies that are running in it, oldest first. Watch them with `replyStream`.")
+    async def running_replies(self, info: Info) -> list[Reply]:
+        running = await info.context.load(loaders.running_replies, self.record.id)
+        return [Reply.of(info.context, reply) for reply in running]
+
+
+@strawberry.type(description="A conversation in a list, with its cursor and any search hit.")
+class ConversationEdge:
+    page: strawberry.Private[Page[reading.Entry]]
+    entry: strawberry.Private[reading.Entry]
+    node: Conversation = field(description="The conversation.")
+    match: SearchMatch | None = field(
+        description="In a search: the hit in its newest matching message, or else in its title."
+    )
+
+    @resolved("Marks this conversation's place in the list.")
+    def cursor(self) -> str:
+        return self.page.cursor_of(self.entry)
+
+
+@strawberry.type(description="One page of conversations, the most recently updated first.")
+class ConversationConnection:
+    page: strawberry.Private[Page[reading.Entry]]
+    nodes: list[Conversation] = field(description="The conversations, without cursors or search hits.")
+
+    @classmethod
+    def of(cls, context: Context, page: Page[reading.Entry]) -> ConversationConnection:
+        return cls(page=page, nodes=[Conversation.of(context, entry.conversation) for entry in page.items])
+
+    @resolved("The conversations, each with its cursor and any search hit.")
+    def edges(self) -> list[ConversationEdge]:
+        return [
+            ConversationEdge(
+                page=self.page,
+                entry=entry,
+                node=node,
+                match=SearchMatch.of(entry.match) if entry.match else None,
+            )
+            for entry, node in zip(self.page.items, self.nodes, strict=True)
+        ]
+
+    @resolved("Whether there is more, and where to continue.")
+    def page_info(self) -> PageInfo:
+        return PageInfo.of(self.page)
+
+
+@strawberry.type(
+    description="A folder of conversations. Its name and description give their replies context."
+)
+class Project(Node):
+    name: str = field(description="Need not be unique.")
+    description: str | None = field(description="Sent to the model with each question asked in the project.")
+    owner_id: str = field(description="The person whose project it is.")
+    viewer_can_edit: bool = field(description="False for a colleague's shared project.")
+    shared: bool = field(
+        description="The whole workspace sees it and its unarchived, unscoped conversations."
+    )
+    created_at: datetime = field(description="When it was created.")
+    updated_at: datetime = field(description="When it was last edited.")
+
+    @classmethod
+    def of(cls, context: Context, record: records.Project) -> Project:
+        return cls(
+            id=ID(record.id),
+            name=record.name,
+            description=record.description,
+            owner_id=record.owner_id,
+            viewer_can_edit=record.owner_id == context.caller.person_id,
+            shared=record.shared,
+            created_at=record.created_at,
+            updated_at=record.updated_at,
+        )
+
+    @classmethod
+    async def find(cls, context: Context, project_id: str) -> Project | None:
+        record = await context.load(loaders.projects, project_id)
+        return cls.of(context, record) if record else None
+
+    @resolved("How many conversations `conversations` lists.")
+    async def conversation_count(self, info: Info) -> int:
+        return await info.context.load(loaders.conversation_counts, str(self.id))
+
+    @resolved("Its unarchived conversations, colleagues' included where it is shared.")
+    async def conversations(
+        self,
+        info: Info,
+        search: Annotated[str | None, argument(SEARCH_DESCRIPTION)] = None,
+        first: First = 30,
+        after: After = None,
+    ) -> ConversationConnection:
+        terms = parse_search(search, ["search"])
+        wanted = loaders.ProjectPage(self.id, terms, reading.CONVERSATION_CURSORS.request(first, after))
+        page = await info.context.load(loaders.project_pages, wanted, at_length=bool(terms))
+        return ConversationConnection.of(info.context, page)
+
+
+@strawberry.type(description="One attempt to answer one question. It is kept for 24 hours after it ends.")
+class Reply(Node):
+    record: strawberry.Private[reply_records.Reply]
+    status: ReplyStatus = field(description="Running, or how it ended.")
+    question: str = field(description="Kept on failure, so that a client can put it back in the composer.")
+    text: str = field(description="The answer so far.")
+    conversation_id: ID = field(
+        description="Known from the start, also for a conversation that the first stored exchange will create."
+    )
+    regenerated_message_id: ID | None = field(description="The answer that this one is a new version of.")
+    error: UserError | None = field(description="Why it failed.")
+    created_at: datetime = field(description="When it started.")
+
+    @classmethod
+    def of(cls, context: Context, record: reply_records.Reply) -> Reply:
+        record = context.services.replies.freshen(context.caller, record)
+        return cls(
+            record=record,
+            id=ID(record.id),
+            status=record.status,
+            question=record.question,
+            text=record.text,
+            conversation_id=ID(record.conversation_id),
+            regenerated_message_id=ID(record.regenerated_message_id)
+            if record.regenerated_message_id
+            else None,
+            error=UserError.of(record.error) if record.error else None,
+            created_at=record.created_at,
+        )
+
+    @classmethod
+    async def find(cls, context: Context, reply_id: str) -> Reply | None:
+        record = await context.load(loaders.replies, reply_id)
+        return cls.of(context, record) if record else None
+
+    @resolved(HTML_DESCRIPTION)
+    async def html(self) -> str:
+        return await html_of(self.text)
+
+    @resolved("Null until a new conversation's first exchange is stored.")
+    async def conversation(self, info: Info) -> Conversation | None:
+        return await Conversation.find(info.context, self.conversation_id)
+
+    @resolved("The stored question and answer; empty unless the exchange was stored.")
+    async def messages(self, info: Info) -> list[Message]:
+        question, answer = self.record.question_position, self.record.answer_position
+        if question is None or answer is None:
+            return []
+        found = await info.context.load(loaders.spans, Span(self.conversation_id, question, answer))
+        return [Message.of(message) for message in found if message.position in (question, answer)]
+
+
+def find_node(context: Context, node_id: str) -> Awaitable[Node | None]:
+    if node_id.startswith(IdKind.PROJECT):
+        return Project.find(context, node_id)
+    if node_id.startswith(IdKind.REPLY):
+        return Reply.find(context, node_id)
+    if node_id.startswith(IdKind.MESSAGE):
+        return Message.find(context, node_id)
+    return Conversation.find(context, node_id)

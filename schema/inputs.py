@@ -1,0 +1,193 @@
+"""Input types, each with its translation for the domain."""
+
+from typing import TypeVar
+
+import strawberry
+from strawberry import ID, UNSET, field
+
+from domain import records
+from domain.conversations.creating import NewConversation
+from domain.governance.settings import SettingsChanges
+from domain.inputs import OMITTED, Omitted
+from domain.projects import NewProject, ProjectChanges
+from domain.records import Role, ScopeKind
+from domain.replies.admission import Question
+from domain.search import parse_search
+from schema.history import SEARCH_DESCRIPTION
+from schema.scalars import Long
+
+Value = TypeVar("Value")
+
+KEY_DESCRIPTION = (
+    "Makes a retry safe: for 24 hours, the same key with the same input gives the first call's result. "
+    "Up to 200 characters."
+)
+
+
+def given(value: Value) -> Value | Omitted:
+    return OMITTED if value is UNSET else value
+
+
+@strawberry.input(description="Narrows a list of conversations. All the conditions given must hold.")
+class ConversationFilter:
+    search: str | None = field(default=None, description=SEARCH_DESCRIPTION)
+    project_id: ID | None = field(
+        default=None, description="Only this project's, with colleagues' if it is shared."
+    )
+    unfiled: bool | None = field(
+        default=None, description="True: only those in no project. False: only filed ones."
+    )
+    scoped: bool | None = field(
+        default=None, description="True: only those with a scope. False: only plain chats."
+    )
+    scope_kind: ScopeKind | None = field(default=None, description="Only those scoped to this kind.")
+    subject_id: str | None = field(default=None, description="Only those scoped to this subject.")
+    draft_key: str | None = field(default=None, description="Only those scoped to this draft.")
+    pinned: bool | None = field(default=None, description="True: only pinned ones. False: only the others.")
+    archived: bool | None = field(default=False, description="True: only archived ones. Null: both.")
+
+    def to_domain(self) -> records.ConversationFilter:
+        return records.ConversationFilter(
+            terms=parse_search(self.search, ["filter", "search"]),
+            project_id=self.project_id,
+            unfiled=self.unfiled,
+            scoped=self.scoped,
+            scope_kind=self.scope_kind,
+            subject_id=self.subject_id,
+            draft_key=self.draft_key,
+            pinned=self.pinned,
+            archived=self.archived,
+        )
+
+
+@strawberry.input(description="Names a query or a directory, by `subjectId`, `draftKey` or both.")
+class ScopeInput:
+    kind: ScopeKind = field(description="A query or a directory.")
+    subject_id: str | None = field(default=None, description="The host's id for it. Up to 200 characters.")
+    draft_key: str | None = field(
+        default=None, description="The host's key for its draft. Up to 200 characters."
+    )
+    label: str = field(description="Its name, to show. 1 to 200 characters.")
+    return_url: str | None = field(
+        default=None, description="Where to continue: a path on the same site or an http(s) URL, up to 2,000."
+    )
+
+    def to_domain(self) -> records.Scope:
+        return records.Scope(self.kind, self.label, self.subject_id, self.draft_key, self.return_url)
+
+
+@strawberry.input(description="A turn to store as it is. No model is called.")
+class MessageInput:
+    role: Role = field(description="Who wrote it.")
+    text: str = field(description="Stored exactly as given. Not blank, and up to 8,000 characters.")
+    applied: bool = field(default=False, description="The host applied this turn's change.")
+    host_request_id: str | None = field(
+        default=None, description="The host's own request id. Up to 200 characters."
+    )
+
+    def to_domain(self) -> records.Turn:
+        return records.Turn(self.role, self.text, self.applied, self.host_request_id)
+
+
+@strawberry.input(description="A conversation to create. Every field is optional.")
+class ConversationCreateInput:
+    title: str | None = field(
+        default=None, description="Up to 120 characters. Omitted: the first question names it."
+    )
+    project_id: ID | None = field(
+        default=None, description="Where to file it. If that is not available, it is unfiled."
+    )
+    scope: ScopeInput | None = field(
+        default=None, description="Reuses your conversation of this scope, if you have one."
+    )
+    messages: list[MessageInput] | None = field(default=None, description="Up to 100 turns to start with.")
+    idempotency_key: str | None = field(default=None, description=KEY_DESCRIPTION)
+
+    def to_domain(self) -> NewConversation:
+        turns = [message.to_domain() for message in self.messages or ()]
+        return NewConversation(
+            self.title, self.project_id, self.scope.to_domain() if self.scope else None, turns
+        )
+
+
+@strawberry.input(description="Where to fork a conversation.")
+class ConversationForkInput:
+    message_id: ID = field(description="The fork gets a copy of the messages up to this one.")
+    include_message: bool = field(
+        default=True,
+        description="False stops just before it. To edit a question, do that and ask the new one.",
+    )
+    title: str | None = field(default=None, description="Up to 120 characters. Omitted: the original's.")
+    idempotency_key: str | None = field(default=None, description=KEY_DESCRIPTION)
+
+
+@strawberry.input(description="A project to create.")
+class ProjectCreateInput:
+    name: str = field(description="1 to 80 characters.")
+    description: str | None = field(
+        default=None, description="Context for its replies. Up to 400 characters."
+    )
+    shared: bool = field(default=False, description="Shows it to the whole workspace. Needs `project:share`.")
+    idempotency_key: str | None = field(default=None, description=KEY_DESCRIPTION)
+
+    def to_domain(self) -> NewProject:
+        return NewProject(self.name, self.description, self.shared)
+
+
+@strawberry.input(description="Changes to a project. An omitted field is kept.")
+class ProjectUpdateInput:
+    name: str | None = field(default=UNSET, description="1 to 80 characters.")
+    description: str | None = field(default=UNSET, description="Up to 400 characters. Null clears it.")
+    shared: bool | None = field(
+        default=UNSET, description="True needs `project:share`. False unfiles colleagues' conversations."
+    )
+
+    def to_domain(self) -> ProjectChanges:
+        return ProjectChanges(given(self.name), given(self.description), given(self.shared))
+
+
+@strawberry.input(description="A question for Jazz.")
+class ReplyInput:
+    question: str = field(description="1 to 4,000 characters.")
+    conversation_id: ID | None = field(
+        default=None, description="Omitted: a conversation is created when the first exchange is stored."
+    )
+    project_id: ID | None = field(
+        default=None, description="Files the new conversation. Not with `conversationId`."
+    )
+    idempotency_key: str | None = field(default=None, description=KEY_DESCRIPTION)
+
+    def to_domain(self) -> Question:
+        return Question(self.question, self.conversation_id, self.project_id)
+
+
+@strawberry.input(description="An answer to write again.")
+class ReplyRegenerateInput:
+    message_id: ID = field(description="The last message of its conversation.")
+    idempotency_key: str | None = field(default=None, description=KEY_DESCRIPTION)
+
+
+@strawberry.input(description="Changes to the workspace's settings. An omitted field is kept.")
+class WorkspaceUpdateInput:
+    organization_name: str | None = field(
+        default=UNSET, description="Up to 120 characters. Null: the server's default."
+    )
+    ai_enabled: bool | None = field(
+        default=UNSET, description="False also stops the replies that are running."
+    )
+    monthly_tokens: Long | None = field(
+        default=UNSET, description="The workspace's allowance. Null: no limit."
+    )
+    monthly_tokens_per_person: Long | None = field(
+        default=UNSET, description="Each person's. Null: no limit."
+    )
+    retention_days: int | None = field(default=UNSET, description="1 to 36,500. Null keeps history for ever.")
+
+    def to_domain(self) -> SettingsChanges:
+        return SettingsChanges(
+            given(self.organization_name),
+            given(self.ai_enabled),
+            given(self.monthly_tokens),
+            given(self.monthly_tokens_per_person),
+            given(self.retention_days),
+        )

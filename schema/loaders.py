@@ -1,0 +1,71 @@
+"""The batched reads behind nested fields: a result for each key, in a fixed number of statements."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from domain.conversations import reading
+from domain.conversations.answers import all_versions
+from domain.paging import Page, PageRequest, TimeKey
+from domain.ports import Transaction
+from domain.records import AnswerVersion, Conversation, Message, Project, Span
+from domain.replies.records import Reply
+from domain.search import Terms
+
+
+class ProjectPage(NamedTuple):
+    project_id: str
+    terms: Terms
+    request: PageRequest[TimeKey]
+
+
+def conversations(tx: Transaction, ids: list[str]) -> list[Conversation | None]:
+    return list(map(tx.conversations.get(ids).get, ids))
+
+
+def projects(tx: Transaction, ids: list[str]) -> list[Project | None]:
+    return list(map(tx.projects.get(ids).get, ids))
+
+
+def messages(tx: Transaction, ids: list[str]) -> list[Message | None]:
+    return list(map(tx.messages.get(ids).get, ids))
+
+
+def replies(tx: Transaction, ids: list[str]) -> list[Reply | None]:
+    return list(map(tx.replies.get(ids).get, ids))
+
+
+def spans(tx: Transaction, wanted: list[Span]) -> list[list[Message]]:
+    distinct = list(set(wanted))
+    found = dict(zip(distinct, tx.messages.spans(distinct), strict=True))
+    return [found[span] for span in wanted]
+
+
+def message_ids(tx: Transaction, wanted: list[Span]) -> list[list[str]]:
+    return tx.messages.ids(wanted)
+
+
+def running_replies(tx: Transaction, conversation_ids: list[str]) -> list[list[Reply]]:
+    running = tx.replies.running()
+    return [[reply for reply in running if reply.conversation_id == each] for each in conversation_ids]
+
+
+def conversation_counts(tx: Transaction, project_ids: list[str]) -> list[int]:
+    counts = tx.conversations.count_in_projects(project_ids)
+    return [counts.get(project_id, 0) for project_id in project_ids]
+
+
+def project_pages(tx: Transaction, wanted: list[ProjectPage]) -> list[Page[reading.Entry]]:
+    project_ids: dict[tuple[Terms, PageRequest[TimeKey]], set[str]] = defaultdict(set)
+    for each in wanted:
+        project_ids[each.terms, each.request].add(each.project_id)
+    pages = {how: reading.select_in_projects(tx, list(ids), *how) for how, ids in project_ids.items()}
+    return [pages[each.terms, each.request][each.project_id] for each in wanted]
+
+
+def answer_versions(tx: Transaction, answers: list[Message]) -> Sequence[dict[int, AnswerVersion]]:
+    """Of a colleague's answer there is only the version that it shows, with no evidence or feedback."""
+    stored: dict[str, list[AnswerVersion]] = defaultdict(list)
+    for version in tx.answers.of([(answer.conversation_id, answer.id) for answer in answers]):
+        stored[version.message_id].append(version)
+    return [all_versions(answer, stored[answer.id]) for answer in answers]

@@ -1,0 +1,138 @@
+"""Messages, and what belongs to an answer: its versions, evidence and feedback."""
+
+import asyncio
+from datetime import datetime
+
+import strawberry
+from strawberry import ID, field
+
+from domain import records, search
+from domain.conversations.reading import message_cursor
+from domain.markdown import render_markdown
+from domain.records import Rating, Role, Span
+from schema import loaders
+from schema.common import Node
+from schema.context import Context, Info
+from schema.describing import resolved
+
+HTML_DESCRIPTION = "`text` as Markdown, rendered to HTML that is safe to put in a page."
+
+
+async def html_of(text: str) -> str:
+    return await asyncio.to_thread(render_markdown, text)
+
+
+@strawberry.type(description="One wording of an answer. Regenerating adds another.")
+class MessageVersion:
+    version: int = field(description="Its number, from 1.")
+    text: str = field(description="The answer in this version.")
+    truncated: bool = field(description="It was stopped, or reached its length limit.")
+    created_at: datetime = field(description="When it was written.")
+
+    @resolved(HTML_DESCRIPTION)
+    async def html(self) -> str:
+        return await html_of(self.text)
+
+
+@strawberry.type(description="What you thought of an answer.")
+class Feedback:
+    rating: Rating = field(description="Up or down.")
+    comment: str | None = field(description="Your own words. Administrators do not see them.")
+
+
+@strawberry.type(description="What the model was given when it wrote an answer.")
+class Evidence:
+    sent: strawberry.Private[Span]
+    model: str = field(description="The model that answered.")
+    instruction: str = field(description="The instruction, exactly as it was sent.")
+
+    @resolved("The stored messages that were sent before the question, oldest first.")
+    async def message_ids(self, info: Info) -> list[ID]:
+        return [ID(each) for each in await info.context.load(loaders.message_ids, self.sent)]
+
+
+@strawberry.type(description="One turn of a conversation.")
+class Message(Node):
+    record: strawberry.Private[records.Message]
+    conversation_id: ID = field(description="The conversation that it is part of.")
+    role: Role = field(description="Who wrote it.")
+    text: str = field(description="Exactly as stored. Show it as text, or use `html`.")
+    applied: bool = field(description="The host applied this turn's change to its query or directory.")
+    host_request_id: str | None = field(description="The host's own metered request behind this turn.")
+    truncated: bool = field(description="The reply was stopped, or reached its length limit.")
+    version: int = field(description="The number of the version that `text` shows.")
+    version_count: int = field(description="How many versions it has: 1 until it is regenerated.")
+    created_at: datetime = field(description="When it was stored.")
+
+    @classmethod
+    def of(cls, record: records.Message) -> "Message":
+        return cls(
+            record=record,
+            id=ID(record.id),
+            conversation_id=ID(record.conversation_id),
+            role=record.role,
+            text=record.text,
+            applied=record.applied,
+            host_request_id=record.host_request_id,
+            truncated=record.truncated,
+            version=record.version,
+            version_count=record.version_count,
+            created_at=record.created_at,
+        )
+
+    @classmethod
+    async def find(cls, context: Context, message_id: str) -> "Message | None":
+        record = await context.load(loaders.messages, message_id)
+        return cls.of(record) if record else None
+
+    @resolved(HTML_DESCRIPTION)
+    async def html(self) -> str:
+        return await html_of(self.text)
+
+    @resolved("Its place, for the `before` and `after` of `Conversation.messages`.")
+    def cursor(self) -> str:
+        return message_cursor(self.record)
+
+    @resolved("Every version, oldest first. Colleagues see only the chosen one.")
+    async def versions(self, info: Info) -> list[MessageVersion]:
+        versions = await info.context.load(loaders.answer_versions, self.record)
+        return [
+            MessageVersion(
+                version=each.version,
+                text=each.text or "",
+                truncated=each.truncated,
+                created_at=each.created_at,
+            )
+            for each in versions.values()
+        ]
+
+    @resolved("Your feedback on the chosen version. Null for anyone but the owner.")
+    async def feedback(self, info: Info) -> Feedback | None:
+        chosen = (await info.context.load(loaders.answer_versions, self.record))[self.version]
+        return Feedback(rating=chosen.rating, comment=chosen.comment) if chosen.rating else None
+
+    @resolved("For an answer that Jazz wrote. Null for anyone but the owner.")
+    async def evidence(self, info: Info) -> Evidence | None:
+        chosen = (await info.context.load(loaders.answer_versions, self.record))[self.version]
+        if chosen.model is None or chosen.instruction is None:
+            return None
+        sent = Span(self.conversation_id, chosen.first_sent_position or 1, chosen.last_sent_position or 0)
+        return Evidence(sent=sent, model=chosen.model, instruction=chosen.instruction)
+
+
+@strawberry.type(
+    description="The text around a search's hit, exactly as stored. It comes in three pieces, "
+    "so that no client has to handle markup or offsets."
+)
+class SearchMatch:
+    message: Message | None = field(
+        description="Null where the title matched. Give its id to `messages(around:)` to open the hit."
+    )
+    before: str = field(description="Up to 60 characters before the hit.")
+    text: str = field(description="The hit itself.")
+    after: str = field(description="Up to 60 characters after the hit.")
+
+    @classmethod
+    def of(cls, match: search.SearchMatch) -> "SearchMatch":
+        message = Message.of(match.message) if match.message else None
+        return cls(message=message, before=match.before, text=match.text, after=match.after)

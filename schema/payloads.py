@@ -1,0 +1,101 @@
+"""What mutations return. Expected failures are data, in `userErrors`."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import cast
+
+import strawberry
+from strawberry import ID, field
+
+from domain.errors import JazzError
+from schema.common import UserError
+from schema.describing import Resolver, resolved
+from schema.governance import Workspace
+from schema.history import Conversation, Project, Reply
+from schema.messages import Message
+
+
+@strawberry.type
+class Payload:
+    user_errors: list[UserError] = field(default_factory=list, description="Why it failed; empty on success.")
+
+
+def mutation(payload: type[Payload], description: str) -> Callable[[Resolver], Resolver]:
+    """A mutation's field, and the one place where the domain's errors become `userErrors`."""
+
+    def decorate(resolver: Resolver) -> Resolver:
+        @wraps(resolver)
+        async def resolve(*args: object, **kwargs: object) -> object:
+            try:
+                return await resolver(*args, **kwargs)
+            except JazzError as error:
+                return payload(user_errors=[UserError.of(error)])
+
+        return resolved(description)(cast(Resolver, resolve))
+
+    return decorate
+
+
+@strawberry.type(description="The result of a change to one conversation.")
+class ConversationPayload(Payload):
+    conversation: Conversation | None = field(default=None, description="As it is now; null on failure.")
+
+
+@strawberry.type(description="The result of creating a conversation.")
+class ConversationCreatePayload(Payload):
+    conversation: Conversation | None = field(default=None, description="The conversation; null on failure.")
+    reused: bool = field(default=False, description="The scope already had this one, so none was created.")
+
+
+@strawberry.type(description="The result of a change to several conversations: all of them, or none.")
+class ConversationsPayload(Payload):
+    conversations: list[Conversation] | None = field(
+        default=None, description="As they are now; null on failure."
+    )
+
+
+@strawberry.type(description="The result of storing turns.")
+class MessagesAppendPayload(Payload):
+    conversation: Conversation | None = field(default=None, description="As it is now; null on failure.")
+    messages: list[Message] | None = field(default=None, description="The stored turns, in order.")
+
+
+@strawberry.type(description="The result of a change to one message.")
+class MessagePayload(Payload):
+    message: Message | None = field(default=None, description="As it is now; null on failure.")
+
+
+@strawberry.type(description="The result of a delete.")
+class DeletePayload(Payload):
+    deleted_id: ID | None = field(default=None, description="The id of what is gone; null on failure.")
+
+
+@strawberry.type(description="The result of deleting several: all of them, or none.")
+class BulkDeletePayload(Payload):
+    deleted_ids: list[ID] | None = field(
+        default=None, description="The ids of what is gone; null on failure."
+    )
+
+
+@strawberry.type(description="The result of creating or changing a project.")
+class ProjectPayload(Payload):
+    project: Project | None = field(default=None, description="As it is now; null on failure.")
+
+
+@strawberry.type(
+    description="A refusal has no reply. A failed reply is returned, with its error in `userErrors` too."
+)
+class ReplyPayload(Payload):
+    reply: Reply | None = field(default=None, description="The reply; null if it was refused.")
+
+
+@strawberry.type(description="The result of changing the workspace's settings.")
+class WorkspacePayload(Payload):
+    workspace: Workspace | None = field(default=None, description="As it is now; null on failure.")
+
+
+@strawberry.type(description="The result of erasing a person.")
+class PersonErasePayload(Payload):
+    erased_conversations: int | None = field(
+        default=None, description="How many of their conversations went."
+    )
