@@ -1,0 +1,140 @@
+"""Measures Jazz on both databases beside Open WebUI and two floors, and prints one table."""
+
+import argparse
+import asyncio
+import signal
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+import platformdirs
+
+from benchmark.cache import progress, scratch_folder
+from benchmark.data import Data
+from benchmark.lab import Lab
+from benchmark.processes import ROOT
+from benchmark.report import line, report, write_page
+from benchmark.results import DATABASES, Failure, Measure, Row, System, Target
+from benchmark.rows import MEASUREMENTS
+from benchmark.sizes import SIZES
+from tests.support.postgres import MISSING, programs_folder
+
+PAGE = ROOT / "docs" / "performance.md"
+DEFAULT_SEED = 1
+
+
+def _names(text: str) -> list[str]:
+    names = text.replace(",", " ").split()
+    for name in names:
+        if name not in [*MEASUREMENTS, *System]:
+            raise argparse.ArgumentTypeError(f"{name} is not one of {', '.join([*MEASUREMENTS, *System])}")
+    return names
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
+    add = parser.add_argument
+    add(
+        "--open-webui",
+        action="store_true",
+        help="measure Open WebUI too; the first run installs it from PyPI",
+    )
+    add(
+        "--only",
+        type=_names,
+        action="extend",
+        default=[],
+        metavar="NAMES",
+        help=f"rows ({', '.join(MEASUREMENTS)}) and systems ({', '.join(System)}), separated by commas",
+    )
+    add("--size", choices=SIZES, default="full", help="tiny only shows that the benchmark works")
+    add("--seed", type=int, default=DEFAULT_SEED, help="of the generated text")
+    add(
+        "--cache",
+        type=Path,
+        default=platformdirs.user_cache_path("jazz-benchmark"),
+        metavar="FOLDER",
+        help="where loaded data is kept between runs (default: %(default)s)",
+    )
+    add("--load-only", action="store_true", help="fill the cache, and measure nothing")
+    add(
+        "--write",
+        nargs="?",
+        const=PAGE,
+        type=Path,
+        metavar="PAGE",
+        help="put the results and the chart into docs/performance.md, or a copy of it",
+    )
+    options = parser.parse_args()
+    named = [system for system in System if system in options.only]
+    options.systems = named or [*DATABASES, System.FLOORS]
+    if options.open_webui and System.OPEN_WEBUI not in named:
+        options.systems.append(System.OPEN_WEBUI)
+    if not options.load_only and not set(DATABASES) & set(options.systems):
+        options.systems += DATABASES
+    if System.POSTGRESQL in options.systems and programs_folder() is None:
+        parser.error(f"{MISSING}. Install them, or add --only sqlite,floors.")
+    if options.write and not (
+        options.write.is_file() and "<!-- results -->" in options.write.read_text("utf-8")
+    ):
+        parser.error(f"{options.write} is not a copy of docs/performance.md.")
+    return options
+
+
+def _command(options: argparse.Namespace) -> str:
+    """The part of the command line that decides what is measured."""
+    words = ["scripts/benchmark"]
+    words += ["--open-webui"] if options.open_webui else []
+    words += ["--only", ",".join(options.only)] if options.only else []
+    words += ["--size", options.size] if options.size != "full" else []
+    words += ["--seed", str(options.seed)] if options.seed != DEFAULT_SEED else []
+    return " ".join(words)
+
+
+async def _measure(name: str, lab: Lab) -> list[Row]:
+    rows: list[Row] = []
+    start = time.monotonic()
+    try:
+        async for row in MEASUREMENTS[name](lab):
+            if row.jazz and (
+                row.others or str(row.target) or row.target.measure is Measure.ITSELF or row.failures
+            ):
+                rows.append(row)
+                progress(line(row))
+    except Exception as error:
+        rows.append(Row(name, dict.fromkeys(lab.databases, Failure.of(error)), Target(Measure.ITSELF)))
+        progress(line(rows[-1]))
+    progress(f"  {name} took {time.monotonic() - start:.0f} s")
+    return rows
+
+
+async def _run(names: Sequence[str], systems: Sequence[System], data: Data) -> dict[str, list[Row]]:
+    # Servers and copies are cleaned up after SIGTERM, as after Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    async with AsyncExitStack() as exits:
+        lab = Lab(data, systems, exits.enter_context(scratch_folder()), exits)
+        return {name: await _measure(name, lab) for name in names}
+
+
+def main() -> int:
+    options = _options()
+    data = Data(options.cache.resolve(), SIZES[options.size], options.seed)
+    if options.load_only:
+        data.load_all(options.systems)
+        return 0
+    names = [name for name in MEASUREMENTS if name in options.only] or list(MEASUREMENTS)
+    results = asyncio.run(_run(names, options.systems, data))
+    text = report(results, _command(options), options.systems)
+    print(text)
+    if options.write:
+        write_page(options.write, text, results, data.size)
+    return int(any(row.failures for rows in results.values() for row in rows))
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)

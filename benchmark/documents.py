@@ -1,0 +1,51 @@
+"""The GraphQL that is timed. Each asks for what Open WebUI's matching route returns."""
+
+_LISTED = "id title createdAt updatedAt archivedAt runningReplies { id }"
+_ERRORS = "userErrors { code message }"
+
+LIST = f"query List($first: Int!) {{ conversations(first: $first) {{ nodes {{ {_LISTED} }} }} }}"
+
+SEARCH = f"""
+query Search($first: Int!, $text: String!) {{
+  conversations(first: $first, filter: {{search: $text}}) {{
+    edges {{ node {{ {_LISTED} }} match {{ before text after }} }}
+  }}
+}}"""
+
+OPEN = """
+query Open($id: ID!) {
+  conversation(id: $id) {
+    id title createdAt updatedAt archivedAt pinned
+    messages(last: 20) { nodes { id role text createdAt } }
+  }
+}"""
+
+RENAME = f"""
+mutation Rename($id: ID!, $title: String!) {{
+  result: conversationRename(id: $id, title: $title) {{ conversation {{ id title updatedAt }} {_ERRORS} }}
+}}"""
+
+APPEND = f"""
+mutation Append($id: ID!, $text: String!) {{
+  result: messagesAppend(conversationId: $id, messages: [{{role: USER, text: $text}}]) {{
+    messages {{ id text }} {_ERRORS}
+  }}
+}}"""
+
+START_REPLY = f"""
+mutation StartReply($question: String!, $id: ID) {{
+  result: replyStart(input: {{question: $question, conversationId: $id}}) {{
+    reply {{ id conversationId }} {_ERRORS}
+  }}
+}}"""
+
+WATCH_REPLY = (
+    "subscription Watch($id: ID!) { replyStream(id: $id) { delta reply { status error { code } } } }"
+)
+
+SET_ALLOWANCE = f"""
+mutation SetAllowance($tokens: Long!) {{
+  result: workspaceUpdate(input: {{monthlyTokens: $tokens, monthlyTokensPerPerson: $tokens}}) {{ {_ERRORS} }}
+}}"""
+
+USAGE = "{ viewer { usage { usedTokens remainingTokens } } }"

@@ -1,0 +1,154 @@
+"""Runs `jazz serve` with sign-in and metering on, and speaks to it as a front end would."""
+
+import asyncio
+import secrets
+import sys
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+import orjson
+
+from benchmark import documents
+from benchmark.clients import PAGE_SIZE, Listed, Streamed, expect, fetch, session
+from benchmark.processes import Server, serving
+from domain.callers import Permission
+from jazz.settings import Settings
+from jazz.web.auth import issue_token
+
+WORKSPACE = "benchmark"
+MODEL = "openai/scripted"
+ALLOWANCE = 10**12
+
+
+def _listed(node: dict[str, Any], match: dict[str, str] | None = None) -> Listed:
+    return Listed(
+        node["id"], node["title"], match["before"] + match["text"] + match["after"] if match else None
+    )
+
+
+class JazzClient:
+    def __init__(self, http: aiohttp.ClientSession, token: str = "") -> None:
+        self._http = http
+        self._headers = {"Authorization": f"Bearer {token}"}
+        self._idle_sockets: list[aiohttp.ClientWebSocketResponse] = []
+
+    async def query(self, document: str, **variables: object) -> Any:
+        request = {"query": document, "variables": variables}
+        answer = await fetch(self._http, "POST", "/graphql", json=request, headers=self._headers)
+        expect("errors" not in answer, f"the query failed: {answer.get('errors')}")
+        return answer["data"]
+
+    async def mutate(self, document: str, **variables: object) -> Any:
+        result = (await self.query(document, **variables))["result"]
+        expect(not result["userErrors"], f"the mutation failed: {result['userErrors']}")
+        return result
+
+    async def recent(self) -> list[Listed]:
+        data = await self.query(documents.LIST, first=PAGE_SIZE)
+        return [_listed(node) for node in data["conversations"]["nodes"]]
+
+    async def search(self, text: str) -> list[Listed]:
+        data = await self.query(documents.SEARCH, first=PAGE_SIZE, text=text)
+        return [_listed(edge["node"], edge["match"]) for edge in data["conversations"]["edges"]]
+
+    async def open(self, conversation_id: str) -> list[str]:
+        data = await self.query(documents.OPEN, id=conversation_id)
+        return [message["text"] for message in data["conversation"]["messages"]["nodes"]]
+
+    async def rename(self, conversation_id: str, title: str) -> str:
+        result = await self.mutate(documents.RENAME, id=conversation_id, title=title)
+        return str(result["conversation"]["title"])
+
+    async def append(self, conversation_id: str, text: str) -> list[str]:
+        result = await self.mutate(documents.APPEND, id=conversation_id, text=text)
+        return [message["text"] for message in result["messages"]]
+
+    async def upload(self, export: Path) -> Any:
+        with export.open("rb") as file:
+            return await fetch(self._http, "POST", "/import", data=file, headers=self._headers)
+
+    async def connect(self, replies: int) -> None:
+        """A socket for each reply. Old ones go: nothing answered their pings while they were idle."""
+        await asyncio.gather(*(socket.close() for socket in self._idle_sockets))
+        self._idle_sockets = [await self._socket() for _ in range(replies)]
+
+    async def _socket(self) -> aiohttp.ClientWebSocketResponse:
+        socket = await self._http.ws_connect("/graphql", protocols=["graphql-transport-ws"])
+        await socket.send_json({"type": "connection_init", "payload": self._headers})
+        expect((await socket.receive_json())["type"] == "connection_ack", "the socket was refused")
+        return socket
+
+    async def reply(self, question: str, conversation_id: str | None = None) -> Streamed:
+        socket = self._idle_sockets.pop()
+        asked = time.perf_counter()
+        reply = (await self.mutate(documents.START_REPLY, question=question, id=conversation_id))["reply"]
+        watch = {"query": documents.WATCH_REPLY, "variables": {"id": reply["id"]}}
+        await socket.send_json({"type": "subscribe", "id": reply["id"], "payload": watch})
+        text, first_token = "", asked
+        while True:
+            message = await socket.receive_json(loads=orjson.loads)
+            arrived = time.perf_counter()
+            if message.get("id") != reply["id"]:
+                continue
+            expect(message["type"] == "next" and "errors" not in message["payload"], "the stream failed")
+            event = message["payload"]["data"]["replyStream"]
+            first_token = first_token if text else arrived
+            text += event["delta"]
+            if ended := event["reply"]:
+                expect(ended["status"] == "COMPLETED", f"the reply failed: {ended['error']}")
+                self._idle_sockets.append(socket)
+                return Streamed(text, first_token - asked, arrived - asked, reply["conversationId"])
+
+
+@dataclass(frozen=True, slots=True)
+class Jazz:
+    server: Server
+    settings: Settings
+    http: aiohttp.ClientSession
+
+    def client(self, person: str, permission: Permission = Permission.USE_AI) -> JazzClient:
+        token = issue_token(self.settings, WORKSPACE, person, [permission], timedelta(hours=6))
+        return JazzClient(self.http, token)
+
+
+def model_settings(provider_url: str) -> dict[str, str]:
+    return {"JAZZ_MODEL": MODEL, "JAZZ_MODEL_API_BASE": f"{provider_url}/v1", "JAZZ_MODEL_API_KEY": "x"}
+
+
+@asynccontextmanager
+async def running_jazz(
+    database_url: str, folder: Path, provider_url: str, workers: int
+) -> AsyncIterator[Jazz]:
+    secret = secrets.token_hex(32)
+    settings = {
+        **model_settings(provider_url),
+        "JAZZ_DATABASE_URL": database_url,
+        "JAZZ_JWT_SECRET": secret,
+        "JAZZ_REPLIES_PER_MINUTE": "1000000",
+        "JAZZ_RUNNING_REPLIES_PER_PERSON": "1000",
+    }
+    command = [sys.executable, "-m", "jazz", "serve", f"--workers={workers}"]
+    async with serving(command, "/readyz", folder, settings) as server, session(server.url) as http:
+        # Not validated, so that the user's own JAZZ_ variables are not read.
+        jazz = Jazz(server, Settings.model_construct(jwt_secret=secret), http)
+        await _turn_metering_on(jazz, replies=1 if workers == 1 else 8 * workers)
+        yield jazz
+
+
+async def _turn_metering_on(jazz: Jazz, replies: int) -> None:
+    """The replies prove it, and wait for LiteLLM to load in every worker."""
+    await jazz.client("administrator", Permission.ADMINISTER).mutate(
+        documents.SET_ALLOWANCE, tokens=ALLOWANCE
+    )
+    client = jazz.client("first")
+    await client.connect(replies)
+    await asyncio.gather(*(client.reply("Are you there?") for _ in range(replies)))
+    await client.connect(0)
+    usage = (await client.query(documents.USAGE))["viewer"]["usage"]
+    expect(0 < usage["usedTokens"] == ALLOWANCE - usage["remainingTokens"], "replies are not metered")

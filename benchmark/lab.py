@@ -1,0 +1,100 @@
+"""Starts each server when a row first needs it, on a copy of its cached data."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator, Callable, Collection, Hashable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any, TypeVar
+
+from benchmark.cache import copy_contents
+from benchmark.clients import ChatClient
+from benchmark.data import Data
+from benchmark.floor_client import Floor, running_floor
+from benchmark.jazz_data import served_database
+from benchmark.jazz_server import Jazz, running_jazz
+from benchmark.open_webui import OpenWebUI, running_open_webui
+from benchmark.processes import Server, running_provider
+from benchmark.results import DATABASES, System
+from benchmark.sizes import DataSet
+
+Started = TypeVar("Started")
+
+
+class Lab:
+    def __init__(self, data: Data, systems: Collection[System], scratch: Path, exits: AsyncExitStack) -> None:
+        self.data = data
+        self.size = data.size
+        self.histories = data.histories
+        self._systems = systems
+        self._scratch = scratch
+        self._exits = exits
+        self._started: dict[Hashable, asyncio.Task[Any]] = {}
+
+    def chosen(self, *systems: System) -> list[System]:
+        return [system for system in systems if system in self._systems]
+
+    @property
+    def databases(self) -> list[System]:
+        return self.chosen(*DATABASES)
+
+    @property
+    def chat_servers(self) -> list[System]:
+        return self.chosen(*DATABASES, System.OPEN_WEBUI)
+
+    async def _once(
+        self, key: Hashable, start: Callable[[], AbstractAsyncContextManager[Started]]
+    ) -> Started:
+        """A server that failed to start fails every row that needs it, without another try."""
+        if key not in self._started:
+            self._started[key] = asyncio.create_task(self._exits.enter_async_context(start()))
+        started: Started = await self._started[key]
+        return started
+
+    def _copy(self, source: Path) -> Path:
+        folder = Path(mkdtemp(dir=self._scratch))
+        copy_contents(source, folder)
+        os.sync()  # Or the copy would still be going to disk during the commits that are timed.
+        return folder
+
+    async def _provider_url(self) -> str:
+        return (await self._once("provider", lambda: running_provider(self._scratch))).url
+
+    async def jazz(self, database: System, data_set: DataSet | None = None, workers: int = 1) -> Jazz:
+        data_set = data_set or self.histories.usual
+
+        @asynccontextmanager
+        async def start() -> AsyncIterator[Jazz]:
+            folder = await asyncio.to_thread(lambda: self._copy(self.data.jazz(data_set, database)))
+            with served_database(database, folder) as url:
+                async with running_jazz(url, folder, await self._provider_url(), workers) as jazz:
+                    yield jazz
+
+        return await self._once((database, data_set, workers), start)
+
+    async def open_webui(self) -> OpenWebUI:
+        @asynccontextmanager
+        async def start() -> AsyncIterator[OpenWebUI]:
+            folder = await asyncio.to_thread(lambda: self._copy(self.data.open_webui()))
+            async with running_open_webui(
+                self.data.open_webui_program(), folder, await self._provider_url()
+            ) as peer:
+                yield peer
+
+        return await self._once(System.OPEN_WEBUI, start)
+
+    async def floor(self, loop: str = "litellm") -> Floor:
+        provider_url = await self._provider_url()
+        return await self._once(
+            loop, lambda: running_floor(loop, self.histories.reader, self._scratch, provider_url)
+        )
+
+    async def reader(self, system: System) -> ChatClient:
+        """The person whose history every chat server has."""
+        if system is System.OPEN_WEBUI:
+            return await self.open_webui()
+        return (await self.jazz(system)).client(self.histories.reader.person)
+
+    async def server(self, system: System) -> Server:
+        return (await (self.open_webui() if system is System.OPEN_WEBUI else self.jazz(system))).server

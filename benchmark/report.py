@@ -1,0 +1,96 @@
+"""The table, the machine that it came from, and their place in the manual."""
+
+import os
+import platform
+import re
+import sqlite3
+import subprocess
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+import psutil
+
+from benchmark import open_webui_install
+from benchmark.chart import chart
+from benchmark.results import DATABASES, Measure, Row, System, number
+from benchmark.sizes import Size
+from benchmark.sizing import estimate
+from tests.support.postgres import programs_folder
+
+HEADINGS = ("Work", "SQLite", "PostgreSQL", "Beside", "Ratio", "Target", "Met")
+CHART = "images/performance.svg"
+Results = Mapping[str, Sequence[Row]]
+
+
+def _cells(row: Row) -> list[str]:
+    measure = row.target.measure
+    others = [
+        str(row.others[database]) for database in DATABASES if database in row.jazz and database in row.others
+    ]
+    if len({id(other) for other in row.others.values()}) == 1:
+        others = others[:1]
+    scores = [number(score) for score in map(row.score, DATABASES) if score is not None]
+    both = ", both" if str(row.target) and row.target.databases == DATABASES else ""
+    return [
+        row.work,
+        *(str(row.jazz.get(database, "")) for database in DATABASES),
+        f"{row.beside}: {' / '.join(others)}" if others else "",
+        measure.format(" / ".join(scores)) if scores and measure is not Measure.ITSELF else "",
+        f"{row.target}{both}",
+        "**no**" if row.verdict == "no" else row.verdict,
+    ]
+
+
+def line(row: Row) -> str:
+    return f"| {' | '.join(_cells(row))} |"
+
+
+def table(rows: Iterable[Row]) -> str:
+    return "\n".join([f"| {' | '.join(HEADINGS)} |", "|---|--:|--:|---|---|---|---|", *map(line, rows)])
+
+
+def summary(rows: Sequence[Row]) -> str:
+    verdicts = [row.verdict for row in rows if str(row.target)]
+    causes = [f"- {row.work} failed: {' '.join(each.cause.split())}" for row in rows for each in row.failures]
+    return "\n".join([f"{verdicts.count('yes')} of {len(verdicts)} targets are met.", *causes])
+
+
+def machine(systems: Sequence[System]) -> str:
+    cpu_info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.+)", cpu_info.read_text()) if cpu_info.exists() else None
+    scratch = Path(tempfile.gettempdir()).resolve()
+    mounts = [each for each in psutil.disk_partitions(all=True) if scratch.is_relative_to(each.mountpoint)]
+    software = [f"Python {platform.python_version()}", f"SQLite {sqlite3.sqlite_version}"]
+    if System.POSTGRESQL in systems:
+        printed = subprocess.check_output([programs_folder() / "postgres", "--version"], text=True)
+        software.append(f"PostgreSQL {printed.split()[2]}")
+    software += [f"LiteLLM {version('litellm')}", f"Strawberry {version('strawberry-graphql')}"]
+    if System.OPEN_WEBUI in systems:
+        software.append(f"Open WebUI {open_webui_install.VERSION}")
+    return (
+        f"{os.cpu_count()} cores ({named[1] if named else platform.machine()}), "
+        f"{psutil.virtual_memory().total / 2**30:.0f} GiB, {platform.system()}, "
+        f"{max(mounts, key=lambda each: len(each.mountpoint)).fstype}; {', '.join(software)}"
+    )
+
+
+def report(results: Results, command: str, systems: Sequence[System]) -> str:
+    rows = [row for group in results.values() for row in group]
+    origin = f"`{command}`, on {datetime.now(UTC):%Y-%m-%d}: {machine(systems)}."
+    return "\n\n".join([origin, table(rows), summary(rows)])
+
+
+def write_page(page: Path, text: str, results: Results, size: Size) -> None:
+    """Replaces what stands between the page's markers, and draws the chart beside it."""
+    drawing = page.parent / CHART
+    drawing.parent.mkdir(exist_ok=True)
+    drawing.write_text(chart([row for group in results.values() for row in group], size), encoding="utf-8")
+    content = page.read_text(encoding="utf-8")
+    sections = {"results": f"![Jazz beside Open WebUI]({CHART})\n\n{text}", "sizing": estimate(results, size)}
+    for name, section in sections.items():
+        start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
+        content = f"{content[: content.index(start)]}{start}\n{section}\n{content[content.index(end) :]}"
+    page.write_text(content, encoding="utf-8")

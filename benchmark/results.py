@@ -1,0 +1,157 @@
+"""Figures, targets and the rows of the table."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from math import ceil, inf
+
+
+class System(StrEnum):
+    SQLITE = "sqlite"
+    POSTGRESQL = "postgresql"
+    OPEN_WEBUI = "open-webui"
+    FLOORS = "floors"
+
+
+DATABASES = (System.SQLITE, System.POSTGRESQL)
+OPEN_WEBUI = "Open WebUI"
+MIB = 2**20
+
+
+def number(value: float) -> str:
+    decimals = 0 if isinstance(value, int) or abs(value) >= 100 else 1 if abs(value) >= 10 else 2
+    return f"{value:,.{decimals}f}"
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    value: float
+    p95: float | None = None
+
+    @classmethod
+    def of_times(cls, seconds: Sequence[float]) -> "Figure":
+        """The median and the nearest-rank p95, in milliseconds."""
+        ordered = sorted(seconds)
+        return cls(1000 * statistics.median(ordered), 1000 * ordered[ceil(0.95 * len(ordered)) - 1])
+
+    def __str__(self) -> str:
+        return number(self.value) + ("" if self.p95 is None else f" ({number(self.p95)})")
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    cause: str
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        return cls(f"{type(error).__name__}: {error}".removesuffix(": "))
+
+    def __str__(self) -> str:
+        return "failed"
+
+
+Outcome = Figure | Failure
+
+
+class Measure(StrEnum):
+    """How Jazz's figure is set against the other. The value is how a score is written."""
+
+    SPEED_UP = "{}× faster"
+    MULTIPLE = "{}×"
+    P95_MULTIPLE = "{}× at p95"
+    DELAY = "{} ms later"
+    SHARE = "{}%"
+    ITSELF = "{}"
+
+    def score(self, jazz: Figure, other: Figure) -> float:
+        def over(top: float, bottom: float) -> float:
+            return top / bottom if bottom else inf
+
+        match self:
+            case Measure.SPEED_UP:
+                return over(other.value, jazz.value)
+            case Measure.SHARE:
+                return 100 * over(other.value, jazz.value)
+            case Measure.MULTIPLE:
+                return over(jazz.value, other.value)
+            case Measure.P95_MULTIPLE:
+                return over(jazz.p95 or jazz.value, other.value)
+            case Measure.DELAY:
+                return jazz.value - other.value
+            case Measure.ITSELF:
+                return jazz.value
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """With no bound, the score is only reported."""
+
+    measure: Measure
+    at_least: float | None = None
+    at_most: float | None = None
+    databases: tuple[System, ...] = (System.SQLITE,)
+
+    def met_by(self, score: float) -> bool:
+        return (self.at_least is None or score >= self.at_least) and (
+            self.at_most is None or score <= self.at_most
+        )
+
+    def __str__(self) -> str:
+        bounds = (("≥", self.at_least), ("≤", self.at_most))
+        return ", ".join(
+            self.measure.format(f"{sign} {bound:,g}") for sign, bound in bounds if bound is not None
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """`jazz` and `others` are by database; one other figure may stand beside both."""
+
+    work: str
+    jazz: Mapping[System, Outcome]
+    target: Target
+    beside: str = ""
+    others: Mapping[System, Outcome] = field(default_factory=dict)
+
+    @property
+    def failures(self) -> list[Failure]:
+        outcomes = dict.fromkeys([*self.jazz.values(), *self.others.values()])
+        return [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+
+    def score(self, database: System) -> float | None:
+        jazz = self.jazz.get(database)
+        other = jazz if self.target.measure is Measure.ITSELF else self.others.get(database)
+        if isinstance(jazz, Figure) and isinstance(other, Figure):
+            return self.target.measure.score(jazz, other)
+        return None
+
+    @property
+    def verdict(self) -> str:
+        if not str(self.target):
+            return "failed" if self.failures else ""
+        scores = [self.score(database) for database in self.target.databases]
+        if any(score is not None and not self.target.met_by(score) for score in scores):
+            return "no"
+        if None in scores:
+            return "failed" if self.failures else "not run"
+        return "yes"
+
+
+def beside_one(
+    work: str, outcomes: Mapping[System, Outcome], other: System, name: str, target: Target
+) -> Row:
+    """A row with both of Jazz's databases beside the same other system."""
+    jazz = {database: outcomes[database] for database in DATABASES if database in outcomes}
+    others = dict.fromkeys(DATABASES, outcomes[other]) if other in outcomes else {}
+    return Row(work, jazz, target, name, others)
+
+
+def beside_open_webui(work: str, outcomes: Mapping[System, Outcome], target: Target) -> Row:
+    return beside_one(work, outcomes, System.OPEN_WEBUI, OPEN_WEBUI, target)
+
+
+def under_load_row(work: str, pairs: Mapping[System, tuple[Figure, Figure] | Failure], target: Target) -> Row:
+    busy = {system: pair if isinstance(pair, Failure) else pair[0] for system, pair in pairs.items()}
+    idle = {system: pair[1] for system, pair in pairs.items() if not isinstance(pair, Failure)}
+    return Row(work, busy, target, "idle", idle)

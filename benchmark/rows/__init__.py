@@ -1,0 +1,33 @@
+"""The table's rows, by the names that --only takes."""
+
+from collections.abc import AsyncIterator, Callable
+
+from benchmark.lab import Lab
+from benchmark.results import Row
+from benchmark.rows import history, imports, replies, scale
+
+# In running order. What changes a history comes after everything that checks it against the corpus.
+MEASUREMENTS: dict[str, Callable[[Lab], AsyncIterator[Row]]] = {
+    "memory": history.idle_memory,
+    "size": history.database_size,
+    "list": history.list_page,
+    "open": history.open_one,
+    "search": history.search,
+    "busy-list": replies.list_while_streaming,
+    "scale": scale.ten_times_the_history,
+    "hard-search": scale.hard_searches,
+    "hold-up": scale.list_during_hard_searches,
+    "scale-memory": scale.memory,
+    "neighbour": scale.neighbour,
+    "long": scale.long_conversation,
+    "rename": history.rename,
+    "reply": replies.one_chunk,
+    "first-token": replies.first_token,
+    "cpu": replies.cpu_unpaced,
+    "cpu-paced": replies.cpu_paced,
+    "import": imports.large_import,
+    "burst": replies.small_burst,
+    "workers": replies.large_burst_on_two_workers,
+    # Last, because a server that it overwhelms stays busy afterwards.
+    "large-burst": replies.large_burst,
+}

@@ -1,0 +1,45 @@
+"""What one run's figures on PostgreSQL imply for a large organisation."""
+
+from collections.abc import Mapping, Sequence
+
+from benchmark.corpus import MESSAGES_PER_CHAT
+from benchmark.results import MIB, Figure, Row, System, number
+from benchmark.sizes import Size
+
+PEOPLE = 100_000
+ACTIVE_SHARE = 0.2
+REPLIES_A_DAY = 20
+REQUESTS_A_DAY = 200
+WORKING_HOURS = 8
+PEAK_FACTOR = 3
+MESSAGES_KEPT = 2_000
+
+
+def estimate(results: Mapping[str, Sequence[Row]], size: Size) -> str:
+    figures = [
+        rows[0].jazz.get(System.POSTGRESQL)
+        for name in ("cpu-paced", "list", "size")
+        if (rows := results.get(name))
+    ]
+    match figures:
+        case [Figure(reply_ms), Figure(list_ms), Figure(mebibytes)]:
+            return _describe(reply_ms, list_ms, mebibytes * MIB / (size.chats * MESSAGES_PER_CHAT))
+    return "This run did not measure what the estimate needs."
+
+
+def _describe(reply_ms: float, list_ms: float, message_bytes: float) -> str:
+    peak = PEOPLE * ACTIVE_SHARE * PEAK_FACTOR / (WORKING_HOURS * 3600)
+    replies, requests, messages = peak * REPLIES_A_DAY, peak * REQUESTS_A_DAY, PEOPLE * MESSAGES_KEPT
+    return f"""\
+Suppose that {ACTIVE_SHARE:.0%} of {PEOPLE:,} people use Jazz on a given day, and that each asks for \
+{REPLIES_A_DAY} replies and makes {REQUESTS_A_DAY} other requests in {WORKING_HOURS} hours, with peaks of \
+{PEAK_FACTOR} times the mean. Everyone keeps {MESSAGES_KEPT:,} messages.
+
+| | Supposed | Measured, on PostgreSQL | Estimate |
+|---|---|---|---|
+| Replies | {replies:.0f} a second | {number(reply_ms)} ms of CPU for a paced one | \
+{replies * reply_ms / 1000:.1f} busy cores |
+| Other requests | {requests:.0f} a second | {number(list_ms)} ms for a list | \
+{requests * list_ms / 1000:.1f} busy cores |
+| History | {messages:,} messages | {message_bytes:,.0f} bytes each, with indexes | \
+{messages * message_bytes / 1e9:,.0f} GB |"""
