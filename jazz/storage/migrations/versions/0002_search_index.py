@@ -76,9 +76,7 @@ def _build_for_sqlite() -> None:
         "CREATE VIRTUAL TABLE search_index"
         " USING fts5(fragments, content='', detail=none, columnsize=0, tokenize=ascii)"
     )
-    connection = op.get_bind().connection.driver_connection
-    assert connection is not None
-    connection.create_function("index_entry", 2, index_entry)
+    op.get_bind().connection.create_function("index_entry", 2, index_entry)
     for table, conversation_id, position, text in _SOURCES:
         op.execute(f"INSERT INTO search_entries SELECT NULL, {conversation_id}, {position} FROM {table}")
         op.execute(
