@@ -1,7 +1,7 @@
 """Measures an operation before any resolver runs, in time linear in its document."""
 
 from dataclasses import dataclass, field
-from typing import cast
+from typing import Any, cast
 
 from graphql import (
     Executor,
@@ -44,7 +44,7 @@ class Cost:
         self.replies |= sibling.replies
 
 
-def check_cost(executor: Executor) -> None:
+def check_cost(executor: Executor[Any]) -> None:
     """Raises the first limit that the executor's operation exceeds. Its document must be valid."""
     root = executor.schema.get_root_type(executor.operation.operation)
     assert root is not None
@@ -70,7 +70,7 @@ def too_deep() -> HttpError:
 
 
 class _Meter:
-    def __init__(self, executor: Executor) -> None:
+    def __init__(self, executor: Executor[Any]) -> None:
         self._schema = executor.schema
         self._variables = executor.variable_values
         self._fragments = executor.fragment_definitions

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import aclosing, contextmanager
 from inspect import isawaitable
-from typing import cast
+from typing import Any, cast
 
 import strawberry
 from graphql import (
@@ -27,6 +27,7 @@ from domain.services import Services
 from jazz.web.cost import check_cost
 from jazz.web.documents import Documents, InvalidDocument
 from jazz.web.errors import Json, over_limit, present
+from jazz.web.executor import PlainFieldExecutor
 from jazz.web.limits import MAX_SUBSCRIPTIONS_PER_PERSON
 from jazz.web.wire import GraphQLRequest
 from schema.context import Context
@@ -64,7 +65,7 @@ class SubscriptionCounts:
 class Operation:
     """A request that has passed every check."""
 
-    def __init__(self, executor: Executor, caller: Caller, subscriptions: SubscriptionCounts) -> None:
+    def __init__(self, executor: Executor[Any], caller: Caller, subscriptions: SubscriptionCounts) -> None:
         self.kind = executor.operation.operation
         self._executor = executor
         self._caller = caller
@@ -110,20 +111,19 @@ class Operations:
     def __init__(self, schema: strawberry.Schema) -> None:
         # Strawberry's own `execute` parses each request anew and logs errors with their text and variables.
         self._schema = schema._schema
-        self._executor_class = schema.execution_context_class
         self._documents = Documents(self._schema)
         self._subscriptions = SubscriptionCounts()
 
     async def prepare(self, request: GraphQLRequest, caller: Caller, services: Services) -> Operation:
         """Raises Refused."""
         try:
-            executor = self._executor_class.build(
+            executor = PlainFieldExecutor.build(
                 self._schema,
                 await self._documents.load(request.query),
                 context_value=Context(caller, services),
                 raw_variable_values=request.variables,
                 operation_name=request.operation_name,
-                is_awaitable=optimized_is_awaitable,
+                is_awaitable=cast(Any, optimized_is_awaitable),
             )
             if isinstance(executor, list):
                 raise InvalidDocument(executor)
