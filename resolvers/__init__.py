@@ -6,6 +6,7 @@ import strawberry
 from strawberry.schema.config import StrawberryConfig
 
 from resolvers.conversations import ConversationMutations, ConversationQueries
+from resolvers.executor import QuickExecutor
 from resolvers.messages import MessageMutations
 from resolvers.nodes import NodeQueries, NodeSubscriptions
 from resolvers.projects import ProjectMutations, ProjectQueries
@@ -31,4 +32,10 @@ class Subscription(NodeSubscriptions, ReplySubscriptions):
 
 @cache
 def build_schema() -> strawberry.Schema:
-    return strawberry.Schema(Query, Mutation, Subscription, config=StrawberryConfig(scalar_map=SCALARS))
+    return strawberry.Schema(
+        Query,
+        Mutation,
+        Subscription,
+        execution_context_class=QuickExecutor,
+        config=StrawberryConfig(scalar_map=SCALARS),
+    )

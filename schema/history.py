@@ -52,6 +52,7 @@ class ForkOrigin:
 @strawberry.type(description="A chat with Jazz or, with a scope, the history of a query or a directory.")
 class Conversation(Node):
     record: strawberry.Private[records.Conversation]
+    may_have_running_reply: strawberry.Private[bool]
     title: str = field(description="Taken from the first question, unless somebody chose one.")
     state: ConversationState = field(description="New, active or archived.")
     owner_id: str = field(description="The person whose conversation it is.")
@@ -65,7 +66,9 @@ class Conversation(Node):
     updated_at: datetime = field(description="When it last changed. Lists are in this order, newest first.")
 
     @classmethod
-    def of(cls, context: Context, record: records.Conversation) -> Conversation:
+    def of(
+        cls, context: Context, record: records.Conversation, may_have_running_reply: bool = True
+    ) -> Conversation:
         is_own = record.owner_id == context.caller.person_id
         scope = origin = None
         if source := record.scope:
@@ -83,6 +86,7 @@ class Conversation(Node):
             )
         return cls(
             record=record,
+            may_have_running_reply=may_have_running_reply,
             id=ID(record.id),
             title=record.title,
             state=record.state,
@@ -102,7 +106,7 @@ class Conversation(Node):
         record = await context.load(loaders.conversations, conversation_id)
         return cls.of(context, record) if record else None
 
-    @resolved("The project that it is filed in; null when it is unfiled.")
+    @resolved("The project that it is filed in; null when it is unfiled.", empty_unless="record.project_id")
     async def project(self, info: Info) -> Project | None:
         return await Project.find(info.context, self.record.project_id) if self.record.project_id else None
 
@@ -130,7 +134,10 @@ class Conversation(Node):
         found = await info.context.load(loaders.spans, Span(self.id, self.message_count, self.message_count))
         return Message.of(found[0]) if found else None
 
-    @resolved("Your replies that are running in it, oldest first. Watch them with `replyStream`.")
+    @resolved(
+        "Your replies that are running in it, oldest first. Watch them with `replyStream`.",
+        empty_unless="may_have_running_reply",
+    )
     async def running_replies(self, info: Info) -> list[Reply]:
         running = await info.context.load(loaders.running_replies, self.record.id)
         return [Reply.of(info.context, reply) for reply in running]
@@ -157,7 +164,8 @@ class ConversationConnection:
 
     @classmethod
     def of(cls, context: Context, page: Page[reading.Entry]) -> ConversationConnection:
-        return cls(page=page, nodes=[Conversation.of(context, entry.conversation) for entry in page.items])
+        nodes = [Conversation.of(context, each.conversation, each.has_running_reply) for each in page.items]
+        return cls(page=page, nodes=nodes)
 
     @resolved("The conversations, each with its cursor and any search hit.")
     def edges(self) -> list[ConversationEdge]:
@@ -226,14 +234,14 @@ class Project(Node):
         return ConversationConnection.of(info.context, page)
 
 
-@strawberry.type(description="One attempt to answer one question. It is kept for 24 hours after it ends.")
+@strawberry.type(description="One attempt to answer one question.")
 class Reply(Node):
     record: strawberry.Private[reply_records.Reply]
     status: ReplyStatus = field(description="Running, or how it ended.")
     question: str = field(description="Kept on failure, so that a client can put it back in the composer.")
     text: str = field(description="The answer so far.")
     conversation_id: ID = field(
-        description="Known from the start, also for a conversation that the first stored exchange will create."
+        description="Known from the start, also for a conversation that this reply will create."
     )
     regenerated_message_id: ID | None = field(description="The answer that this one is a new version of.")
     error: UserError | None = field(description="Why it failed.")

@@ -22,6 +22,7 @@ _MESSAGE_CURSORS = Cursors("message", int)
 class Entry(NamedTuple):
     conversation: Conversation
     match: SearchMatch | None
+    has_running_reply: bool
 
 
 def select(tx: Transaction, where: ConversationFilter, request: PageRequest[TimeKey]) -> Page[Entry]:
@@ -40,14 +41,14 @@ def select_in_projects(
 
 
 def _entries(tx: Transaction, listed: Sequence[Listed], terms: Terms) -> list[Entry]:
-    if not terms:
-        return [Entry(conversation, None) for conversation, _ in listed]
+    replying = tx.holds.own_conversation_ids()
     spans = [Span(conversation.id, position, position) for conversation, position in listed if position]
     hits = {message.conversation_id: message for found in tx.messages.spans(spans) for message in found}
     entries = []
     for conversation, _ in listed:
         hit = hits.get(conversation.id)
-        entries.append(Entry(conversation, locate(terms, hit.text if hit else conversation.title, hit)))
+        match = locate(terms, hit.text if hit else conversation.title, hit) if terms else None
+        entries.append(Entry(conversation, match, conversation.id in replying))
     return entries
 
 

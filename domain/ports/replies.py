@@ -28,7 +28,8 @@ class Replies(Protocol):
 class Holds(Protocol):
     def lock(self, reply_id: str) -> Hold | None: ...
 
-    def count_own(self) -> int: ...
+    def own_conversation_ids(self) -> list[str]:
+        """Where each of the caller's running replies is."""
 
     def add(self, hold: Hold) -> None: ...
 

@@ -153,7 +153,7 @@ def _check_rate(tx: Transaction, policy: ReplyPolicy) -> None:
             f"You have reached the limit of {policy.replies_per_minute} replies a minute. Try again shortly."
         )
         raise failures.rate_limited(message, (oldest - window_start).total_seconds())
-    if tx.holds.count_own() >= policy.running_replies_per_person:
+    if len(tx.holds.own_conversation_ids()) >= policy.running_replies_per_person:
         message = (
             f"You have reached the limit of {policy.running_replies_per_person} replies running at once. "
             "Wait for one to finish, or stop it."

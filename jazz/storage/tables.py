@@ -17,11 +17,12 @@ def _column(sa_type: Any, *, key: bool = False) -> Any:
     return Field(sa_type=sa_type, primary_key=key)
 
 
+def _only_where(condition: str | None) -> dict[str, Any]:
+    return {"sqlite_where": sa.text(condition), "postgresql_where": sa.text(condition)} if condition else {}
+
+
 def _index(name: str, *columns: str, where: str | None = None, unique: bool = False) -> sa.Index:
-    condition = None if where is None else sa.text(where)
-    return sa.Index(
-        name, "workspace_id", *columns, unique=unique, sqlite_where=condition, postgresql_where=condition
-    )
+    return sa.Index(name, "workspace_id", *columns, unique=unique, **_only_where(where))
 
 
 def _part_of_conversation() -> sa.ForeignKeyConstraint:
@@ -155,7 +156,7 @@ class ReplyRow(InWorkspace, table=True):
         _index("replies_by_owner", "owner_id", "created_at", "id"),
         _index("replies_by_conversation", "conversation_id"),
         _index("replies_running", "owner_id", "created_at", "id", where="ended_at IS NULL"),
-        sa.Index("replies_by_end", "ended_at"),
+        sa.Index("replies_by_end", "ended_at", **_only_where("ended_at IS NOT NULL")),
     )
 
     id: str = _column(KEY, key=True)

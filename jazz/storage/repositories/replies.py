@@ -37,7 +37,7 @@ _THE_HOLD = in_workspace(holds) & (holds.c.reply_id == sa.bindparam("reply"))
 _OWN_HOLD = owned(holds, "person_id")
 _LOCK = sa.select(*_HOLDS.columns).where(_THE_HOLD).with_for_update()
 _RELEASE = holds.delete().where(_THE_HOLD)
-_COUNT_OWN = sa.select(sa.func.count()).where(_OWN_HOLD)
+_OWN_CONVERSATIONS = sa.select(holds.c.conversation_id).where(_OWN_HOLD)
 _STOP = holds.update().returning(holds.c.reply_id)
 _STOP_ALL_OWN = _STOP.where(_OWN_HOLD)
 _STOP_SOME_OWN = _STOP_ALL_OWN.where(holds.c.conversation_id.in_(IDS))
@@ -97,8 +97,8 @@ class SqlHolds:
     def lock(self, reply_id: str) -> Hold | None:
         return next(iter(_HOLDS.load(self._session.rows(_LOCK, reply=reply_id))), None)
 
-    def count_own(self) -> int:
-        return int(self._session.rows(_COUNT_OWN)[0][0])
+    def own_conversation_ids(self) -> list[str]:
+        return [row[0] for row in self._session.rows(_OWN_CONVERSATIONS)]
 
     def add(self, hold: Hold) -> None:
         self._session.insert(holds, [_HOLDS.values(hold)])

@@ -22,20 +22,8 @@ def upgrade() -> None:
         sa.Column("created_at", TIME, nullable=False),
         sa.PrimaryKeyConstraint("workspace_id", "id"),
     )
-    op.create_index(
-        "audit_events_by_actor",
-        "audit_events",
-        ["workspace_id", "actor_id"],
-        sqlite_where=None,
-        postgresql_where=None,
-    )
-    op.create_index(
-        "audit_events_by_time",
-        "audit_events",
-        ["workspace_id", "created_at", "id"],
-        sqlite_where=None,
-        postgresql_where=None,
-    )
+    op.create_index("audit_events_by_actor", "audit_events", ["workspace_id", "actor_id"])
+    op.create_index("audit_events_by_time", "audit_events", ["workspace_id", "created_at", "id"])
     op.create_table(
         "chores",
         sa.Column("name", KEY, nullable=False),
@@ -92,20 +80,8 @@ def upgrade() -> None:
         sa.Column("provider_request_id", sa.Text),
         sa.PrimaryKeyConstraint("workspace_id", "id"),
     )
-    op.create_index(
-        "model_requests_by_person",
-        "model_requests",
-        ["workspace_id", "person_id", "created_at"],
-        sqlite_where=None,
-        postgresql_where=None,
-    )
-    op.create_index(
-        "model_requests_by_time",
-        "model_requests",
-        ["workspace_id", "created_at", "id"],
-        sqlite_where=None,
-        postgresql_where=None,
-    )
+    op.create_index("model_requests_by_person", "model_requests", ["workspace_id", "person_id", "created_at"])
+    op.create_index("model_requests_by_time", "model_requests", ["workspace_id", "created_at", "id"])
     op.create_table(
         "monthly_usage",
         sa.Column("workspace_id", KEY, nullable=False),
@@ -136,20 +112,8 @@ def upgrade() -> None:
         sqlite_where=sa.text("origin IS NOT NULL"),
         postgresql_where=sa.text("origin IS NOT NULL"),
     )
-    op.create_index(
-        "projects_by_owner",
-        "projects",
-        ["workspace_id", "owner_id", "sort_name", "id"],
-        sqlite_where=None,
-        postgresql_where=None,
-    )
-    op.create_index(
-        "projects_shared",
-        "projects",
-        ["workspace_id", "shared", "sort_name", "id"],
-        sqlite_where=None,
-        postgresql_where=None,
-    )
+    op.create_index("projects_by_owner", "projects", ["workspace_id", "owner_id", "sort_name", "id"])
+    op.create_index("projects_shared", "projects", ["workspace_id", "shared", "sort_name", "id"])
     op.create_table(
         "replies",
         sa.Column("workspace_id", KEY, nullable=False),
@@ -167,21 +131,15 @@ def upgrade() -> None:
         sa.Column("text", sa.Text, nullable=False),
         sa.PrimaryKeyConstraint("workspace_id", "id"),
     )
+    op.create_index("replies_by_conversation", "replies", ["workspace_id", "conversation_id"])
     op.create_index(
-        "replies_by_conversation",
+        "replies_by_end",
         "replies",
-        ["workspace_id", "conversation_id"],
-        sqlite_where=None,
-        postgresql_where=None,
+        ["ended_at"],
+        sqlite_where=sa.text("ended_at IS NOT NULL"),
+        postgresql_where=sa.text("ended_at IS NOT NULL"),
     )
-    op.create_index("replies_by_end", "replies", ["ended_at"])
-    op.create_index(
-        "replies_by_owner",
-        "replies",
-        ["workspace_id", "owner_id", "created_at", "id"],
-        sqlite_where=None,
-        postgresql_where=None,
-    )
+    op.create_index("replies_by_owner", "replies", ["workspace_id", "owner_id", "created_at", "id"])
     op.create_index(
         "replies_running",
         "replies",
@@ -234,8 +192,6 @@ def upgrade() -> None:
         "conversations_by_archive",
         "conversations",
         ["workspace_id", "owner_id", "archived", "updated_at", "id"],
-        sqlite_where=None,
-        postgresql_where=None,
     )
     op.create_index(
         "conversations_by_draft",
@@ -253,11 +209,7 @@ def upgrade() -> None:
         postgresql_where=sa.text("origin IS NOT NULL"),
     )
     op.create_index(
-        "conversations_by_owner",
-        "conversations",
-        ["workspace_id", "owner_id", "updated_at", "id"],
-        sqlite_where=None,
-        postgresql_where=None,
+        "conversations_by_owner", "conversations", ["workspace_id", "owner_id", "updated_at", "id"]
     )
     op.create_index(
         "conversations_by_project",
@@ -266,13 +218,7 @@ def upgrade() -> None:
         sqlite_where=sa.text("project_id IS NOT NULL"),
         postgresql_where=sa.text("project_id IS NOT NULL"),
     )
-    op.create_index(
-        "conversations_by_retention",
-        "conversations",
-        ["workspace_id", "retained_from"],
-        sqlite_where=None,
-        postgresql_where=None,
-    )
+    op.create_index("conversations_by_retention", "conversations", ["workspace_id", "retained_from"])
     op.create_index(
         "conversations_by_subject",
         "conversations",
@@ -280,13 +226,7 @@ def upgrade() -> None:
         sqlite_where=sa.text("subject_id IS NOT NULL"),
         postgresql_where=sa.text("subject_id IS NOT NULL"),
     )
-    op.create_index(
-        "conversations_for_export",
-        "conversations",
-        ["workspace_id", "owner_id", "id"],
-        sqlite_where=None,
-        postgresql_where=None,
-    )
+    op.create_index("conversations_for_export", "conversations", ["workspace_id", "owner_id", "id"])
     op.create_index(
         "conversations_pinned",
         "conversations",
@@ -353,11 +293,4 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("workspace_id", "conversation_id", "position"),
     )
-    op.create_index(
-        "messages_by_id",
-        "messages",
-        ["workspace_id", "id"],
-        unique=True,
-        sqlite_where=None,
-        postgresql_where=None,
-    )
+    op.create_index("messages_by_id", "messages", ["workspace_id", "id"], unique=True)

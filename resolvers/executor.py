@@ -1,0 +1,130 @@
+"""GraphQL execution with a short cut for fields that only read what is already in memory.
+
+graphql-core spends about ten microseconds on every field, which is most of what a list costs. Here a
+selection is compiled, once a request, into plain functions. Whatever those cannot finish on the spot, be
+it a read, an error or a null in the wrong place, is left to graphql-core, so the results are the same.
+"""
+
+from collections.abc import Awaitable, Callable, Sequence
+from operator import attrgetter
+from typing import Any, cast
+
+from graphql import (
+    GraphQLField,
+    GraphQLList,
+    GraphQLNonNull,
+    GraphQLObjectType,
+    GraphQLOutputType,
+    get_nullable_type,
+    is_leaf_type,
+)
+from graphql.execution.collect_fields import CollectedFields, FieldDetailsList, GroupedFieldSet
+from graphql.pyutils import AwaitableOrValue, Path
+from strawberry.schema.schema import StrawberryGraphQLCoreExecutionContext
+from strawberry.schema.schema_converter import GraphQLCoreConverter
+from strawberry.types.field import StrawberryField
+
+from schema.describing import EMPTY_UNLESS
+
+Function = Callable[[Any], Any]
+# A field's name in the response, what reads its value, and what turns that into JSON.
+Step = tuple[str, Function | None, Function]
+
+
+class _NoShortCut(Exception):
+    pass
+
+
+def _give_up(_value: object) -> Any:
+    raise _NoShortCut
+
+
+class QuickExecutor(StrawberryGraphQLCoreExecutionContext):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._collected: dict[object, CollectedFields] = {}
+        self._steps: dict[int, list[Step]] = {}
+
+    def collect_subfields(
+        self, return_type: GraphQLObjectType, field_details_list: FieldDetailsList
+    ) -> CollectedFields:
+        # By the document's own nodes: graphql-core's key is new for each event of a subscription.
+        key = (return_type, *(id(details.node) for details in field_details_list))
+        if key not in self._collected:
+            self._collected[key] = super().collect_subfields(return_type, field_details_list)
+        return self._collected[key]
+
+    def execute_collected_subfields(
+        self,
+        parent_type: GraphQLObjectType,
+        source_value: Any,
+        path: Path,
+        grouped_field_set: GroupedFieldSet,
+        new_defer_usages: Sequence[Any],
+        position_context: Any,
+    ) -> AwaitableOrValue[dict[str, Any]]:
+        results: dict[str, Any] = {}
+        left: GroupedFieldSet = {}
+        for name, read, complete in self._steps_of(parent_type, grouped_field_set):
+            try:
+                results[name] = complete((read or _give_up)(source_value))
+            except Exception:
+                results[name], left[name] = None, grouped_field_set[name]
+        if not left:
+            return results
+        rest = self.execute_fields(parent_type, source_value, path, left, None)
+        return results | rest if isinstance(rest, dict) else _merged(results, rest)
+
+    def _steps_of(self, parent: GraphQLObjectType, fields: GroupedFieldSet) -> list[Step]:
+        if id(fields) not in self._steps:
+            self._steps[id(fields)] = [self._step(parent, name, details) for name, details in fields.items()]
+        return self._steps[id(fields)]
+
+    def _step(self, parent: GraphQLObjectType, name: str, details: FieldDetailsList) -> Step:
+        field_name = details[0].node.name.value
+        if field_name == "__typename":
+            return name, lambda _: parent.name, str
+        field = parent.fields.get(field_name)
+        read = _reader(field) if field else None
+        return name, read, self._completer(field.type, details) if field and read else _give_up
+
+    def _completer(self, kind: GraphQLOutputType, details: FieldDetailsList) -> Function:
+        complete = self._value_completer(get_nullable_type(kind), details)
+        if isinstance(kind, GraphQLNonNull):
+            return lambda value: _give_up(value) if value is None else complete(value)
+        return lambda value: None if value is None else complete(value)
+
+    def _value_completer(self, kind: Any, details: FieldDetailsList) -> Function:
+        if is_leaf_type(kind):
+            return cast(Function, kind.coerce_output_value)
+        if isinstance(kind, GraphQLList):
+            item = self._completer(kind.of_type, details)
+            return lambda values: list(map(item, values))
+        if not isinstance(kind, GraphQLObjectType):
+            return _give_up
+        steps = self._steps_of(kind, self.collect_subfields(kind, details)[0])
+        quick = [(name, read, complete) for name, read, complete in steps if read]
+        if len(quick) < len(steps):
+            return _give_up
+        return lambda value: {name: complete(read(value)) for name, read, complete in quick}
+
+
+def _reader(graphql_field: GraphQLField) -> Function | None:
+    """For an attribute, or a resolver that takes only its parent. Such a resolver may be called twice."""
+    field: StrawberryField | None = graphql_field.extensions.get(GraphQLCoreConverter.DEFINITION_BACKREF)
+    if field is None or field.extensions:
+        return None
+    if attribute := field.metadata.get(EMPTY_UNLESS):
+        needs_resolver = attrgetter(attribute)
+        empty = () if isinstance(get_nullable_type(graphql_field.type), GraphQLList) else None
+        return lambda parent: _give_up(parent) if needs_resolver(parent) else empty
+    if field.base_resolver is None:
+        return attrgetter(field.python_name)
+    takes_only_self = list(field.base_resolver.signature.parameters) == ["self"]
+    return (
+        cast(Function, field.base_resolver.wrapped_func) if takes_only_self and not field.is_async else None
+    )
+
+
+async def _merged(results: dict[str, Any], rest: Awaitable[dict[str, Any]]) -> dict[str, Any]:
+    return results | await rest

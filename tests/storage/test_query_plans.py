@@ -1,0 +1,94 @@
+"""A request costs the same at any size only if each of its statements starts from a selective index."""
+
+import re
+import sqlite3
+from contextlib import closing
+
+import sqlalchemy as sa
+
+ERRORS = "userErrors { code message }"
+FILTERS = [
+    {},
+    {"archived": True},
+    {"archived": None},
+    {"pinned": True},
+    {"scoped": True},
+    {"unfiled": True},
+    {"subjectId": "s"},
+    {"draftKey": "d", "scopeKind": "QUERY"},
+    {"search": "needle"},
+    {"search": "needle", "archived": None},
+]
+LIST = """query($filter: ConversationFilter, $after: String) {
+  conversations(filter: $filter, first: 1, after: $after) {
+    pageInfo { endCursor }
+    nodes {
+      project { conversationCount conversations(first: 2) { nodes { id } } }
+      messages { nodes { evidence { messageIds } } }
+    }
+  }
+}"""
+# Tables that grow with use. Holds exist only while replies run.
+GROWING = "conversations|messages|answers|projects|replies|model_requests|audit_events|idempotency_keys"
+UNSELECTIVE = re.compile(rf"SCAN ({GROWING})|SEARCH ({GROWING}).*\(workspace_id=\?\)")
+# These walk an index of the whole workspace in order, and stop at a page.
+ORDERED_WALKS = ("model_requests_by_time", "audit_events_by_time", "answers_rated")
+
+
+def use_everything(api):
+    def mutate(field, selection=""):
+        return api.mutate(f"mutation {{ {field} {{ {selection} {ERRORS} }} }}")
+
+    project = mutate('projectCreate(input: {name: "P", shared: true})', "project { id }")["project"]["id"]
+    mutate("workspaceUpdate(input: {monthlyTokens: 1000000})")
+    asking = f'{{question: "needle", projectId: "{project}", idempotencyKey: "k"}}'
+    reply = mutate(f"replyGenerate(input: {asking})", "reply { conversationId messages { id } }")["reply"]
+    chat, answer = reply["conversationId"], reply["messages"][1]["id"]
+    for _ in range(12):
+        mutate(f'conversationCreate(input: {{projectId: "{project}"}})')
+    mutate('conversationCreate(input: {scope: {kind: QUERY, subjectId: "s", draftKey: "d", label: "L"}})')
+    for where in [*FILTERS, {"projectId": project}, {"projectId": project, "search": "needle"}]:
+        api.data(LIST, filter=where, after=api.one(LIST, filter=where)["pageInfo"]["endCursor"])
+    mutate(f'replyGenerate(input: {{question: "more", conversationId: "{chat}"}})')
+    mutate(f'messageFeedbackSet(id: "{answer}", rating: UP)')
+    mutate(f'conversationFork(input: {{messageId: "{answer}"}})')
+    mutate(f'conversationRename(id: "{chat}", title: "T")')
+    api.data(f"""{{
+      conversation(id: "{chat}") {{ runningReplies {{ id }} lastMessage {{ evidence {{ messageIds }} }} }}
+      projects {{ nodes {{ id }} }} replies {{ nodes {{ id }} }} running: replies(status: RUNNING) {{ nodes {{ id }} }}
+      workspace {{
+        modelRequests {{ nodes {{ id }} }} auditEvents {{ nodes {{ id }} }} feedbackTotals {{ up }}
+        usageReport(groupBy: DAY) {{ nodes {{ key }} }}
+      }}
+    }}""")
+    mutate(f'conversationDelete(id: "{chat}")')
+    mutate(f'projectDelete(id: "{project}")')
+    mutate('personErase(personId: "ada")')
+
+
+def test_no_statement_reads_a_whole_table_or_workspace_on_sqlite(sqlite_server):
+    engine, statements = sqlite_server.services.store.database.engine, {}
+
+    def record(_connection, _cursor, statement, parameters, _context, many):
+        if not many and statement.lstrip().startswith(("SELECT", "UPDATE", "DELETE")):
+            statements[statement] = parameters
+
+    sa.event.listen(engine, "before_cursor_execute", record)
+    try:
+        use_everything(sqlite_server.client())
+    finally:
+        sa.event.remove(engine, "before_cursor_execute", record)
+
+    with closing(sqlite3.connect(engine.url.database)) as database:
+        plans = {
+            statement: [row[3] for row in database.execute(f"EXPLAIN QUERY PLAN {statement}", parameters)]
+            for statement, parameters in statements.items()
+        }
+    assert len(plans) > 50
+    unselective = [
+        (step, statement)
+        for statement, plan in plans.items()
+        for step in plan
+        if UNSELECTIVE.match(step) and not any(index in step for index in ORDERED_WALKS)
+    ]
+    assert unselective == []
