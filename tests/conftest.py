@@ -1,12 +1,11 @@
 import os
-from importlib.util import find_spec
 
 import pytest
 
 from jazz.settings import PREFIX, sqlite_url
 from tests.support.postgres import MISSING, Postgres, programs_folder
 
-pytest_plugins = [name for name in ["tests.support.fixtures"] if find_spec(name)]
+pytest_plugins = ["tests.support.fixtures"]
 
 
 def pytest_configure():

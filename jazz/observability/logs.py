@@ -28,7 +28,9 @@ def configure_logging(settings: Settings) -> None:
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
     # Below WARNING, libraries log prompts, SQL parameters and WebSocket frames.
     logging.basicConfig(handlers=[handler], level=max(level, logging.WARNING), force=True)
+    # Python's warnings can quote values, and are meant for a library's authors.
     logging.captureWarnings(True)
+    logging.getLogger("py.warnings").disabled = level > logging.DEBUG
     for package in OWN_PACKAGES:
         logging.getLogger(package).setLevel(level)
 

@@ -1,0 +1,49 @@
+import pytest
+from websockets import ConnectionClosed
+
+from tests.cli.operations import START, WATCH, titles
+from tests.support.process import wait_until
+from tests.support.provider import Gate, Script
+
+CHANGES = "subscription { changes { kind } }"
+
+
+def test_on_sigterm_a_running_reply_finishes_for_its_watchers_and_new_ones_are_refused(launch, provider):
+    gate = Gate()
+    provider.default = Script(chunks=["Begun", gate, " and finished."])
+    jazz, api = launch()
+    reply = api.mutate(START, question="Go on")["reply"]
+
+    with api.sse(WATCH, id=reply["id"]) as sse, api.ws(WATCH, id=reply["id"]) as ws, api.sse(CHANGES) as idle:
+        assert sse.event()["delta"] == ws.event()["delta"] == "Begun"
+        jazz.terminate()
+        wait_until(lambda: api.http.get("/readyz").status_code == 503, "/readyz to fail")
+        assert api.http.get("/healthz").status_code == 200
+        assert api.one(START, question="More")["userErrors"] == [{"code": "UNAVAILABLE", "retryable": True}]
+        assert titles(api) == set()
+
+        gate.release()
+        finished = {"status": "COMPLETED", "text": "Begun and finished.", "error": None}
+        assert sse.events()[-1]["reply"] == ws.events()[-1]["reply"] == finished
+        assert jazz.wait() == 0
+        idle.events()
+        assert not idle.completed, "A client that hears `complete` would not reconnect."
+        with pytest.raises(ConnectionClosed) as closed:
+            ws.socket.receive()
+        assert closed.value.rcvd.code == 1012
+    assert [line for line in jazz.log if line["level"] != "info"] == []
+
+
+def test_workers_interrupt_what_outlasts_the_drain_and_tell_its_watchers(launch, provider, postgresql_url):
+    provider.default = Script(chunks=["Begun"], fault="stall")
+    jazz, api = launch(database_url=postgresql_url, workers=2, drain_seconds=1)
+    wait_until(lambda: sum(line["message"] == "Ready" for line in jazz.log) == 2, "both workers")
+    reply = api.mutate(START, question="Go on")["reply"]
+
+    # Enough of them that some are on the worker that has no reply of its own to wait for.
+    watchers = [api.sse(WATCH, id=reply["id"]) for _ in range(12)]
+    assert {watcher.event()["delta"] for watcher in watchers} == {"Begun"}
+    jazz.terminate()
+    interrupted = {"status": "FAILED", "text": "Begun", "error": {"code": "INTERRUPTED"}}
+    assert [[event["reply"] for event in watcher.events()] for watcher in watchers] == [[interrupted]] * 12
+    assert jazz.wait() == 0
