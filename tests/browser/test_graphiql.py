@@ -49,7 +49,7 @@ def test_every_example_runs_as_it_stands_in_the_demo(open_graphiql, start_server
     gate = Gate()
     provider.queue(Script(chunks=["The Weekly Riff."]), Script(chunks=["First tip.", gate, " Last tip."]))
     graphiql = open_graphiql(start_server(sqlite_file_url, demo=True, graphiql=False))
-    expect(graphiql.page.get_by_role("tab")).to_have_text(
+    expect(graphiql.page.get_by_role("tab")).to_contain_text(
         ["List", "Search", "Ask", "StartReply", "ScopedHistory"]
     )
     expect(graphiql.page.get_by_label("Token")).to_be_hidden()

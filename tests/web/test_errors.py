@@ -21,7 +21,8 @@ def damaged(tmp_path_factory, shared_provider):
         with closing(sqlite3.connect(path)) as database:
             database.executescript(
                 f"""
-                CREATE TRIGGER fault BEFORE INSERT ON conversations BEGIN SELECT RAISE(ABORT, '{PRIVATE}'); END;
+                CREATE TRIGGER fault BEFORE INSERT ON conversations
+                    BEGIN SELECT RAISE(ABORT, '{PRIVATE}'); END;
                 ALTER TABLE replies RENAME COLUMN question TO lost;
                 """
             )

@@ -27,6 +27,7 @@ def tokens(count):
     return "{ viewer { id } }" + "\n#" * (count - 6)
 
 
+TOO_MANY = pages("(first: 100)", "(last: 100)")
 BY_VARIABLE = f"query($n: Int = 100) {{ {pages('(first: 100)', '(last: $n)')} }}"
 
 # The document, its variables, and words of the refusal.
@@ -47,8 +48,7 @@ REFUSED = {
         "10,200",
     ),
     "nodes in fragments": (
-        f'{{ node(id: "none") {{ ... on Project {{ ...P }} }} }} '
-        f"fragment P on Project {{ {pages('(first: 100)', '(last: 100)')} }}",
+        f'{{ node(id: "none") {{ ... on Project {{ ...P }} }} }} fragment P on Project {{ {TOO_MANY} }}',
         {},
         "10,100 nodes",
     ),
@@ -69,7 +69,7 @@ REFUSED = {
         "one reply",
     ),
     "a subscription's nodes": (
-        f"subscription {{ changes {{ node {{ ... on Project {{ {pages('(first: 100)', '(last: 100)')} }} }} }} }}",
+        f"subscription {{ changes {{ node {{ ... on Project {{ {TOO_MANY} }} }} }} }}",
         {},
         "10,100 nodes",
     ),
@@ -109,7 +109,7 @@ def test_a_cached_document_is_measured_again_with_each_requests_variables(api):
     assert outcomes == [False, True, False]
 
 
-def test_nothing_of_a_refused_request_runs(api, send, provider):
+def test_nothing_of_a_refused_request_runs(api, send):
     send(api, f"mutation {{ {CREATE} a: {ASK} b: {ASK} }}")
 
     assert api.data("{ projects { nodes { id } } replies { nodes { id } } }") == {
@@ -121,7 +121,9 @@ def test_nothing_of_a_refused_request_runs(api, send, provider):
 def test_a_reply_that_is_skipped_or_merged_with_its_twin_does_not_count(api, provider):
     ask = 'replyGenerate(input: {question: "Hi"}) { reply { status } }'
 
-    data = api.data(f"mutation($no: Boolean!) {{ a: {ask} a: {ask} b: {ask} @include(if: $no) }}", no=False)
+    data = api.data(
+        f"mutation($no: Boolean!) {{ a: {ask} a: {ask} ... @include(if: $no) {{ b: {ask} }} }}", no=False
+    )
 
     assert data == {"a": {"reply": {"status": "COMPLETED"}}}
     assert len(provider.requests) == 1
