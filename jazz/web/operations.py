@@ -27,7 +27,6 @@ from domain.services import Services
 from jazz.web.cost import check_cost
 from jazz.web.documents import Documents, InvalidDocument
 from jazz.web.errors import Json, over_limit, present
-from jazz.web.executor import PlainFieldExecutor
 from jazz.web.limits import MAX_SUBSCRIPTIONS_PER_PERSON
 from jazz.web.wire import GraphQLRequest
 from schema.context import Context
@@ -111,13 +110,14 @@ class Operations:
     def __init__(self, schema: strawberry.Schema) -> None:
         # Strawberry's own `execute` parses each request anew and logs errors with their text and variables.
         self._schema = schema._schema
+        self._executor_class = schema.execution_context_class
         self._documents = Documents(self._schema)
         self._subscriptions = SubscriptionCounts()
 
     async def prepare(self, request: GraphQLRequest, caller: Caller, services: Services) -> Operation:
         """Raises Refused."""
         try:
-            executor = PlainFieldExecutor.build(
+            executor = self._executor_class.build(
                 self._schema,
                 await self._documents.load(request.query),
                 context_value=Context(caller, services),
