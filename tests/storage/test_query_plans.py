@@ -55,7 +55,8 @@ def use_everything(api):
     mutate(f'conversationRename(id: "{chat}", title: "T")')
     api.data(f"""{{
       conversation(id: "{chat}") {{ runningReplies {{ id }} lastMessage {{ evidence {{ messageIds }} }} }}
-      projects {{ nodes {{ id }} }} replies {{ nodes {{ id }} }} running: replies(status: RUNNING) {{ nodes {{ id }} }}
+      projects {{ nodes {{ id }} }} replies {{ nodes {{ id }} }}
+      running: replies(status: RUNNING) {{ nodes {{ id }} }}
       workspace {{
         modelRequests {{ nodes {{ id }} }} auditEvents {{ nodes {{ id }} }} feedbackTotals {{ up }}
         usageReport(groupBy: DAY) {{ nodes {{ key }} }}
