@@ -1,0 +1,87 @@
+"""What the settings and LiteLLM's bundled catalog say about each model. Nothing here uses the network."""
+
+import logging
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from domain.model import ModelProfile
+from jazz.gateway.library import load_litellm
+from jazz.settings import Settings
+
+logger = logging.getLogger("jazz.gateway")
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    profile: ModelProfile
+    catalog_entry: Mapping[str, Any] = field(default_factory=dict)
+    # What LiteLLM needs to reach the model. None where it does not know whose the model is.
+    arguments: Mapping[str, Any] | None = field(default=None, repr=False)
+
+
+def model_names(settings: Settings) -> list[str]:
+    return list(dict.fromkeys([settings.model or "embedded", *settings.model_fallbacks]))
+
+
+def hosted_route(name: str, settings: Settings) -> Route:
+    chosen = model_names(settings)[0]
+    model, provider = _place(name)
+    if provider is None:
+        logger.error(
+            "%s names %r, whose provider is not known. Write it as provider/model, such as openai/gpt-4o"
+            " or ollama_chat/llama3.2; for any OpenAI-compatible server the provider is openai.",
+            "JAZZ_MODEL" if name == chosen else "JAZZ_MODEL_FALLBACKS",
+            name,
+        )
+        return Route(ModelProfile(name))
+    entry = _catalog_entry(model, provider)
+    override = settings.model_context_tokens if name == chosen else None
+    profile = split_context(
+        name,
+        override or entry.get("max_input_tokens"),
+        min(settings.max_output_tokens, entry.get("max_output_tokens") or settings.max_output_tokens),
+    )
+    # The address and the key are the chosen model's provider's. Any other reads its own variables.
+    access = _access(provider, settings) if provider == _place(chosen)[1] else {}
+    return Route(profile, entry, {"model": name, **access})
+
+
+def split_context(name: str, context_tokens: int | None, output_tokens: int) -> ModelProfile:
+    """The catalog does not say where prompt and answer share a context, so they are taken to."""
+    if context_tokens is None:
+        return ModelProfile(name, None, output_tokens)
+    output_tokens = max(1, min(output_tokens, context_tokens // 2))
+    return ModelProfile(name, context_tokens - output_tokens, output_tokens)
+
+
+def _place(name: str) -> tuple[str, str | None]:
+    litellm = load_litellm()
+    prefix, _, model = name.partition("/")
+    # Asked about some providers, LiteLLM starts to sign in. A prefix needs no asking.
+    if model and prefix in litellm.provider_list:
+        return model, prefix
+    try:
+        model, provider, *_ = litellm.get_llm_provider(name)
+    except litellm.BadRequestError:
+        return name, None
+    return model, provider
+
+
+def _catalog_entry(model: str, provider: str) -> Mapping[str, Any]:
+    # Not get_model_info, which calls some providers.
+    catalog = load_litellm().model_cost
+    family = provider.removesuffix("_chat")
+    for key in (f"{provider}/{model}", f"{family}/{model}", model):
+        entry: Mapping[str, Any] = catalog.get(key, {})
+        if entry.get("litellm_provider", "").startswith(family):
+            return entry
+    return {}
+
+
+def _access(provider: str, settings: Settings) -> dict[str, str | None]:
+    key = settings.model_api_key
+    if provider == "openai" and settings.model_api_base and not (key or os.environ.get("OPENAI_API_KEY")):
+        key = "none"  # OpenAI's client insists on a key, even for a server that wants none.
+    return {"api_base": settings.model_api_base, "api_key": key}
