@@ -84,23 +84,24 @@ def _run(
     from jazz.observability.metrics import SHARED_FOLDER_VARIABLE
     from jazz.web import UVICORN_OPTIONS
 
-    served_app = partial(ServedApp, settings, demo, on_ready)
-    configure = partial(
-        uvicorn.Config,
-        factory=True,
-        interface="asgi3",
-        lifespan="on",
-        workers=workers,
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        timeout_keep_alive=KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=CLOSE_SECONDS,
-        timeout_worker_healthcheck=60,  # A busy machine must not get starting workers killed.
-        **UVICORN_OPTIONS,
-    )
+    def config(workers_lock: Path | None) -> uvicorn.Config:
+        return uvicorn.Config(
+            partial(ServedApp, settings, demo, on_ready, workers_lock),
+            factory=True,
+            interface="asgi3",
+            lifespan="on",
+            workers=workers,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=CLOSE_SECONDS,
+            timeout_worker_healthcheck=60,  # A busy machine must not get starting workers killed.
+            **UVICORN_OPTIONS,
+        )
+
     if workers == 1:
-        uvicorn.Server(configure(partial(served_app, None))).run([listener])
+        uvicorn.Server(config(None)).run([listener])
         return
 
     # What is wrong is said once, here, and not by each worker.
@@ -110,7 +111,7 @@ def _run(
         pass
     with TemporaryDirectory(prefix="jazz-workers-") as folder:
         os.environ[SHARED_FOLDER_VARIABLE] = folder
-        supervisor = Multiprocess(configure(partial(served_app, Path(folder, "drain.lock"))), [listener])
+        supervisor = Multiprocess(config(Path(folder, "drain.lock")), [listener])
         supervisor.run()
     if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
         raise SystemExit(STARTUP_FAILURE)
