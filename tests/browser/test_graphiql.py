@@ -19,7 +19,7 @@ class GraphiQL:
 
     def run(self, tab, operation=None):
         self.page.get_by_role("tab").nth(tab).click()
-        self.page.locator(".graphiql-execute-button").click()
+        self.page.get_by_role("button", name="Execute query").click()
         if operation:
             self.page.get_by_role("menuitem", name=operation).click()
 
