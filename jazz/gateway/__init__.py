@@ -15,8 +15,9 @@ from domain.model import (
     TokenCount,
 )
 from jazz.gateway.completion import complete
+from jazz.gateway.embedded.engine import Engine
 from jazz.gateway.prices import price_of
-from jazz.gateway.routes import Route, hosted_route, model_names
+from jazz.gateway.routes import Route, embedded_route, embedded_source, hosted_route, model_names
 from jazz.settings import Settings
 
 
@@ -24,10 +25,22 @@ class LiteLLMGateway:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._routes: dict[str, Route] = {}
+        self._engines = {
+            name: Engine(source) for name in model_names(settings) if (source := embedded_source(name))
+        }
         self._loading = asyncio.create_task(asyncio.to_thread(self._load))
 
     def _load(self) -> None:
-        self._routes = {name: hosted_route(name, self._settings) for name in model_names(self._settings)}
+        self._routes = {name: self._route(name) for name in model_names(self._settings)}
+
+    def _route(self, name: str) -> Route:
+        if engine := self._engines.get(name):
+            return embedded_route(name, self._settings, engine)
+        return hosted_route(name, self._settings)
+
+    async def close(self) -> None:
+        for engine in self._engines.values():
+            await engine.close()
 
     async def profiles(self) -> Sequence[ModelProfile]:
         await asyncio.shield(self._loading)
@@ -35,6 +48,8 @@ class LiteLLMGateway:
 
     async def prepare(self, model: str) -> None:
         await asyncio.shield(self._loading)
+        if engine := self._engines.get(model):
+            await engine.wait_until_ready()
 
     async def generate(self, call: ModelCall, listener: ModelListener) -> bool:
         arguments = self._routes[call.model].arguments
@@ -49,4 +64,8 @@ class LiteLLMGateway:
 
 @asynccontextmanager
 async def create_gateway(settings: Settings) -> AsyncIterator[ModelGateway]:
-    yield LiteLLMGateway(settings)
+    gateway = LiteLLMGateway(settings)
+    try:
+        yield gateway
+    finally:
+        await gateway.close()

@@ -7,10 +7,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from domain.model import ModelProfile
+from jazz.gateway.embedded.engine import Engine
 from jazz.gateway.library import load_litellm
 from jazz.settings import Settings
 
 logger = logging.getLogger("jazz.gateway")
+
+_EMBEDDED = "embedded"
+_EMBEDDED_DEFAULT = "HuggingFaceTB/SmolLM2-360M-Instruct"
+# Far less than the model could take, because a CPU reads a prompt slowly.
+_EMBEDDED_CONTEXT_TOKENS = 1536
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +28,21 @@ class Route:
 
 
 def model_names(settings: Settings) -> list[str]:
-    return list(dict.fromkeys([settings.model or "embedded", *settings.model_fallbacks]))
+    return list(dict.fromkeys([settings.model or _EMBEDDED, *settings.model_fallbacks]))
+
+
+def embedded_source(name: str) -> str | None:
+    """The repository or folder of an embedded model, and None for any other."""
+    provider, _, source = name.partition("/")
+    return (source or _EMBEDDED_DEFAULT) if provider == _EMBEDDED else None
+
+
+def embedded_route(name: str, settings: Settings, engine: Engine) -> Route:
+    from jazz.gateway.embedded.provider import arguments_for  # This imports LiteLLM.
+
+    context = _context_override(name, settings) or _EMBEDDED_CONTEXT_TOKENS
+    profile = _split_context(name, context, min(settings.max_output_tokens, context // 3))
+    return Route(profile, {"input_cost_per_token": 0, "output_cost_per_token": 0}, arguments_for(engine))
 
 
 def hosted_route(name: str, settings: Settings) -> Route:
@@ -37,10 +57,9 @@ def hosted_route(name: str, settings: Settings) -> Route:
         )
         return Route(ModelProfile(name))
     entry = _catalog_entry(model, provider)
-    override = settings.model_context_tokens if name == chosen else None
-    profile = split_context(
+    profile = _split_context(
         name,
-        override or entry.get("max_input_tokens"),
+        _context_override(name, settings) or entry.get("max_input_tokens"),
         min(settings.max_output_tokens, entry.get("max_output_tokens") or settings.max_output_tokens),
     )
     # The address and the key are the chosen model's provider's. Any other reads its own variables.
@@ -48,7 +67,11 @@ def hosted_route(name: str, settings: Settings) -> Route:
     return Route(profile, entry, {"model": name, **access})
 
 
-def split_context(name: str, context_tokens: int | None, output_tokens: int) -> ModelProfile:
+def _context_override(name: str, settings: Settings) -> int | None:
+    return settings.model_context_tokens if name == model_names(settings)[0] else None
+
+
+def _split_context(name: str, context_tokens: int | None, output_tokens: int) -> ModelProfile:
     """The catalog does not say where prompt and answer share a context, so they are taken to."""
     if context_tokens is None:
         return ModelProfile(name, None, output_tokens)

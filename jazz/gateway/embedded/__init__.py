@@ -1,0 +1,1 @@
+"""A small model that runs on this computer, offered to LiteLLM as a provider."""

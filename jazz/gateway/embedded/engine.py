@@ -1,0 +1,124 @@
+"""Starting, asking and stopping the embedded model's process.
+
+In a process of its own the model cannot hold up the server's threads, and can be stopped at any moment.
+"""
+
+import asyncio
+import itertools
+import json
+import logging
+import os
+import sys
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from domain.model import FailureKind, ModelFailure
+
+logger = logging.getLogger("jazz.gateway")
+
+Event = dict[str, Any]
+
+_WORKER = Path(__file__).with_name("worker.py")
+_ADVICE = {
+    "import": "The embedded model cannot run on this computer. Set JAZZ_MODEL to another model.",
+    "download": (
+        "The embedded model could not be downloaded. Check its name, the connection to huggingface.co and"
+        " the free disk space, then try again; or set JAZZ_MODEL to another model."
+    ),
+    "load": (
+        "The embedded model could not be loaded. Check that it is a chat model in safetensors format and"
+        " that there is memory for it, then try again; or set JAZZ_MODEL to another model."
+    ),
+}
+
+
+class Engine:
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._numbers = itertools.count()
+        self._answers: dict[int, asyncio.Queue[Event]] = {}
+        self._input: asyncio.StreamWriter | None = None
+        self._start()
+
+    async def wait_until_ready(self) -> None:
+        """Starts again after a failed download or a crash."""
+        if self._running.done():
+            self._start()
+        if failure := await asyncio.shield(self._started):
+            raise failure
+
+    async def answer(self, messages: Sequence[object], max_tokens: int) -> AsyncGenerator[Event]:
+        """The worker's events for one answer, without end. Closing this stops the answer."""
+        number = next(self._numbers)
+        events = self._answers[number] = asyncio.Queue()
+        try:
+            if not self._send(id=number, messages=messages, max_tokens=max_tokens):
+                events.put_nowait({"error": "stopped"})
+            while True:
+                yield await events.get()
+        finally:
+            del self._answers[number]
+            self._send(id=number)
+
+    async def close(self) -> None:
+        self._running.cancel()
+        await asyncio.wait([self._running])
+
+    def _start(self) -> None:
+        self._started: asyncio.Future[ModelFailure | None] = asyncio.get_running_loop().create_future()
+        self._running = asyncio.create_task(self._run())
+
+    def _send(self, **request: object) -> bool:
+        if self._input is None or self._input.is_closing():
+            return False
+        self._input.write(json.dumps(request).encode() + b"\n")
+        return True
+
+    async def _run(self) -> None:
+        ending: Event = {"step": "load", "error": "its process ended"}
+        try:
+            ending = await self._supervise() or ending
+        except OSError as error:
+            ending["error"] = type(error).__name__
+        finally:
+            for events in self._answers.values():
+                events.put_nowait({"error": "stopped"})
+        if self._started.done():
+            logger.error("The embedded model's process ended. The next reply starts it again.")
+            return
+        advice = _ADVICE[ending["step"]]
+        logger.error("%s (%s)", advice, ending["error"])
+        reason = f"the embedded model's {ending['step']} failed"
+        self._started.set_result(ModelFailure(FailureKind.PERMANENT, reason, advice=advice))
+
+    async def _supervise(self) -> Event | None:
+        """Runs the worker until it ends, and gives its account of a failed start."""
+        quiet = {} if sys.stderr.isatty() else {"HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", str(_WORKER), self._source),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            env={"HF_HUB_VERBOSITY": "error", "HF_HUB_DISABLE_TELEMETRY": "1", **quiet, **os.environ},
+            start_new_session=True,  # Ctrl-C is for the server, which lets running answers finish.
+        )
+        assert process.stdout
+        try:
+            async for line in process.stdout:
+                match event := json.loads(line):
+                    case {"id": number} if number in self._answers:
+                        self._answers[number].put_nowait(event)
+                    case {"state": "downloading"}:
+                        logger.warning("Downloading %s, once. Replies wait for it.", self._source)
+                    case {"state": "ready"}:
+                        self._input = process.stdin
+                        self._started.set_result(None)
+                    case {"state": "failed"}:
+                        return dict(event)
+            return None
+        finally:
+            self._input = None
+            with suppress(ProcessLookupError):
+                process.kill()
+            await process.communicate(b"")

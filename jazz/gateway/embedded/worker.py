@@ -1,0 +1,113 @@
+"""The program that fetches and runs the embedded model, in a process of its own.
+
+It reads JSON lines: {id, messages, max_tokens} starts an answer, and {id} alone stops it.
+It writes {state} until the model is ready, then {id, text, finish, usage} or {id, error}.
+It ends when its input does, so it cannot outlive the server.
+"""
+
+import importlib
+import json
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import LocalEntryNotFoundError
+
+_FILES = [
+    "config.json",
+    "generation_config.json",
+    "special_tokens_map.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "chat_template.jinja",
+    "model*.safetensors",
+    "model.safetensors.index.json",
+]
+# Left to pick its likeliest token, a model this small repeats itself until the output limit.
+_SAMPLING = {"temperature": 0.4, "top_k": 40, "top_p": 0.9, "repetition_penalty": 1.1, "dry_multiplier": 0.8}
+
+
+class Worker:
+    def __init__(self) -> None:
+        self._output = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+        _silence(sys.stdout.fileno())
+        self._writing = threading.Lock()
+        self._wanted: set[int] = set()
+        self._mistralrs: Any = None
+        self._runner: Any = None
+
+    def load(self, source: str) -> None:
+        step = "import"
+        try:
+            self._mistralrs = importlib.import_module("mistralrs")
+            step = "download"
+            folder = self._fetch(source)
+            step = "load"
+            # The progress bar is over, and the runtime's own messages can quote a prompt.
+            _silence(sys.stderr.fileno())
+            which = self._mistralrs.Which.Plain(model_id=folder)
+            self._runner = self._mistralrs.Runner(which=which, in_situ_quant="Q8_0", token_source="none")
+        except BaseException as error:  # A panic in the runtime is no Exception.
+            self._send(state="failed", step=step, error=type(error).__name__)
+        else:
+            self._send(state="ready")
+
+    def serve(self) -> None:
+        for line in sys.stdin:
+            request = json.loads(line)
+            if "messages" in request:
+                self._wanted.add(request["id"])
+                threading.Thread(target=self._answer, args=[request], daemon=True).start()
+            else:
+                self._wanted.discard(request["id"])
+
+    def _fetch(self, source: str) -> str:
+        folder = Path(source).expanduser()
+        if folder.is_dir():
+            return str(folder)
+        try:
+            return str(snapshot_download(source, allow_patterns=_FILES, local_files_only=True))
+        except LocalEntryNotFoundError:
+            self._send(state="downloading")
+            return str(snapshot_download(source, allow_patterns=_FILES))
+
+    def _answer(self, request: dict[str, Any]) -> None:
+        number = request.pop("id")
+        try:
+            asked = self._mistralrs.ChatCompletionRequest(model="default", stream=True, **request, **_SAMPLING)
+            # The runtime stops generating once its stream is dropped.
+            for chunk in self._runner.send_chat_completion_request(asked):
+                if number not in self._wanted:
+                    break
+                choice, usage = chunk.choices[0], chunk.usage
+                self._send(
+                    id=number,
+                    text=choice.delta.content or "",
+                    finish=choice.finish_reason,
+                    usage=usage and [usage.prompt_tokens, usage.completion_tokens],
+                )
+            self._send(id=number, error="unfinished")  # Nobody is listening after a finish or a stop.
+        except BaseException as error:
+            self._send(id=number, error="too_long" if "too long" in str(error) else type(error).__name__)
+        finally:
+            self._wanted.discard(number)
+
+    def _send(self, **event: object) -> None:
+        with self._writing:
+            print(json.dumps(event), file=self._output, flush=True)
+
+
+def _silence(descriptor: int) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
+
+if __name__ == "__main__":
+    worker = Worker()
+    threading.Thread(target=worker.load, args=[sys.argv[1]], daemon=True).start()
+    try:
+        worker.serve()
+    finally:
+        os._exit(0)  # A tidy exit would wait for a download's threads.
