@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 
-from domain.incoming import IncomingConversation, IncomingMessage, Skip, Skipped
+from domain.transfer.incoming import IncomingConversation, IncomingMessage, Skip, Skipped
 from domain.records import Role
 from jazz.transfer.loose import (
     Json,
@@ -29,11 +29,11 @@ _ENTITY_NAME = re.compile(r'\[\s*"[^"]*"\s*,\s*"([^"]*)"')
 
 def read_conversation(entry: Json) -> IncomingConversation:
     if not isinstance(entry["mapping"], dict):
-        raise Skipped(Skip.DAMAGED)
+        raise Skipped(Skip.DAMAGED, "mapping")
     # Sorted, so that the order of the file's keys decides nothing.
     nodes = {key: as_object(node) for key, node in sorted(entry["mapping"].items())}
     messages: list[IncomingMessage] = []
-    left_out: Counter[Skip] = Counter()
+    left_out: Counter[str] = Counter()
     for key in _path_seen(nodes, as_text(entry.get("current_node"))):
         if source := nodes.pop(key).get("message"):
             try:

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import PureWindowsPath
 
-from domain.incoming import IncomingConversation, IncomingMessage, Skip, Skipped
+from domain.transfer.incoming import IncomingConversation, IncomingMessage, Skip, Skipped
 from domain.records import Role
 from jazz.transfer.loose import (
     Json,
@@ -24,11 +24,11 @@ _PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".gif", ".webp"}
 
 def read_conversation(entry: Json) -> IncomingConversation:
     if not isinstance(entry["chat_messages"], list):
-        raise Skipped(Skip.DAMAGED)
+        raise Skipped(Skip.DAMAGED, "chat_messages")
     sources = [as_object(source) for source in entry["chat_messages"]]
     seen = _path_seen(sources, as_text(entry.get("current_leaf_message_uuid")))
     messages: list[IncomingMessage] = []
-    left_out = Counter({Skip.ABANDONED: len(sources) - len(seen)})
+    left_out: Counter[str] = Counter({Skip.ABANDONED: len(sources) - len(seen)})
     for source in seen:
         try:
             messages.append(_read_message(source))

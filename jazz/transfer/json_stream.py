@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from domain.errors import ErrorCode, JazzError
-from domain.incoming import Skip, Skipped
+from domain.transfer.incoming import Skip, Skipped
 from jazz.transfer.limits import Limits, damaged_file
 
 _CHUNK_BYTES = 256 * 1024

@@ -14,7 +14,7 @@ EXPECTED = (
 @dataclass(frozen=True, slots=True)
 class Limits:
     upload_bytes: int = 2000 * MB
-    upload_stall_seconds: float = 60
+    stall_seconds: float = 60
     unpacked_bytes: int = 4000 * MB
     zip_directory_bytes: int = 16 * MB
     conversation_bytes: int = 64 * MB

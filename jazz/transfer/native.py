@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from domain.errors import ErrorCode, JazzError
-from domain.incoming import (
+from domain.transfer.incoming import (
     JAZZ_ORIGIN,
     IncomingConversation,
     IncomingMessage,
@@ -62,7 +62,7 @@ class _Scope(_Entry):
 
 
 class _Version(_Entry):
-    version: int = Field(ge=1)
+    version: int
     text: str
     created_at: Time = None
     truncated: bool = False
@@ -77,17 +77,8 @@ class _Message(_Entry):
     applied: bool = False
     host_request_id: str | None = None
     truncated: bool = False
-    version: int = Field(default=1, ge=1)
-    versions: list[_Version] = Field(default_factory=list)
-
-    @model_validator(mode="after")
-    def _versions_are_whole(self) -> Self:
-        numbers = sorted(version.version for version in self.versions)
-        if numbers != list(range(1, len(numbers) + 1)) or self.version > max(len(numbers), 1):
-            raise ValueError("versions run from 1 without gaps, and one of them is chosen")
-        if numbers and self.role is not Role.ASSISTANT:
-            raise ValueError("only an answer has versions")
-        return self
+    version: int = 1
+    versions: list[_Version] = Field(default_factory=list, fail_fast=True)
 
 
 class _Conversation(_Original):
@@ -114,8 +105,8 @@ def check_version(version: object) -> None:
 def read_project(entry: object) -> IncomingProject:
     try:
         project = _Project.model_validate(entry)
-    except ValidationError:
-        raise Skipped(Skip.DAMAGED_PROJECT) from None
+    except ValidationError as error:
+        raise Skipped(Skip.DAMAGED_PROJECT, _bad_field(error)) from None
     return IncomingProject(
         key=project.id, origin=project.first_origin(), **project.model_dump(exclude={"id", "origin"})
     )
@@ -125,8 +116,8 @@ def read_conversation(entry: object) -> IncomingConversation:
     try:
         source = _Conversation.model_validate(entry)
         messages = [_read_message(_Message.model_validate(message)) for message in source.messages]
-    except ValidationError:
-        raise Skipped(Skip.DAMAGED) from None
+    except ValidationError as error:
+        raise Skipped(Skip.DAMAGED, _bad_field(error)) from None
     return IncomingConversation(
         origin=source.first_origin(),
         title=source.title,
@@ -140,6 +131,11 @@ def read_conversation(entry: object) -> IncomingConversation:
         scope=Scope(**vars(source.scope)) if source.scope else None,
         project_key=source.project_id,
     )
+
+
+def _bad_field(error: ValidationError) -> str:
+    names = [step for step in error.errors(include_input=False)[0]["loc"] if isinstance(step, str)]
+    return names[-1] if names else ""
 
 
 def _read_message(message: _Message) -> IncomingMessage:
@@ -160,7 +156,7 @@ def project_entry(project: Project) -> Json:
 
 
 def conversation_entry(conversation: Conversation, project: Project | None) -> Json:
-    """Without its messages, which are written a page at a time."""
+    """Without its messages, which are written a page at a time. A colleague's project is not exported."""
     scope = conversation.scope
     return {
         "id": conversation.id,
@@ -171,7 +167,7 @@ def conversation_entry(conversation: Conversation, project: Project | None) -> J
         "updatedAt": conversation.updated_at,
         "archivedAt": conversation.archived_at,
         "pinned": conversation.pinned,
-        "projectId": project.id if project else None,
+        "projectId": project.id if project and project.owner_id == conversation.owner_id else None,
         "scope": {to_camel(name): value for name, value in asdict(scope).items()} if scope else None,
     }
 
@@ -186,17 +182,16 @@ def message_entry(message: Message, versions: Sequence[AnswerVersion]) -> Json:
         "hostRequestId": message.host_request_id,
         "truncated": message.truncated,
         "version": message.version,
-        "versions": [_version_entry(message, version) for version in versions],
+        "versions": [_version_entry(version) for version in versions],
     }
 
 
-def _version_entry(message: Message, version: AnswerVersion) -> Json:
-    shown = message if version.version == message.version else version
+def _version_entry(version: AnswerVersion) -> Json:
     return {
         "version": version.version,
-        "text": shown.text,
+        "text": version.text,
         "createdAt": version.created_at,
-        "truncated": shown.truncated,
+        "truncated": version.truncated,
         "model": version.model,
         "rating": version.rating,
         "comment": version.comment,

@@ -4,14 +4,15 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from typing import IO, Any
 
-from domain.incoming import IncomingConversation, IncomingProject, Skip, Skipped
+from domain.transfer.incoming import IncomingConversation, IncomingProject, Skip, Skipped
 from jazz.transfer import chatgpt, claude, native
 from jazz.transfer.archive import Document, find_documents
 from jazz.transfer.json_stream import JsonStream, parse
 from jazz.transfer.limits import Limits, wrong_file
 from jazz.transfer.loose import as_object
 
-Entry = IncomingConversation | IncomingProject | Skip
+# A string is the reason why an entry was skipped.
+Entry = IncomingConversation | IncomingProject | str
 
 # The key that only that vendor's conversations have.
 _VENDORS = {
@@ -86,7 +87,7 @@ class ExportReader:
         for value in stream.items():
             self.bytes_read = max(self.bytes_read, self._bytes_before + stream.position)
             entry = _entry(value, read)
-            if entry is Skip.DAMAGED and self.format is None:
+            if entry == Skip.DAMAGED and self.format is None:
                 self._unrecognised += 1
                 if self._unrecognised > _ENTRIES_TO_RECOGNISE:
                     raise wrong_file(_NOT_AN_EXPORT)

@@ -1,4 +1,4 @@
-"""History as a file describes it. Nothing here is trusted yet: `domain.transfer` checks and stores it."""
+"""History as a file describes it. Nothing here is trusted yet: `importing` checks and stores it."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -30,9 +30,9 @@ class Skip(StrEnum):
 class Skipped(Exception):
     """One entry of a file cannot be imported. The rest can."""
 
-    def __init__(self, reason: Skip) -> None:
-        super().__init__(reason)
-        self.reason = reason
+    def __init__(self, reason: Skip, bad_field: str = "") -> None:
+        self.reason = f'{reason} ("{bad_field}" is missing or wrong)' if bad_field else reason.value
+        super().__init__(self.reason)
 
 
 @dataclass(slots=True)
@@ -72,7 +72,7 @@ class IncomingConversation:
     scope: Scope | None = None
     # The file's own id of the project.
     project_key: str | None = None
-    left_out: Counter[Skip] = field(default_factory=Counter)
+    left_out: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass(slots=True)

@@ -1,0 +1,1 @@
+"""The use cases of bringing a history in and taking it out."""

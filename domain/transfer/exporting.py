@@ -1,0 +1,103 @@
+"""Reading a history out, a bounded part in each transaction."""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from domain.callers import Caller
+from domain.conversations.answers import all_versions
+from domain.errors import not_found
+from domain.governance import audit
+from domain.governance.records import AuditAction
+from domain.paging import MAX_PAGE_SIZE, PageRequest
+from domain.ports import Store, Transaction
+from domain.projects import sort_name
+from domain.records import AnswerVersion, Conversation, Message, Project, Role, Span
+
+_MESSAGES_AT_ONCE = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """Consecutive messages of one conversation. A short conversation is a single part."""
+
+    conversation: Conversation
+    project: Project | None
+    span: Span
+    messages: Sequence[Message]
+    # By message id, each with its text. Only the owner gets any.
+    versions: dict[str, list[AnswerVersion]]
+
+    @property
+    def opens(self) -> bool:
+        return self.span.first == 1
+
+    @property
+    def closes(self) -> bool:
+        """Also where the conversation was deleted while it was being read."""
+        return self.span.last == self.conversation.message_count or not self.messages
+
+
+def begin_history(tx: Transaction) -> datetime:
+    audit.record(tx, AuditAction.HISTORY_EXPORTED)
+    return tx.now
+
+
+def own_projects(tx: Transaction) -> list[Project]:
+    """In one transaction, because a rename between two would move a project across the cursor."""
+    projects: dict[str, Project] = {}
+    after = None
+    while page := tx.projects.select(PageRequest(MAX_PAGE_SIZE, after), own_only=True):
+        projects |= {project.id: project for project in page}
+        after = sort_name(page[-1]), page[-1].id
+    return list(projects.values())
+
+
+def begin_conversation(tx: Transaction, conversation_id: str) -> Part:
+    conversation = tx.conversations.get([conversation_id]).get(conversation_id)
+    if conversation is None:
+        raise not_found("conversation", ["conversation"])
+    audit.record(tx, AuditAction.CONVERSATION_EXPORTED, conversation.id)
+    return _parts(tx, [conversation], 1)[0]
+
+
+async def history(store: Store, caller: Caller) -> AsyncIterator[list[Part]]:
+    after = ""
+    while page := await store.read(caller, _page_after, after):
+        yield page
+        async for part in rest_of(store, caller, page[-1]):
+            yield [part]
+        after = page[-1].conversation.id
+
+
+async def rest_of(store: Store, caller: Caller, part: Part) -> AsyncIterator[Part]:
+    while not part.closes:
+        [part] = await store.read(caller, _parts, [part.conversation], part.span.last + 1)
+        yield part
+
+
+def _page_after(tx: Transaction, conversation_id: str) -> list[Part]:
+    """Only the page's last conversation can be longer than one part."""
+    page, room = [], _MESSAGES_AT_ONCE
+    for conversation in tx.conversations.own_after(conversation_id, MAX_PAGE_SIZE):
+        page.append(conversation)
+        room -= conversation.message_count
+        if room <= 0:
+            break
+    return _parts(tx, page, 1) if page else []
+
+
+def _parts(tx: Transaction, conversations: Sequence[Conversation], first: int) -> list[Part]:
+    spans = [Span(c.id, first, min(c.message_count, first + _MESSAGES_AT_ONCE - 1)) for c in conversations]
+    found = tx.messages.spans(spans)
+    projects = tx.projects.get({c.project_id for c in conversations if c.project_id})
+    answers = {m.id: m for messages in found for m in messages if m.role is Role.ASSISTANT}
+    stored: defaultdict[str, list[AnswerVersion]] = defaultdict(list)
+    for version in tx.answers.of([(answer.conversation_id, answer.id) for answer in answers.values()]):
+        stored[version.message_id].append(version)
+    versions = {key: list(all_versions(answers[key], rows).values()) for key, rows in stored.items()}
+    return [
+        Part(conversation, projects.get(conversation.project_id or ""), span, messages, versions)
+        for conversation, span, messages in zip(conversations, spans, found, strict=True)
+    ]

@@ -1,0 +1,154 @@
+"""Writes a history as a zip, or one conversation as Markdown, in chunks that can be sent as they come."""
+
+import tempfile
+import zipfile
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import datetime
+from typing import IO
+
+import orjson
+from anyio import to_thread
+
+from domain.callers import Caller
+from domain.ports import Store
+from domain.records import Project
+from domain.transfer import exporting
+from domain.transfer.exporting import Part
+from jazz.transfer import native, transcript
+
+_CHUNK_BYTES = 1024 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Download:
+    name: str
+    media_type: str
+    chunks: AsyncGenerator[bytes, None]
+
+
+async def export_history(store: Store, caller: Caller) -> Download:
+    now = await store.write(caller, exporting.begin_history)
+    projects = await store.read(caller, exporting.own_projects)
+
+    async def chunks() -> AsyncGenerator[bytes, None]:
+        with ExitStack() as resources:
+            archive = _Archive(resources, now, projects)
+            async for parts in exporting.history(store, caller):
+                yield await to_thread.run_sync(archive.add, parts)
+            await to_thread.run_sync(archive.begin_json)
+            while (chunk := await to_thread.run_sync(archive.more_json)) is not None:
+                yield chunk
+            yield await to_thread.run_sync(archive.finish)
+
+    return Download(f"jazz-export-{now:%Y-%m-%d}.zip", "application/zip", chunks())
+
+
+async def export_conversation(store: Store, caller: Caller, conversation_id: str) -> Download:
+    first = await store.write(caller, exporting.begin_conversation, conversation_id)
+
+    async def chunks() -> AsyncGenerator[bytes, None]:
+        yield await to_thread.run_sync(_markdown, first)
+        async for part in exporting.rest_of(store, caller, first):
+            yield await to_thread.run_sync(_markdown, part)
+
+    return Download(f"{transcript.file_stem(first.conversation)}.md", "text/markdown", chunks())
+
+
+def _markdown(part: Part) -> bytes:
+    heading = transcript.heading(part.conversation, part.project) if part.opens else ""
+    return (heading + "".join(map(transcript.section, part.messages))).encode()
+
+
+class _Outbox:
+    """Cannot seek, so `zipfile` writes to it strictly in order."""
+
+    def __init__(self) -> None:
+        self._pieces: list[bytes] = []
+
+    def write(self, data: bytes, /) -> int:
+        self._pieces.append(data)
+        return len(data)
+
+    def flush(self) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+    def take(self) -> bytes:
+        data, self._pieces = b"".join(self._pieces), []
+        return data
+
+
+class _Archive:
+    """A zip takes one member at a time, so the JSON waits in a nameless file while the Markdown goes out.
+
+    Each step gives the bytes of the zip that are ready.
+    """
+
+    _member: IO[bytes]
+
+    def __init__(self, resources: ExitStack, now: datetime, projects: Sequence[Project]) -> None:
+        self._now = now
+        self._names = transcript.FileNames()
+        self._outbox = _Outbox()
+        self._zip = resources.enter_context(zipfile.ZipFile(self._outbox, "w"))
+        self._open_member = resources.enter_context(ExitStack())
+        self._json = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        head = {"format": native.FORMAT, "version": native.VERSION, "exportedAt": now}
+        self._json.write(
+            _opening(head | {"projects": list(map(native.project_entry, projects))}, "conversations")
+        )
+        self._separator = b"\n"
+
+    def add(self, parts: Sequence[Part]) -> bytes:
+        for part in parts:
+            if part.opens:
+                self._begin(f"markdown/{self._names.claim(part.conversation)}")
+            self._member.write(_markdown(part))
+            self._add_json(part)
+        return self._outbox.take()
+
+    def begin_json(self) -> None:
+        self._json.write(b"\n]}\n")
+        self._begin("conversations.json", self._json.tell())
+        self._json.seek(0)
+
+    def more_json(self) -> bytes | None:
+        if not self._member.write(self._json.read(_CHUNK_BYTES)):
+            return None
+        return self._outbox.take()
+
+    def finish(self) -> bytes:
+        self._open_member.close()
+        self._zip.close()
+        return self._outbox.take()
+
+    def _begin(self, name: str, size: int = 0) -> None:
+        self._open_member.close()
+        member = zipfile.ZipInfo(name, self._now.timetuple()[:6])
+        # Knowing the size lets `zipfile` choose 64-bit fields where they are needed.
+        member.compress_type, member.file_size = zipfile.ZIP_DEFLATED, size
+        self._member = self._open_member.enter_context(self._zip.open(member, "w"))
+
+    def _add_json(self, part: Part) -> None:
+        if part.opens:
+            entry = native.conversation_entry(part.conversation, part.project)
+            self._json.write(self._separator + _opening(entry, "messages"))
+            self._separator = b",\n"
+        for message in part.messages:
+            entry = native.message_entry(message, part.versions.get(message.id, ()))
+            self._json.write((b",\n" if message.position > 1 else b"\n") + _dump(entry))
+        if part.closes:
+            self._json.write(b"]}")
+
+
+def _dump(value: object) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_UTC_Z)
+
+
+def _opening(entry: dict[str, object], key: str) -> bytes:
+    """The object as far as the bracket that opens its last key's list."""
+    return _dump(entry | {key: []}).removesuffix(b"]}")

@@ -1,0 +1,70 @@
+"""`jazz import` and `jazz export`, as real processes."""
+
+import os
+import pty
+import subprocess
+
+import pytest
+
+from tests.support.process import JAZZ, environment, run_jazz
+from tests.transfer.helpers import SAMPLES, document, history, imported, titles
+
+ADA = ("--workspace", "acme", "--person", "ada")
+
+
+def test_the_commands_import_and_export_beside_a_running_server(server, api, tmp_path):
+    whose = ("--workspace", api.workspace, "--person", "ada")
+    options = {"folder": tmp_path, "database_url": server.settings.database_url}
+    result = run_jazz("import", SAMPLES / "chatgpt.json", *whose, **options)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout.splitlines() == [
+        "Imported 2 conversations, 7 messages and 0 projects from ChatGPT.",
+        "Skipped:",
+        "        5  hidden, empty, system or tool messages",
+        "        1  messages on abandoned branches",
+    ]
+    assert titles(api) == ["Café launch", "Old notes"]
+
+    result = run_jazz("export", *whose, "--output", "ada.zip", **options)
+    assert result.stdout == "Exported 2 conversations to ada.zip.\n"
+    assert [path.name for path in tmp_path.iterdir()] == ["ada.zip"]
+    bo = server.client("bo")
+    imported(bo, (tmp_path / "ada.zip").read_bytes())
+    assert history(bo) == history(api)
+
+
+def test_a_terminal_shows_a_progress_bar(tmp_path):
+    terminal, device = pty.openpty()
+    command = [*JAZZ, "import", SAMPLES / "claude.json", *ADA]
+    variables = environment(tmp_path, {}, {"TERM": "xterm"})
+    subprocess.run(
+        command, cwd=tmp_path, env=variables, stdout=device, stderr=device, check=True, timeout=120
+    )
+    with open(device, "wb"), open(terminal, "rb"):
+        shown = os.read(terminal, 100_000)
+    assert b"Importing" in shown and b"100%" in shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("import", "missing.zip", *ADA), "Cannot read missing.zip"),
+        (("import", ".", *ADA), "is a folder"),
+        (("import", "notes.txt", *ADA), "Expected an export from ChatGPT, Claude or Jazz"),
+        (("export", *ADA, "--output", "missing/ada.zip"), "Cannot write"),
+        (("export", *ADA, "--output", "notes.txt"), "--force"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_changes_no_file(tmp_path, arguments, cause):
+    notes = tmp_path / "notes.txt"
+    notes.write_text("Keep me")
+    result = run_jazz(*arguments, folder=tmp_path)
+    [line] = result.stderr.splitlines()
+    assert result.returncode == 1 and cause in line
+    assert notes.read_text() == "Keep me"
+
+
+def test_exporting_an_unknown_person_warns(tmp_path):
+    result = run_jazz("export", *ADA, "--output", "ada.zip", folder=tmp_path)
+    assert "Check --workspace" in result.stderr
+    assert document((tmp_path / "ada.zip").read_bytes())["conversations"] == []
