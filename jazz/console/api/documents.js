@@ -12,7 +12,7 @@ const ROWS = `edges { node { ${ROW} } match { before text after message { id } }
 const USAGE = `nodes { key requests inputTokens outputTokens costUsd } ${NEXT}`;
 
 export const OVERVIEW = `query Overview {
-  viewer { id personId permissions replyRefusal { code message retryable } usage { resetsAt } }
+  viewer { id personId permissions replyRefusal { code message retryable } }
   replies(status: RUNNING) { nodes { ${REPLY} } }
 }`;
 
@@ -50,7 +50,7 @@ export const EVIDENCE = `query Evidence($id: ID!) {
 export const ADMIN = `query Admin($month: String) {
   workspace {
     organizationName aiEnabled monthlyTokens monthlyTokensPerPerson retentionDays
-    usage { usedTokens remainingTokens resetsAt }
+    usage { remainingTokens }
     days: usageReport(groupBy: DAY, month: $month) { ${USAGE} }
     people: usageReport(groupBy: PERSON, month: $month) { ${USAGE} }
     models: usageReport(groupBy: MODEL, month: $month) { ${USAGE} }

@@ -11,7 +11,6 @@
  * @property {string} personId
  * @property {string[]} permissions
  * @property {UserError | null} replyRefusal
- * @property {{resetsAt: string} | null} usage
  *
  * @typedef {object} Project
  * @property {string} id
@@ -74,7 +73,7 @@
  * @property {number | null} monthlyTokens
  * @property {number | null} monthlyTokensPerPerson
  * @property {number | null} retentionDays
- * @property {{usedTokens: number, remainingTokens: number | null, resetsAt: string}} usage
+ * @property {{remainingTokens: number | null}} usage
  * @property {{nodes: UsageRow[]}} days
  * @property {{nodes: UsageRow[], pageInfo: PageInfo}} people
  * @property {{nodes: UsageRow[], pageInfo: PageInfo}} models

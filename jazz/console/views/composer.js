@@ -1,6 +1,6 @@
 import { button, iconButton } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
-import { number, utcDay } from "../ui/format.js";
+import { number } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 
 /** @import { App } from "../state/app.js" */
@@ -12,8 +12,8 @@ const COMPOSING_KEY_CODE = 229; // Safari ends a composition before the Enter th
 
 /** @type {Record<string, string>} */
 const REFUSALS = {
-  FORBIDDEN: "You cannot ask Jazz yet",
-  AI_DISABLED: "AI is switched off in this workspace",
+  FORBIDDEN: "You do not have access to answers",
+  AI_DISABLED: "Jazz is switched off",
   ALLOWANCE_EXCEEDED: "This month’s allowance is used up",
 };
 
@@ -96,15 +96,8 @@ export function composer(app, placeholder) {
 
 /** @param {App} app */
 function refusal(app) {
-  const { refusal, viewer } = app.overview;
-  if (!refusal) return null;
-  const resetsAt = refusal.code === "ALLOWANCE_EXCEEDED" && viewer?.usage?.resetsAt;
-  const text = [
-    refusal.message,
-    resetsAt && ` It renews on ${utcDay(resetsAt)}.`,
-    " Your history is still here.",
-  ];
-  return callout("lock", REFUSALS[refusal.code] ?? "Jazz cannot answer just now", text);
+  const { refusal } = app.overview;
+  return refusal && callout("lock", REFUSALS[refusal.code] ?? "Jazz cannot answer just now", refusal.message);
 }
 
 /** @param {App} app */

@@ -1,0 +1,65 @@
+import json
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from jazz.settings import sqlite_url
+from tests.browser.console import Console
+
+PATIENCE_MS = 8_000
+REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) => {
+  throw new Error(`The page broke its ${event.violatedDirective} with ${event.blockedURI}`);
+})"""
+
+
+@pytest.fixture
+def server(sqlite_server):
+    """The console does not depend on the database."""
+    return sqlite_server
+
+
+@pytest.fixture
+def demo(start_server, tmp_path):
+    return start_server(sqlite_url(tmp_path / "demo.db"), demo=True)
+
+
+@pytest.fixture(scope="package")  # Not the session: Playwright keeps an event loop running in this thread.
+def browser():
+    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if program is None:
+        pytest.skip("Chromium is not on the PATH.")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def context(browser):
+    """One browser profile. An uncaught error or a broken Content-Security-Policy fails the test."""
+    errors = []
+    with browser.new_context(
+        viewport={"width": 1200, "height": 760},
+        locale="en-US",
+        reduced_motion="reduce",
+        permissions=["clipboard-read", "clipboard-write"],
+    ) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        context.add_init_script(REPORT_VIOLATIONS)
+        context.on("weberror", lambda failure: errors.append(failure.error.stack))
+        yield context
+    assert errors == []
+
+
+@pytest.fixture
+def visit(context, server):
+    """`visit("conversation/ID", person="bob", permissions=[])` opens a signed-in tab."""
+
+    def open_tab(route="", *, page=None, at=server, **token_options):
+        page = page or context.new_page()
+        saved = json.dumps(at.token(**token_options))
+        page.add_init_script(f"if (location.host) sessionStorage.setItem('jazz:token', {json.dumps(saved)})")
+        page.goto(f"{at.url}/#/{route}")
+        return Console(page)
+
+    return open_tab

@@ -1,0 +1,187 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser.console import add_conversation, add_project, halting, titles
+from tests.support.provider import Script
+from tests.support.server import eventually
+
+RICH = "## Plan\n\n| Step | Days |\n|---|--:|\n| Call | 2 |\n\n```sql\nSELECT 1;\n```\n\nThat is all."
+
+
+def test_the_question_shows_at_once_and_a_second_waits_for_the_streaming_answer(visit, provider):
+    gate = halting(provider)
+    console = visit()
+    held = []
+    console.page.route(
+        "**/graphql",
+        lambda route: held.append(route) if "replyStart" in route.request.post_data else route.fallback(),
+    )
+    console.ask("Where do I begin?")
+    expect(console.questions).to_have_text(["Where do I begin?"])  # The server has not heard of it yet.
+    console.composer.fill("And then?")
+    console.composer.press("Enter")
+    eventually(lambda: console.page.evaluate("true") and held)
+    held.pop().continue_()
+
+    expect(console.answers).to_have_text(["Half"])
+    expect(console.section("Today")).to_have_text(["Where do I begin?"])
+    console.composer.press("Enter")
+    gate.release()
+    console.answered("Half and the rest.")
+    expect(console.composer).to_have_value("And then?")
+    expect(console.composer).to_be_focused()
+    expect(console.page).to_have_url(re.compile("#/conversation/conv_"))
+    expect(console.page).to_have_title("Where do I begin? · Jazz")
+    assert (held, len(provider.requests)) == ([], 1)
+
+
+def test_an_answer_is_formatted_as_it_grows_and_does_not_move_when_it_ends(visit, provider):
+    gate = halting(provider, RICH, "")
+    console = visit()
+    console.ask("Plan it.")
+    expect(console.answers).to_contain_text("That is all.")
+    table = console.page.get_by_role("table")
+    before = table.bounding_box(), console.page.get_by_role("article").last.bounding_box()
+
+    gate.release()
+    console.button("Copy answer").click()
+    assert (table.bounding_box(), console.page.get_by_role("article").last.bounding_box()) == before
+    assert console.page.evaluate("navigator.clipboard.readText()") == RICH
+    console.button("Copy code").click()
+    assert console.page.evaluate("navigator.clipboard.readText()") == "SELECT 1;\n"
+
+
+def test_a_long_answer_is_followed_until_the_reader_scrolls_up(visit, provider):
+    lines = "\n\n".join(f"Line {number}." for number in range(60))
+    gate = halting(provider, lines, "\n\nThe end.")
+    console = visit()
+    console.ask("Go on.")
+    expect(console.messages.get_by_text("Line 59.")).to_be_in_viewport()
+
+    console.messages.evaluate("element => element.scrollTo(0, 0)")
+    gate.release()
+    expect(console.button("Send")).to_be_visible()
+    expect(console.messages.get_by_text("Line 0.")).to_be_in_viewport()
+    console.button("Go to the latest message").click()
+    expect(console.messages.get_by_text("The end.")).to_be_in_viewport()
+
+
+def test_stop_keeps_what_was_written_and_before_any_text_hands_the_question_back(visit, provider):
+    halting(provider)
+    console = visit()
+    console.ask("First")
+    expect(console.answers).to_have_text(["Half"])
+    console.button("Stop").click()
+    expect(console.messages.get_by_text("Cut short")).to_be_visible()
+    assert provider.requests[0].wait_closed()
+
+    halting(provider, "")
+    console.ask("Second")
+    console.button("Stop").click()
+    expect(console.composer).to_have_value("Second")
+    expect(console.questions).to_have_text(["First"])
+
+
+def test_a_failure_puts_the_question_back_where_it_was_asked_and_offers_a_retry(visit, api, provider):
+    project = add_project(api, "Renewals")
+    provider.queue(Script(["Hal"], fault="drop"))
+    console = visit(f"project/{project}")
+    console.ask("Will this work?")
+    expect(console.alert).to_contain_text(re.compile("try again", re.IGNORECASE))
+    expect(console.composer).to_have_value("Will this work?")
+    expect(console.title).to_have_text("Renewals")
+
+    console.button("Try again").click()
+    console.answered("Hello there.")
+    assert titles(api, projectId=project) == ["Will this work?"]
+
+
+def test_a_reload_in_mid_answer_carries_on_and_keeps_the_draft(visit, provider):
+    gate = halting(provider)
+    console = visit()
+    console.ask("Tell me.")
+    expect(console.answers).to_have_text(["Half"])
+    console.composer.fill("A thought")
+
+    console.page.reload()
+    expect(console.answers).to_have_text(["Half"])
+    gate.release()
+    console.answered("Half and the rest.")
+    expect(console.questions).to_have_text(["Tell me."])
+    expect(console.composer).to_have_value("A thought")
+
+
+def test_a_lost_response_is_sent_again_and_asks_the_model_once(visit, api, provider):
+    lost = []
+
+    def lose_the_first(route):
+        if "replyStart" not in route.request.post_data or lost:
+            return route.fallback()
+        lost.append(route.fetch())
+        return route.abort()
+
+    console = visit()
+    console.page.route("**/graphql", lose_the_first)
+    console.ask("Only once")
+    console.answered("Hello there.")
+    assert (len(lost), len(provider.requests), titles(api)) == (1, 1, ["Only once"])
+
+
+def test_a_dropped_socket_resumes_the_answer_and_catches_up_with_changes(visit, api, context, provider):
+    page = context.new_page()
+    page.add_init_script("""globalThis.WebSocket = class extends WebSocket {
+      constructor(url, protocol) {
+        super(globalThis.cut ? url + "/gone" : url, protocol);
+        globalThis.socket = this;
+      }
+    }""")
+    gate = halting(provider)
+    console = visit(page=page)
+    console.ask("Tell me.")
+    expect(console.answers).to_have_text(["Half"])
+
+    page.evaluate("globalThis.cut = true; socket.close()")
+    expect(page.get_by_text("Reconnecting")).to_be_visible()
+    gate.release()
+    add_conversation(api, "Made meanwhile")
+    page.evaluate("globalThis.cut = false")
+    console.answered("Half and the rest.")
+    expect(console.link("Made meanwhile")).to_be_visible()
+    expect(page.get_by_text("Reconnecting")).to_be_hidden()
+
+
+def test_a_second_tab_stays_in_step(visit, api, provider):
+    route = f"conversation/{add_conversation(api, 'Notes')}"
+    first, second = visit(route), visit(route)
+    gate = halting(provider)
+    first.ask("More?")
+    expect(second.answers).to_have_text(["An answer.", "Half"])
+    expect(second.button("Stop")).to_be_visible()
+    gate.release()
+    second.answered("An answer.", "Half and the rest.")
+    expect(second.questions).to_have_text(["A question.", "More?"])
+
+    first.choose("Delete")
+    first.confirm("Delete")
+    expect(second.page.get_by_text("This conversation is not here")).to_be_visible()
+    expect(second.link("Notes")).to_have_count(0)
+
+
+def test_enter_sends_unless_it_is_composing_shifted_or_the_question_is_too_long(visit, context, provider):
+    console = visit()
+    console.composer.fill("😀" * 4001)
+    expect(console.page.get_by_text("4,001 of 4,000 characters")).to_be_visible()
+    console.composer.press("Enter")
+
+    console.composer.fill("One")
+    console.composer.press("Shift+Enter")
+    keyboard = context.new_cdp_session(console.page)
+    keyboard.send("Input.imeSetComposition", {"text": "にほん", "selectionStart": 3, "selectionEnd": 3})
+    keyboard.send(
+        "Input.dispatchKeyEvent", {"type": "rawKeyDown", "key": "Enter", "windowsVirtualKeyCode": 13}
+    )
+    keyboard.send("Input.insertText", {"text": "日本"})
+    console.composer.press("Enter")
+    console.answered("Hello there.")
+    assert [request.question for request in provider.requests] == ["One\n日本"]

@@ -1,0 +1,91 @@
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import expect
+
+from jazz.settings import sqlite_url
+from tests.browser.console import Console, add_conversation, titles
+
+HOST_PAGE = """<!doctype html>
+<html lang="en"><title>Host</title><link rel="icon" href="data:,">
+<jazz-panel label="Help"></jazz-panel>
+<jazz-chat endpoint="{jazz}/graphql" routing="none" theme="dark" style="height: 600px"></jazz-chat>
+<script>
+  const events = [];
+  for (const element of document.querySelectorAll("jazz-panel, jazz-chat")) {{
+    element.getToken = async () => "{token}";
+  }}
+  for (const name of ["jazz-toggle", "jazz-reply", "jazz-navigate"]) {{
+    addEventListener(name, (event) => events.push([name, event.detail]));
+  }}
+</script>
+<script type="module" src="{jazz}/console/jazz.js"></script>
+"""
+
+
+@pytest.fixture
+def host_origin(tmp_path):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as host:
+        threading.Thread(target=host.serve_forever, args=[0.02], daemon=True).start()
+        yield f"http://127.0.0.1:{host.server_port}"
+        host.shutdown()
+
+
+def test_a_host_on_another_origin_embeds_both_elements_with_its_token(
+    context, start_server, host_origin, tmp_path
+):
+    jazz = start_server(sqlite_url(tmp_path / "jazz.db"), cors_origins=[host_origin])
+    earlier = add_conversation(jazz.client(), "Earlier")
+    (tmp_path / "index.html").write_text(HOST_PAGE.format(jazz=jazz.url, token=jazz.token()))
+    page = context.new_page()
+    page.goto(host_origin)
+    chat, panel = Console(page, page.locator("jazz-chat")), Console(page, page.locator("jazz-panel"))
+
+    panel.button("Help").click()
+    panel.ask("From the panel")
+    panel.answered("Hello there.")
+    page.keyboard.press("Escape")
+    expect(panel.button("Help")).to_be_focused()
+    created = page.locator("jazz-panel").evaluate("panel => panel.conversationId")
+    events = page.evaluate("events")
+    assert [name for name, _ in events] == ["jazz-toggle", "jazz-navigate", "jazz-reply", "jazz-toggle"]
+    assert events[1][1] == {"page": "conversation", "id": created}
+
+    chat.link("From the panel").click()
+    chat.answered("Hello there.")
+    page.locator("jazz-chat").evaluate("(chat, id) => (chat.conversationId = id)", earlier)
+    expect(chat.title).to_have_text("Earlier")
+    with page.expect_download() as download:
+        chat.choose("Download")
+    assert "Earlier" in download.value.suggested_filename
+    assert page.url == f"{host_origin}/"
+
+    page.locator("jazz-chat").evaluate("(chat, token) => (chat.getToken = () => token)", jazz.token("bob"))
+    expect(chat.root.get_by_text("This conversation is not here")).to_be_visible()
+    page.locator("jazz-chat").evaluate("chat => (chat.getToken = () => null)")
+    expect(chat.root.get_by_text("You are not signed in")).to_be_visible()
+
+
+def test_the_sample_host_appends_to_a_scoped_history_that_links_back_to_it(context, demo):
+    page = context.new_page()
+    page.goto(f"{demo.url}/console/host.html")
+    panel = Console(page, page.locator("jazz-panel"))
+    expect(page.get_by_role("list", name="History of this query")).to_contain_text("30 days late")
+    page.get_by_label("Refine the query").fill("over 7,000")
+    page.get_by_role("button", name="Refine").click()
+    expect(page.get_by_role("cell", name="INV-")).to_have_text(["INV-2041", "INV-2063"])
+
+    page.get_by_role("button", name="Show in Jazz").click()
+    expect(panel.root.get_by_role("article").last).to_contain_text("Showing invoices over $7,000.")
+    panel.root.get_by_role("link", name="Open the full page").click()
+
+    console = Console(page)
+    expect(console.title).to_have_text("Refining: Overdue invoices")
+    expect(console.messages.get_by_text("Applied")).to_have_count(2)
+    expect(page.get_by_text("Overdue invoices", exact=True)).to_be_visible()
+    expect(console.composer).to_have_count(0)
+    page.get_by_role("link", name="Open the query").click()
+    expect(page).to_have_url(f"{demo.url}/console/host.html")
+    assert titles(demo.client_with(None), scoped=True) == ["Refining: Overdue invoices"]

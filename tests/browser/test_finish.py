@@ -1,0 +1,122 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.console import Console, add_conversation, generate
+from tests.support.node import NODE_MODULES, needs_npm_packages
+
+PHONE = {"width": 360, "height": 700}
+SERIOUS_FINDINGS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
+  .filter(({ impact }) => impact === "serious" || impact === "critical")
+  .flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`))"""
+
+
+@needs_npm_packages
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_no_view_has_a_serious_accessibility_finding(context, demo, scheme):
+    generate(demo.client_with(None))
+    page = context.new_page()
+    page.add_init_script(path=NODE_MODULES / "axe-core/axe.min.js")
+    page.emulate_media(color_scheme=scheme)
+    page.goto(demo.url)
+    console = Console(page)
+
+    def audit(shown):
+        expect(shown.first).to_be_visible()
+        assert page.evaluate(SERIOUS_FINDINGS) == []
+
+    audit(console.link("Welcome"))
+    console.link("Days overdue").click()
+    console.search.fill("e")
+    expect(console.button("Copy code")).to_be_visible()
+    console.button("Conversation actions").click()
+    audit(console.section("Results"))
+    page.keyboard.press("Escape")
+    console.search.clear()
+    console.link("New starter").click()
+    console.listing.get_by_role("checkbox").check()
+    audit(console.button("Delete"))
+    console.choose("Edit", "Project actions")
+    audit(console.dialog)
+    console.confirm("Cancel")
+    console.link("Admin").click()
+    audit(page.get_by_role("switch"))
+
+    page.goto(f"{demo.url}/console/host.html")
+    console.button("Show in Jazz").click()
+    audit(console.answers)
+
+
+def test_the_theme_follows_the_system_until_another_is_chosen(visit):
+    console = visit()
+    light, dark = "rgb(255, 255, 255)", "rgb(26, 26, 31)"
+    shell = console.page.locator(".shell")
+    expect(shell).to_have_css("background-color", light)
+    console.page.emulate_media(color_scheme="dark")
+    expect(shell).to_have_css("background-color", dark)
+    console.choose("Light theme", "Settings")
+    console.page.reload()
+    expect(shell).to_have_css("background-color", light)
+
+
+def test_on_a_phone_the_history_is_a_drawer_and_nothing_spills_sideways(visit, api, context):
+    wide = f"{'w' * 200}\n\n```\n{'x' * 200}\n```\n\n{'| column ' * 12}|\n{'|-' * 12}|"
+    add_conversation(api, "t" * 120, "q" * 200, wide)
+    page = context.new_page()
+    page.set_viewport_size(PHONE)
+    console = visit(page=page)
+    expect(console.composer).to_be_in_viewport(ratio=1)
+    expect(console.sidebar).to_be_hidden()
+
+    for place, shown in [
+        ("ttt", console.answers),
+        ("All conv", console.listing),
+        ("Admin", page.get_by_role("switch")),
+    ]:
+        console.button("Open history").click()
+        console.link(place).click()
+        expect(shown).to_be_visible()
+        expect(console.sidebar).to_be_hidden()
+        widths = page.locator("html, .page, .page .scroller").evaluate_all(
+            "all => all.map(each => each.scrollWidth)"
+        )
+        assert max(widths) <= PHONE["width"]
+
+
+def test_search_menus_and_dialogs_work_from_the_keyboard(visit, api):
+    add_conversation(api, "Budget")
+    console = visit()
+    keyboard = console.page.keyboard
+    expect(console.composer).to_be_focused()
+    keyboard.press("Control+k")
+    keyboard.type("budg")
+    expect(console.section("Results")).to_have_count(1)
+    keyboard.press("Enter")
+    keyboard.press("Enter")
+    console.answered("An answer.")
+    expect(console.composer).to_be_focused()
+
+    actions = console.button("Conversation actions")
+    actions.press("Enter")
+    keyboard.press("ArrowUp")
+    expect(console.page.get_by_role("menuitem", name="Delete")).to_be_focused()
+    keyboard.press("ArrowDown")
+    keyboard.press("Enter")
+    keyboard.type("Forecast\n")
+    expect(console.title).to_have_text("Forecast")
+    expect(actions).to_be_focused()
+
+
+def test_loading_failing_and_empty_states_say_so(visit, context):
+    page = context.new_page()
+    held = []
+    page.route("**/graphql", lambda route: held.append(route))
+    console = visit("archive", page=page)
+    expect(page.get_by_role("status", name="Loading")).to_have_count(2)
+
+    page.route("**/graphql", lambda route: route.abort())
+    while held:
+        held.pop().abort()
+    expect(page.locator(".page").get_by_text("Jazz could not be reached")).to_be_visible()
+    page.unroute("**/graphql")
+    expect(page.get_by_text("The archive is empty")).to_be_visible()  # It tries again by itself.
+    expect(console.sidebar).to_contain_text("Your conversations will appear here.")
