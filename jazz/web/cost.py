@@ -21,7 +21,7 @@ from graphql import (
 )
 
 from jazz.web.errors import HttpError, over_limit
-from jazz.web.limits import MAX_ALIASES, MAX_DEPTH, MAX_NODES, MAX_PAGE_SIZE
+from jazz.web.limits import MAX_ALIAS_CHARACTERS, MAX_ALIASES, MAX_DEPTH, MAX_NODES, MAX_PAGE_SIZE
 
 REPLY_FIELDS = frozenset({"replyGenerate", "replyStart", "replyRegenerate"})
 DEFAULT_MESSAGE_PAGE = 50
@@ -92,6 +92,8 @@ class _Meter:
         return total
 
     def _field(self, node: FieldNode, parent: GraphQLCompositeType) -> Cost:
+        if node.alias and len(node.alias.value) > MAX_ALIAS_CHARACTERS:
+            raise over_limit(f"An alias is longer than the limit of {MAX_ALIAS_CHARACTERS} characters.")
         aliases = 1 if node.alias else 0
         if node.selection_set is None:
             return Cost(1, aliases)

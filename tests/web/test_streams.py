@@ -155,11 +155,11 @@ def test_a_watcher_that_stops_reading_holds_nobody_up_and_gets_bigger_deltas(
 ):
     gate, count = Gate(), 200
     provider.default = script = Script(
-        chunks=["Go", gate, *(f" {n:01000}" for n in range(count))], pace=0.003
+        chunks=["Go", gate, *(f" {n:04000}" for n in range(count))], pace=0.003
     )
     reply_id = api.mutate(START)["reply"]["id"]
-    # Thirty copies of each delta, under long names, fill the network's buffers early in the answer.
-    copies = " ".join(f"{'a' * 10_000}{number}: delta" for number in range(30))
+    # Thirty copies of each delta fill the network's buffers early in the answer.
+    copies = " ".join(f"copy{number}: delta" for number in range(30))
     watch = "subscription($id: ID!) {{ replyStream(id: $id) {{ delta {} }} }}"
 
     with ExitStack() as stack:

@@ -1,4 +1,4 @@
-/* global GraphiQL, React, ReactDOM */
+/* global document, location, GraphiQL, React, ReactDOM */
 
 const { needsToken, examples } = JSON.parse(document.getElementById("options").textContent);
 const tokenInput = document.getElementById("token");
