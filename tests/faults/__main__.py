@@ -1,0 +1,52 @@
+"""The long run of the fault suite."""
+
+import argparse
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+
+from jazz.settings import sqlite_url
+from tests.faults.deployment import Deployment
+from tests.faults.run import run
+from tests.support.postgres import Postgres
+
+parser = argparse.ArgumentParser(prog="scripts/fault-suite", description=__doc__)
+parser.add_argument("--operations", type=int, default=10_000, help="at least this many (default: 10000)")
+parser.add_argument("--faults", type=int, default=100, help="default: 100")
+parser.add_argument("--seed", type=int, default=1, help="default: 1")
+parser.add_argument("--sqlite", action="store_true", help="one instance on SQLite, killed at each fault")
+options = parser.parse_args()
+
+started = time.monotonic()
+with ExitStack() as opened:
+    if options.sqlite:
+        postgres, url = (
+            None,
+            sqlite_url(Path(opened.enter_context(tempfile.TemporaryDirectory())) / "jazz.db"),
+        )
+    else:
+        postgres = opened.enter_context(Postgres(durable=True))
+        url = postgres.create_database()
+    deployment = opened.enter_context(Deployment(url, options.seed, postgres))
+    journal, violations = run(
+        deployment, seed=options.seed, operations=options.operations, faults=options.faults
+    )
+
+replies = {reply["id"]: reply for endings in journal.endings.values() for reply in endings}
+for name, counts in {
+    "operations": journal.operations,
+    "faults": deployment.faults,
+    "provider faults": deployment.provider_faults,
+    "replies": Counter((reply["error"] or {}).get("code", reply["status"]) for reply in replies.values()),
+    "errors seen": journal.codes,
+}.items():
+    print(
+        f"{counts.total():,} {name}: "
+        + ", ".join(f"{kind} {count:,}" for kind, count in counts.most_common())
+    )
+print(f"{journal.retries:,} retries, {journal.resumes:,} resumed streams, {time.monotonic() - started:.0f} s")
+print(*violations, f"{len(violations)} violations", sep="\n")
+sys.exit(bool(violations))

@@ -1,0 +1,118 @@
+"""What must hold after any run. Each check reads the tables themselves, and yields what it finds wrong."""
+
+from collections import Counter, defaultdict
+
+from tests.faults.deployment import whole_answer
+
+
+def violations(sql, journal, deployment):
+    """`sql` runs a query and gives its rows."""
+    conversations = defaultdict(list)
+    for row in sql("SELECT conversation_id, position, text, truncated FROM messages ORDER BY 1, 2"):
+        conversations[row.conversation_id].append(row)
+    pairs = [
+        (chat, rows[at : at + 2]) for chat, rows in conversations.items() for at in range(0, len(rows), 2)
+    ]
+    stored = defaultdict(list)
+    for chat, pair in pairs:
+        stored[pair[0].text].append((chat, pair[-1].text))
+    return [
+        *_acknowledged_writes(sql, journal, stored),
+        *_whole_exchanges(sql, conversations, pairs),
+        *_replies_as_reported(journal, stored),
+        *_watchers(journal),
+        *unfinished(sql),
+        *metering(sql),
+        *_surprises(journal, deployment),
+    ]
+
+
+def _acknowledged_writes(sql, journal, stored):
+    titles = sql("SELECT id, title FROM conversations")
+    copies = Counter(row.title for row in titles)
+    for title, chat in journal.created.items():
+        if copies[title] != (chat not in journal.deleted):
+            yield f"{title} is stored {copies[title]} times"
+    for note, chat in journal.appended.items():
+        if stored[note] != ([] if chat in journal.deleted else [(chat, f"re: {note}")]):
+            yield f"{note} is stored as {stored[note]}"
+    yield from (f"{row.id} was deleted and is back" for row in titles if row.id in journal.deleted)
+
+
+def _whole_exchanges(sql, conversations, pairs):
+    for chat, count in sql("SELECT id, message_count FROM conversations"):
+        if [row.position for row in conversations.get(chat, [])] != list(range(1, count + 1)):
+            yield f"{chat} has gaps, or a wrong count"
+    for chat, pair in pairs:
+        asked, answer = pair[0].text, pair[-1]
+        expected = whole_answer(asked) if asked.startswith("question") else f"re: {asked}"
+        if len(pair) < 2 or not (
+            expected.startswith(answer.text) if answer.truncated else answer.text == expected
+        ):
+            yield f"half an exchange in {chat}: {asked!r}, {answer.text!r}"
+
+
+def _replies_as_reported(journal, stored):
+    for question in {*journal.endings, *(text for text in stored if text.startswith("question"))}:
+        reported = {
+            (reply["conversationId"], reply["text"])
+            for reply in journal.endings[question]
+            if (reply["status"] == "COMPLETED" or reply["messages"])
+            and reply["conversationId"] not in journal.deleted
+        }
+        if stored[question] != list(reported):
+            yield f"{question} was reported as {reported} and is stored as {stored[question]}"
+
+
+def _watchers(journal):
+    for question, text, ending in journal.watched:
+        if not whole_answer(question).startswith(text):
+            yield f"a watcher of {question} saw {text!r}, which the provider never sent"
+        interrupted = ending and ending["error"] == {"code": "INTERRUPTED"}
+        deleted = not ending or ending["error"] == {"code": "NOT_FOUND"}
+        if not interrupted and not deleted and text != ending["text"]:
+            yield f"a watcher of {question} saw {text!r}, but the reply has {ending['text']!r}"
+
+
+def unfinished(sql):
+    for table, condition in (
+        ("replies", "status = 'RUNNING'"),
+        ("model_requests", "status = 'RUNNING'"),
+        ("holds", "true"),
+    ):
+        if count := sql(f"SELECT count(*) FROM {table} WHERE {condition}")[0][0]:
+            yield f"{count} {table} are still open"
+
+
+def metering(sql):
+    """The provider never counts more than a hold here, so no allowance may be passed at all."""
+    ledger = Counter()
+    for row in sql(
+        "SELECT workspace_id, person_id, day, input_tokens + output_tokens AS tokens FROM model_requests"
+    ):
+        for payer in (row.person_id, ""):
+            ledger[row.workspace_id, payer, row.day[:7]] += row.tokens
+    usage = {
+        tuple(row[:3]): row[3]
+        for row in sql("SELECT workspace_id, person_id, month, tokens FROM monthly_usage")
+    }
+    if usage != +ledger:
+        yield f"usage is {usage}, but the ledger sums to {dict(ledger)}"
+    limits = {
+        row[0]: row
+        for row in sql("SELECT workspace_id, monthly_tokens, monthly_tokens_per_person FROM workspaces")
+    }
+    for (workspace, person, _), tokens in usage.items():
+        if tokens > limits[workspace][2 if person else 1]:
+            yield f"{person or workspace} used {tokens} tokens, past the allowance"
+
+
+def _surprises(journal, deployment):
+    if unexpected := {"INTERNAL", "IDEMPOTENCY_CONFLICT", "INVALID_INPUT"} & set(journal.codes):
+        yield f"clients were told {unexpected}"
+    for instance in deployment.instances:
+        yield from (
+            f"an instance logged {line}" for line in instance.output.splitlines() if "Traceback" in line
+        )
+        if "answer-" in instance.output:
+            yield "an answer's text reached a log"

@@ -1,0 +1,69 @@
+"""Short runs of the fault suite. scripts/fault-suite makes the long one."""
+
+import asyncio
+from collections import Counter
+
+from tests.faults import checks
+from tests.faults.deployment import MAX_OUTPUT_TOKENS, Deployment
+from tests.faults.people import ALLOW, START, Journal, Tab
+from tests.faults.run import client_session, reading, run
+from tests.support.postgres import Postgres
+from tests.support.provider import Script, Usage
+from tests.support.server import eventually
+
+
+def test_two_instances_lose_nothing_and_repeat_nothing_through_every_kind_of_fault(postgres):
+    with Postgres(durable=True) as cluster, Deployment(cluster.create_database(), 1, cluster) as deployment:
+        journal, violations = run(deployment, seed=1, operations=500, faults=7)
+
+    assert violations == []
+    assert len(deployment.faults) == 7
+    assert journal.appended
+    assert any(ending and ending["status"] == "COMPLETED" for _, _, ending in journal.watched)
+
+
+def test_sqlite_keeps_what_it_acknowledged_through_kills(sqlite_file_url):
+    with Deployment(sqlite_file_url, 2) as deployment:
+        journal, violations = run(deployment, seed=2, operations=200, faults=2)
+
+    assert violations == []
+    assert journal.appended
+
+
+def test_the_suite_catches_planted_faults(sqlite_file_url):
+    planted = {
+        "answers_get_lost": "INSERT ON messages WHEN NEW.text LIKE 'answer-%' AND NEW.position = 2",
+        "notes_get_lost": "INSERT ON messages WHEN NEW.text LIKE 'note %'",
+        "usage_stands_still": "UPDATE ON monthly_usage",
+    }
+    with Deployment(sqlite_file_url, 3) as deployment:
+        with reading(sqlite_file_url) as sql:
+            for name, event in planted.items():
+                sql(f"CREATE TRIGGER {name} BEFORE {event} BEGIN SELECT RAISE(IGNORE); END")
+        _, violations = run(deployment, seed=3, operations=150, faults=0)
+
+    for symptom in ("half an exchange", "was reported as", "is stored as []", "but the ledger sums to"):
+        assert any(symptom in violation for violation in violations), symptom
+
+
+def test_200_simultaneous_replies_on_two_instances_stay_within_an_allowance_that_covers_a_few(
+    postgres, postgresql_url
+):
+    async def ask_at_once(deployment):
+        urls, token = [instance.url for instance in deployment.instances], deployment.instances[0].token
+        async with client_session() as http:
+            tabs = [Tab(http, urls, token("acme", f"person {n}"), [], Journal(), n) for n in range(200)]
+            await tabs[0].send("settings", ALLOW, all=2_000, each=2_000)
+            asking = {"question": "question 1", "idempotencyKey": "key"}
+            return await asyncio.gather(*(tab.send("reply", START, input=asking) for tab in tabs))
+
+    with Deployment(postgresql_url, 4, postgres) as deployment, reading(postgresql_url) as sql:
+        # Each reply spends nearly all that it holds, so settling frees no room for another.
+        deployment.provider.default = Script(usage=Usage(input=70, output=MAX_OUTPUT_TOKENS - 44))
+        payloads = asyncio.run(ask_at_once(deployment))
+        eventually(lambda: not list(checks.unfinished(sql)))
+
+        assert list(checks.metering(sql)) == []
+    outcomes = Counter("admitted" if each["reply"] else each["userErrors"][0]["code"] for each in payloads)
+    assert set(outcomes) == {"admitted", "ALLOWANCE_EXCEEDED"}
+    assert 4 <= outcomes["admitted"] <= 6
