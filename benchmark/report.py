@@ -54,7 +54,8 @@ def table(rows: Iterable[Row]) -> str:
 
 def summary(rows: Sequence[Row]) -> str:
     verdicts = [row.verdict for row in rows if str(row.target)]
-    causes = [f"- {row.work} failed: {' '.join(each.cause.split())}" for row in rows for each in row.failures]
+    first_failed = {failure: row.work for row in reversed(rows) for failure in row.failures}
+    causes = [f'- From "{work}": {failure.cause}' for failure, work in reversed(first_failed.items())]
     return "\n".join([f"{verdicts.count('yes')} of {len(verdicts)} targets are met.", *causes])
 
 

@@ -1,10 +1,12 @@
 """Figures, targets and the rows of the table."""
 
 import statistics
+import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from math import ceil, inf
+from pathlib import Path
 
 
 class System(StrEnum):
@@ -45,7 +47,9 @@ class Failure:
 
     @classmethod
     def of(cls, error: BaseException) -> "Failure":
-        return cls(f"{type(error).__name__}: {error}".removesuffix(": "))
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        detail = str(error) or f"at line {place.lineno} of {Path(place.filename).name}"
+        return cls(f"{type(error).__name__}: {' '.join(detail.split())}")
 
     def __str__(self) -> str:
         return "failed"
