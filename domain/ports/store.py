@@ -68,7 +68,8 @@ class Upkeep(Protocol):
 
     async def expired_holds(self) -> list[tuple[Caller, str]]: ...
 
-    async def people_with_expired_conversations(self, limit: int) -> list[Caller]: ...
+    async def expired_conversations(self, limit: int) -> dict[Caller, list[str]]:
+        """The ids of some that have outlived their workspace's retention and have no reply running."""
 
     async def purge_replies_and_keys(self, before: datetime, limit: int) -> int: ...
 

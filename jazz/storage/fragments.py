@@ -7,10 +7,10 @@ hits cost, whatever the size of anyone's history. The index only proposes; the t
 Stored indexes depend on every detail here, and PostgreSQL's migration has the same rules in SQL.
 """
 
-import re
 from base64 import b32encode
 from functools import lru_cache
 from hashlib import sha256
+from string import ascii_lowercase, digits
 from typing import NamedTuple
 
 from domain.search import Terms, fold
@@ -20,8 +20,12 @@ MAX_INDEXED_LENGTH = 40_000
 _LENGTH = 6
 _IDEOGRAPHIC_LENGTH = 2
 _FIRST_IDEOGRAPH = "\u2e80"
-_WORD = re.compile(r"[0-9a-z\x80-\U0010ffff]+")
-_MAX_CACHED_WORD = 24
+# For bytes.translate. All that is not ASCII counts as part of a word.
+_SEPARATORS_TO_SPACES = bytes(
+    byte if byte > 127 or chr(byte) in digits + ascii_lowercase else ord(" ") for byte in range(256)
+)
+_MAX_CACHED_WORD_BYTES = 32
+_MAX_CACHED_WORDS = 65_536
 _MAX_PROBES = 8
 _SELECTIVE_BYTES = 3
 
@@ -50,17 +54,13 @@ def index_entry(tag: str, folded: str) -> str:
     """A text's tagged fragments, separated by spaces."""
     if len(folded) > MAX_INDEXED_LENGTH:
         return tag
-    words = set(_WORD.findall(folded))
-    fragments = [
-        _cached_fragments(word) if len(word) <= _MAX_CACHED_WORD else _fragments(word) for word in words
-    ]
-    return "".join(fragments).replace(" ", " " + tag)
+    return "".join(map(_fragments_of.__getitem__, set(_words(folded)))).replace(" ", " " + tag)
 
 
 def probes(terms: Terms) -> list[Probe]:
     """The most telling ones. There are none for a search of only punctuation."""
     found: set[Probe] = set()
-    for word in _WORD.findall(" ".join(terms)):
+    for word in map(bytes.decode, _words(" ".join(terms))):
         whole = [word[at:end] for at in range(len(word)) if (end := at + _length_at(word, at)) <= len(word)]
         found.update(Probe(text, False) for text in (*whole[::2], *whole[-1:]))
         if _length_at(word, 0) > len(word):
@@ -73,8 +73,21 @@ def _length_at(word: str, at: int) -> int:
     return _LENGTH if word[at] < _FIRST_IDEOGRAPH else _IDEOGRAPHIC_LENGTH
 
 
-def _fragments(word: str) -> str:
-    return "".join([" " + word[at : at + _length_at(word, at)] for at in range(len(word))])
+def _words(folded: str) -> list[bytes]:
+    return folded.encode().translate(_SEPARATORS_TO_SPACES).split()
 
 
-_cached_fragments = lru_cache(maxsize=32_768)(_fragments)
+class _FragmentCache(dict[bytes, str]):
+    """Indexing is mostly this lookup, which is three times as slow through lru_cache."""
+
+    def __missing__(self, encoded: bytes) -> str:
+        word = encoded.decode()
+        fragments = "".join([" " + word[at : at + _length_at(word, at)] for at in range(len(word))])
+        if len(self) >= _MAX_CACHED_WORDS:
+            self.clear()
+        if len(encoded) <= _MAX_CACHED_WORD_BYTES:
+            self[encoded] = fragments
+        return fragments
+
+
+_fragments_of = _FragmentCache()

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,10 @@ _OUTAGES = (
     "NOTADB",
 )
 _MERGE_PAGES = 200
-_MIGRATION_WAIT_MS = 600_000
+_ROWS_A_STATEMENT = 500
+_MIGRATION_WAIT_SECONDS = 600
+# SQLite looks at a taken lock ever less often, and would miss the gaps between an import's transactions.
+_BUSY_SECONDS = 0.05
 
 _INDEXED_TEXT = """
     SELECT entry.id, conversation.search_tag, CASE entry.position
@@ -68,11 +72,14 @@ class Sqlite(Database):
         except OSError as error:
             raise StorageError(f"Cannot open the database at {self._path}: {error.strerror}.") from None
         self.engine = sa.create_engine(url, creator=self._connect, poolclass=sa.QueuePool, **engine_options)
+        # Many rows go in one statement, here and in the index: after each statement a thread has to win the
+        # interpreter back from the event loop, with the write lock held.
+        self.engine.dialect.use_insertmanyvalues_wo_returning = True
 
     def _connect(self) -> sqlite3.Connection:
         self.check_present()
         connection = sqlite3.connect(
-            self._path, LOCK_WAIT_SECONDS, check_same_thread=False, cached_statements=256
+            self._path, _BUSY_SECONDS, check_same_thread=False, cached_statements=256
         )
         connection.executescript(
             "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
@@ -97,29 +104,16 @@ class Sqlite(Database):
             connection.detach()
             # With foreign keys on, a migration that rebuilds a table would delete its children's rows.
             connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
-            connection.exec_driver_sql(f"PRAGMA busy_timeout = {_MIGRATION_WAIT_MS}")
-            self._use_write_ahead_log(connection)
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            _when_unlocked(connection, "PRAGMA journal_mode = WAL", LOCK_WAIT_SECONDS)
+            _when_unlocked(connection, "BEGIN IMMEDIATE", _MIGRATION_WAIT_SECONDS)
             yield connection
             connection.commit()
-
-    def _use_write_ahead_log(self, connection: sa.Connection) -> None:
-        # Two processes that switch at once do not wait for each other: one is refused straight away.
-        give_up = time.monotonic() + LOCK_WAIT_SECONDS
-        while True:
-            try:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
-                return
-            except sa.exc.OperationalError as error:
-                if getattr(error.orig, "sqlite_errorname", "") != "SQLITE_BUSY" or time.monotonic() > give_up:
-                    raise
-                time.sleep(0.05)
 
     def begin(
         self, connection: sa.Connection, caller: Caller | None, *, whole_workspace: bool = False
     ) -> None:
         self.check_present()
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        _when_unlocked(connection, "BEGIN IMMEDIATE", LOCK_WAIT_SECONDS)
 
     def lock_allowance(self, connection: sa.Connection, workspace_id: str) -> None:
         """The one writer has every lock already."""
@@ -153,14 +147,10 @@ class Sqlite(Database):
     def index(self, connection: sa.Connection, tag: str, entries: Sequence[SearchEntry]) -> None:
         last_id = connection.exec_driver_sql("SELECT max(id) FROM search_entries").scalar() or 0
         numbered = list(enumerate(entries, last_id + 1))
-        connection.exec_driver_sql(
-            "INSERT INTO search_entries (id, conversation_id, position) VALUES (?, ?, ?)",
-            [(entry_id, entry.conversation_id, entry.position) for entry_id, entry in numbered],
-        )
-        connection.exec_driver_sql(
-            "INSERT INTO search_index (rowid, fragments) VALUES (?, ?)",
-            [(entry_id, index_entry(tag, entry.folded)) for entry_id, entry in numbered],
-        )
+        places = [(entry_id, entry.conversation_id, entry.position) for entry_id, entry in numbered]
+        _insert(connection, "search_entries (id, conversation_id, position)", places)
+        fragments = [(entry_id, index_entry(tag, entry.folded)) for entry_id, entry in numbered]
+        _insert(connection, "search_index (rowid, fragments)", fragments)
 
     def unindex(
         self,
@@ -178,14 +168,12 @@ class Sqlite(Database):
         }
         # The index keeps no copy of what it was given, so it has to be told what to take out.
         entries = connection.exec_driver_sql(_INDEXED_TEXT, wanted).all()
-        for start in range(0, len(entries), 500):
-            batch = entries[start : start + 500]
+        for batch in _batches(entries):
+            removals = [("delete", entry_id, index_entry(tag, folded)) for entry_id, tag, folded in batch]
+            _insert(connection, "search_index (search_index, rowid, fragments)", removals)
             connection.exec_driver_sql(
-                "INSERT INTO search_index (search_index, rowid, fragments) VALUES ('delete', ?, ?)",
-                [(entry_id, index_entry(tag, folded)) for entry_id, tag, folded in batch],
-            )
-            connection.exec_driver_sql(
-                "DELETE FROM search_entries WHERE id = ?", [(row[0],) for row in batch]
+                "DELETE FROM search_entries WHERE id IN (SELECT value FROM json_each(?))",
+                (json.dumps([row[0] for row in batch]),),
             )
 
     def index_lookup(self) -> sa.SelectBase:
@@ -202,11 +190,7 @@ class Sqlite(Database):
 
     def scrub_log(self, connection: sa.Connection) -> None:
         # It gives way to a long read at once, since writers wait behind it; the next round tries again.
-        connection.exec_driver_sql("PRAGMA busy_timeout = 100")
-        try:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
-        finally:
-            connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
 
     def compact_index(self, connection: sa.Connection, *, first_step: bool) -> bool:
         # A negative count starts a merge of everything, and positive ones carry it on until it does no work.
@@ -216,3 +200,26 @@ class Sqlite(Database):
             "INSERT INTO search_index (search_index, rank) VALUES ('merge', ?)", (pages,)
         )
         return bool(connection.exec_driver_sql("SELECT total_changes()").scalar_one() - before >= 2)
+
+
+def _when_unlocked(connection: sa.Connection, statement: str, seconds: float) -> None:
+    give_up = time.monotonic() + seconds
+    while True:
+        try:
+            connection.exec_driver_sql(statement).close()
+            return
+        except sa.exc.OperationalError as error:
+            if "BUSY" not in getattr(error.orig, "sqlite_errorname", "") or time.monotonic() > give_up:
+                raise
+            time.sleep(0.001)  # A change of journal mode is refused with no wait at all.
+
+
+def _batches(rows: Sequence[Sequence[Any]]) -> Iterator[Sequence[Sequence[Any]]]:
+    return (rows[start : start + _ROWS_A_STATEMENT] for start in range(0, len(rows), _ROWS_A_STATEMENT))
+
+
+def _insert(connection: sa.Connection, into: str, rows: Sequence[Sequence[object]]) -> None:
+    for batch in _batches(rows):
+        row = f"({', '.join('?' * len(batch[0]))})"
+        values = ", ".join([row] * len(batch))
+        connection.exec_driver_sql(f"INSERT INTO {into} VALUES {values}", tuple(chain.from_iterable(batch)))

@@ -76,6 +76,8 @@ def _build_for_sqlite() -> None:
         "CREATE VIRTUAL TABLE search_index"
         " USING fts5(fragments, content='', detail=none, columnsize=0, tokenize=ascii)"
     )
+    # Fewer, larger merges make writing cheaper.
+    op.execute("INSERT INTO search_index (search_index, rank) VALUES ('automerge', 8), ('crisismerge', 32)")
     op.get_bind().connection.create_function("index_entry", 2, index_entry)
     for table, conversation_id, position, text in _SOURCES:
         op.execute(f"INSERT INTO search_entries SELECT NULL, {conversation_id}, {position} FROM {table}")
