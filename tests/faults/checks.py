@@ -60,8 +60,10 @@ def _replies_as_reported(journal, stored):
             if (reply["status"] == "COMPLETED" or reply["messages"])
             and reply["conversationId"] not in journal.deleted
         }
-        if stored[question] != list(reported):
-            yield f"{question} was reported as {reported} and is stored as {stored[question]}"
+        # A failure frees the key, so a send that was given up on may yet succeed, once.
+        late_success = question in journal.abandoned and not reported and len(stored[question]) == 1
+        if stored[question] != list(reported) and not late_success:
+            yield f"{question} was reported as {journal.endings[question]}, stored as {stored[question]}"
 
 
 def _watchers(journal):

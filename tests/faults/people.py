@@ -39,9 +39,10 @@ class Journal:
     created: dict = field(default_factory=dict)  # Title to conversation id.
     appended: dict = field(default_factory=dict)  # Note to conversation id.
     deleted: set = field(default_factory=set)
-    endings: dict = field(
-        default_factory=lambda: defaultdict(list)
-    )  # Question to its replies, as they ended.
+    # Question to its replies, as they ended.
+    endings: dict = field(default_factory=lambda: defaultdict(list))
+    # Questions with a send that timed out, which an instance may still act on.
+    abandoned: set = field(default_factory=set)
     watched: list = field(default_factory=list)  # (question, text seen, the reply as it ended or None).
     numbers: itertools.count = field(default_factory=itertools.count)
 
@@ -112,14 +113,19 @@ class Tab:
         """Until it has an answer. Now and then it throws one away, as if the response had been lost."""
         self._journal.operations[name] += 1
         async for url in self._attempts(name):
-            with suppress(*_LOST):
+            try:
                 body = {"query": query, "variables": variables}
                 async with self._http.post(url, json=body, headers=self._headers) as response:
                     result = await response.json()
                 payload = next(iter((result.get("data") or {}).values()), None)
                 codes = self._note_errors(result, payload["userErrors"] if payload else [])
+                assert payload or "UNAVAILABLE" in codes, f"A {name} was answered with {result}"
                 if payload and "UNAVAILABLE" not in codes and self._random.random() > 0.05:
                     return payload
+            except TimeoutError:
+                self._journal.abandoned.add(variables.get("input", {}).get("question"))
+            except aiohttp.ClientError:
+                pass
             self._journal.retries += 1
         raise AssertionError("unreachable")
 

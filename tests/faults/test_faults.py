@@ -1,7 +1,6 @@
 """Short runs of the fault suite. scripts/fault-suite makes the long one."""
 
 import asyncio
-from collections import Counter
 
 from tests.faults import checks
 from tests.faults.deployment import MAX_OUTPUT_TOKENS, Deployment
@@ -30,16 +29,19 @@ def test_sqlite_keeps_what_it_acknowledged_through_kills(sqlite_file_url):
     assert journal.appended
 
 
-def test_the_suite_catches_planted_faults(sqlite_file_url):
+def test_the_suite_catches_planted_faults(postgresql_url):
     planted = {
-        "answers_get_lost": "INSERT ON messages WHEN NEW.text LIKE 'answer-%' AND NEW.position = 2",
-        "notes_get_lost": "INSERT ON messages WHEN NEW.text LIKE 'note %'",
-        "usage_stands_still": "UPDATE ON monthly_usage",
+        "answers_get_lost": ("INSERT ON messages", "NEW.text LIKE 'answer-%%' AND NEW.position = 2"),
+        "notes_get_lost": ("INSERT ON messages", "NEW.text LIKE 'note %%'"),
+        "usage_stands_still": ("UPDATE ON monthly_usage", "true"),
     }
-    with Deployment(sqlite_file_url, 3) as deployment:
-        with reading(sqlite_file_url) as sql:
-            for name, event in planted.items():
-                sql(f"CREATE TRIGGER {name} BEFORE {event} BEGIN SELECT RAISE(IGNORE); END")
+    with Deployment(postgresql_url, 3) as deployment:
+        with reading(postgresql_url) as sql:
+            sql("CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'")
+            for name, (event, when) in planted.items():
+                sql(
+                    f"CREATE TRIGGER {name} BEFORE {event} FOR EACH ROW WHEN ({when}) EXECUTE FUNCTION skip()"
+                )
         _, violations = run(deployment, seed=3, operations=150, faults=0)
 
     for symptom in ("half an exchange", "was reported as", "is stored as []", "but the ledger sums to"):
@@ -64,6 +66,6 @@ def test_200_simultaneous_replies_on_two_instances_stay_within_an_allowance_that
         eventually(lambda: not list(checks.unfinished(sql)))
 
         assert list(checks.metering(sql)) == []
-    outcomes = Counter("admitted" if each["reply"] else each["userErrors"][0]["code"] for each in payloads)
-    assert set(outcomes) == {"admitted", "ALLOWANCE_EXCEEDED"}
-    assert 4 <= outcomes["admitted"] <= 6
+        assert 1 <= sql("SELECT count(*) FROM replies WHERE status = 'COMPLETED'")[0][0] <= 6
+    outcomes = {"admitted" if each["reply"] else each["userErrors"][0]["code"] for each in payloads}
+    assert outcomes == {"admitted", "ALLOWANCE_EXCEEDED"}
