@@ -19,11 +19,19 @@ _MESSAGES_AT_ONCE = 500
 
 
 @dataclass(frozen=True, slots=True)
+class ForkPoint:
+    original: Conversation
+    position: int
+
+
+@dataclass(frozen=True, slots=True)
 class Part:
     """Consecutive messages of one conversation. A short conversation is a single part."""
 
     conversation: Conversation
     project: Project | None
+    # None too where the original is gone, or is a colleague's.
+    forked_from: ForkPoint | None
     span: Span
     messages: Sequence[Message]
     # By message id, each with its text. Only the owner gets any.
@@ -97,7 +105,26 @@ def _parts(tx: Transaction, conversations: Sequence[Conversation], first: int) -
     for version in tx.answers.of([(answer.conversation_id, answer.id) for answer in answers.values()]):
         stored[version.message_id].append(version)
     versions = {key: list(all_versions(answers[key], rows).values()) for key, rows in stored.items()}
+    points = _fork_points(tx, conversations)
     return [
-        Part(conversation, projects.get(conversation.project_id or ""), span, messages, versions)
-        for conversation, span, messages in zip(conversations, spans, found, strict=True)
+        Part(
+            c,
+            projects.get(c.project_id or ""),
+            points.get(c.forked_from_message_id),
+            span,
+            messages,
+            versions,
+        )
+        for c, span, messages in zip(conversations, spans, found, strict=True)
     ]
+
+
+def _fork_points(tx: Transaction, forks: Sequence[Conversation]) -> dict[str | None, ForkPoint]:
+    """By the id of the original's message."""
+    messages = tx.messages.get({c.forked_from_message_id for c in forks if c.forked_from_message_id}).values()
+    originals = tx.conversations.get({message.conversation_id for message in messages})
+    return {
+        message.id: ForkPoint(original, message.position)
+        for message in messages
+        if (original := originals.get(message.conversation_id)) and original.owner_id == tx.caller.person_id
+    }

@@ -1,34 +1,27 @@
 """Storing what a file holds. Each call is one short transaction, and adds only what is not here yet."""
 
-import hashlib
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
-from typing import TypeVar
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
 
-from domain import inputs
 from domain.conversations import writing
-from domain.conversations.answers import MAX_VERSIONS
-from domain.errors import JazzError
-from domain.ids import IdKind, new_id
 from domain.ports import Transaction
-from domain.records import AnswerVersion, Conversation, Message, Project, Role, Scope
+from domain.records import AnswerVersion, Conversation, Message, Project, Span
 from domain.signals import Change, ChangeKind
-from domain.text import cut, repair
+from domain.transfer import fitting
 from domain.transfer.incoming import (
     JAZZ_ORIGIN,
     IncomingConversation,
+    IncomingFork,
     IncomingMessage,
     IncomingProject,
     Skip,
-    Skipped,
 )
 
-_PLAIN_ORIGIN = re.compile(r"[a-z0-9]{1,16}:[\w-]{1,64}", re.ASCII)
-_EARLIEST = datetime(1970, 1, 1, tzinfo=UTC)
-_CLOCK_SKEW = timedelta(days=1)
+# What one transaction takes on, in characters: the text to index, and a fixed amount for each row.
+STEP_COST = 400_000
+ROW_COST = 400
 
 Record = TypeVar("Record", Conversation, Project)
 
@@ -47,16 +40,29 @@ class Tally:
         self.skipped += other.skipped
 
 
+class Unfinished(NamedTuple):
+    """A conversation that has more messages in the file than here."""
+
+    conversation_id: str
+    messages: Sequence[IncomingMessage]
+    # As the whole of it would be stored.
+    whole: Conversation
+
+
+def cost(message: IncomingMessage) -> int:
+    return sum(len(part.text) + ROW_COST for part in (message, *message.versions))
+
+
 def add_projects(tx: Transaction, batch: Sequence[IncomingProject]) -> tuple[Tally, dict[str, str]]:
     """Also gives the id here of each of the file's project keys."""
-    origins = [_origin(project.origin, project.name, project.created_at) for project in batch]
+    origins = [fitting.origin_of(project.origin, project.name, project.created_at) for project in batch]
     here = _by_origin(tx, tx.projects.with_origins(origins), tx.projects.get(_jazz_ids(origins)))
     tally, ids = Tally(), {}
     for origin, incoming in zip(origins, batch, strict=True):
         if origin in here:
             tally.skipped[Skip.PRESENT_PROJECT] += 1
         else:
-            here[origin] = project = _project(tx, incoming, origin)
+            here[origin] = project = fitting.project(tx, incoming, origin)
             tx.projects.add(project)
             tx.announce(Change(ChangeKind.CREATED, project.id, project.owner_id))
             tally.projects += 1
@@ -67,35 +73,34 @@ def add_projects(tx: Transaction, batch: Sequence[IncomingProject]) -> tuple[Tal
 
 def add_conversations(
     tx: Transaction, batch: Sequence[IncomingConversation], project_ids: Mapping[str, str]
-) -> Tally:
-    origins = [_conversation_origin(incoming) for incoming in batch]
-    here = _by_origin(tx, tx.conversations.with_origins(origins), tx.conversations.get(_jazz_ids(origins)))
+) -> tuple[Tally, list[Unfinished]]:
+    """Takes those that `fitting.checked` gave. A long one gets only its first messages."""
+    here = _conversations_here(tx, [incoming.origin or "" for incoming in batch])
     filed_in = [project_ids.get(incoming.project_key or "") for incoming in batch]
     # A project may have been deleted meanwhile, and an import never shows anything to colleagues.
     private = {p.id for p in tx.projects.get(set(filter(None, filed_in))).values() if not p.shared}
 
-    tally = Tally()
+    tally, unfinished = Tally(), []
     conversations: list[Conversation] = []
     messages: list[Message] = []
     versions: list[AnswerVersion] = []
-    for origin, project_id, incoming in zip(origins, filed_in, batch, strict=True):
-        if origin in here:
-            grown = len(_shown(incoming)) > here[origin].message_count
-            tally.skipped[Skip.GROWN if grown else Skip.PRESENT] += 1
+    for project_id, incoming in zip(filed_in, batch, strict=True):
+        stored = here.get(incoming.origin or "")
+        if stored and stored.message_count >= len(incoming.messages):
+            tally.skipped[Skip.PRESENT] += 1
             continue
-        try:
-            conversation = _conversation(tx, incoming)
-            its_messages, its_versions = _messages(tx, conversation, _shown(incoming))
-        except Skipped as skipped:
-            tally.skipped[skipped.reason] += 1
-            continue
-        conversation.origin, conversation.project_id = origin, project_id if project_id in private else None
-        here[origin] = conversation
-        conversations.append(conversation)
-        messages += its_messages
-        versions += its_versions
-        tally.skipped += incoming.left_out
-        tally.skipped[Skip.NOT_SHOWN] += len(incoming.messages) - len(its_messages)
+        made = fitting.conversation(tx, incoming)
+        if not stored:
+            here[incoming.origin or ""] = stored = made
+            made.project_id = project_id if project_id in private else None
+            step = _step(incoming.messages, 0)
+            its_messages, its_versions = fitting.next_messages(tx, made, step, made.created_at)
+            conversations.append(made)
+            messages += its_messages
+            versions += its_versions
+            tally.skipped += incoming.left_out
+        if stored.message_count < len(incoming.messages):
+            unfinished.append(Unfinished(stored.id, incoming.messages, made))
 
     if conversations:
         tx.conversations.add(conversations)
@@ -103,20 +108,55 @@ def add_conversations(
         tx.answers.save(versions)
         writing.announce(tx, [(None, conversation) for conversation in conversations])
     tally.conversations, tally.messages = len(conversations), len(messages)
-    return tally
+    return tally, unfinished
 
 
-def _origin(named: str | None, *contents: object) -> str:
-    """Something without an id is known by its contents."""
-    if named and _PLAIN_ORIGIN.fullmatch(named):
-        return named
-    parts = [part.timestamp() if isinstance(part, datetime) else part for part in contents]
-    return "sha256:" + hashlib.sha256(ascii(named or parts).encode()).hexdigest()
+def add_more(tx: Transaction, unfinished: Unfinished) -> Tally:
+    """Adds the next messages, if the conversation here ends as the file has it and is not shared."""
+    conversation_id, sources, whole = unfinished
+    stored = tx.conversations.get([conversation_id]).get(conversation_id)
+    if stored is None or (count := stored.message_count) >= len(sources):
+        return Tally()
+    [last] = tx.messages.spans([Span(conversation_id, count, count)])
+    shared = any(project.shared for project in tx.projects.get([stored.project_id or ""]).values())
+    if shared or (last and not fitting.is_copy(tx, last[0], sources[count - 1])):
+        return Tally(skipped=Counter([Skip.DIVERGED]))
+
+    with writing.editing(tx, stored):
+        time = last[0].created_at if last else stored.created_at
+        messages, versions = fitting.next_messages(tx, stored, _step(sources, count), time)
+        stored.updated_at, stored.retained_from = max(stored.updated_at, whole.updated_at), tx.now
+        if not stored.title_chosen:
+            stored.title, stored.title_chosen = whole.title, whole.title_chosen
+    tx.messages.add(messages)
+    tx.answers.save(versions)
+    return Tally(messages=len(messages))
 
 
-def _conversation_origin(incoming: IncomingConversation) -> str:
-    texts = (message.text for message in incoming.messages)
-    return _origin(incoming.origin, incoming.title, incoming.created_at, *texts)
+def link_forks(tx: Transaction, batch: Sequence[IncomingFork]) -> None:
+    """Tells each imported fork where it came from, if its original is here too."""
+    pairs = [(fitting.origin_of(each.origin), fitting.origin_of(each.original)) for each in batch]
+    here = _conversations_here(tx, [origin for pair in pairs for origin in pair])
+    for (origin, original_origin), incoming in zip(pairs, batch, strict=True):
+        fork, original = here.get(origin), here.get(original_origin)
+        if not fork or not original or not fork.origin or fork.forked_from_message_id or fork is original:
+            continue
+        if 1 <= incoming.position <= original.message_count:
+            [[message_id]] = tx.messages.ids([Span(original.id, incoming.position, incoming.position)])
+            with writing.editing(tx, fork):
+                fork.forked_from_conversation_id, fork.forked_from_message_id = original.id, message_id
+
+
+def _step(messages: Sequence[IncomingMessage], start: int) -> Sequence[IncomingMessage]:
+    end, room = start, STEP_COST
+    while end < len(messages) and room > 0:
+        room -= cost(messages[end])
+        end += 1
+    return messages[start:end]
+
+
+def _conversations_here(tx: Transaction, origins: Sequence[str]) -> dict[str, Conversation]:
+    return _by_origin(tx, tx.conversations.with_origins(origins), tx.conversations.get(_jazz_ids(origins)))
 
 
 def _jazz_ids(origins: Sequence[str]) -> set[str]:
@@ -129,107 +169,3 @@ def _by_origin(
     """What an earlier import made, and what the file was itself exported from."""
     own = {JAZZ_ORIGIN + row.id: row for row in originals.values() if row.owner_id == tx.caller.person_id}
     return own | {row.origin: row for row in copies if row.origin}
-
-
-def _project(tx: Transaction, incoming: IncomingProject, origin: str) -> Project:
-    created_at = _time(tx, incoming.created_at) or tx.now
-    return Project(
-        id=new_id(IdKind.PROJECT),
-        owner_id=tx.caller.person_id,
-        name=_fitted(incoming.name, inputs.MAX_PROJECT_NAME_LENGTH) or "Imported project",
-        description=_fitted(incoming.description, inputs.MAX_PROJECT_DESCRIPTION_LENGTH),
-        shared=False,
-        created_at=created_at,
-        updated_at=_time(tx, incoming.updated_at) or created_at,
-        origin=origin,
-    )
-
-
-def _shown(incoming: IncomingConversation) -> list[IncomingMessage]:
-    return [message for message in incoming.messages if message.text.strip()]
-
-
-def _conversation(tx: Transaction, incoming: IncomingConversation) -> Conversation:
-    shown = _shown(incoming)
-    title = _fitted(incoming.title, inputs.MAX_TITLE_LENGTH) if incoming.title_chosen else None
-    questions = (writing.title_from(repair(m.text)) for m in shown if m.role is Role.USER)
-    conversation = writing.blank_conversation(tx, title or next(questions, None), None)
-
-    times = [time for message in shown if (time := _time(tx, message.created_at))]
-    updated_at = _time(tx, incoming.updated_at)
-    conversation.created_at = _time(tx, incoming.created_at) or min(times, default=updated_at or tx.now)
-    conversation.updated_at = updated_at or max([conversation.created_at, *times])
-    if incoming.archived:
-        conversation.archived_at = _time(tx, incoming.archived_at) or conversation.updated_at
-    conversation.pinned = incoming.pinned
-    conversation.scope = incoming.scope and _scope(incoming.scope)
-    conversation.message_count = len(shown)
-    return conversation
-
-
-def _scope(scope: Scope) -> Scope:
-    """It is never dropped or cut: the conversation would then be answerable, or another subject's."""
-    texts = (scope.subject_id, scope.draft_key, scope.return_url)
-    try:
-        return inputs.valid_scope(
-            Scope(scope.kind, repair(scope.label), *(t and repair(t) for t in texts)), []
-        )
-    except JazzError as error:
-        raise Skipped(Skip.BAD_SCOPE, "".join(error.field or ["subjectId"])) from None
-
-
-def _messages(
-    tx: Transaction, conversation: Conversation, shown: Sequence[IncomingMessage]
-) -> tuple[list[Message], list[AnswerVersion]]:
-    messages, versions = [], []
-    time = conversation.created_at
-    for position, incoming in enumerate(shown, 1):
-        time = _time(tx, incoming.created_at) or time
-        request_id = repair(incoming.host_request_id or "")[: inputs.MAX_REFERENCE_LENGTH]
-        message = Message(
-            id=new_id(IdKind.MESSAGE),
-            conversation_id=conversation.id,
-            position=position,
-            role=incoming.role,
-            text=repair(incoming.text),
-            created_at=time,
-            applied=incoming.applied,
-            host_request_id=request_id if request_id.strip() else None,
-            truncated=incoming.truncated,
-        )
-        if incoming.versions:
-            versions += _versions(tx, message, incoming)
-            message.version, message.version_count = incoming.version, len(incoming.versions)
-        messages.append(message)
-    return messages, versions
-
-
-def _versions(tx: Transaction, message: Message, incoming: IncomingMessage) -> list[AnswerVersion]:
-    """No model is kept: admins read models' names in the feedback totals, and a file can claim any."""
-    numbers = sorted(version.version for version in incoming.versions)
-    whole = numbers == list(range(1, len(numbers) + 1))[:MAX_VERSIONS] and incoming.version in numbers
-    if not whole or message.role is not Role.ASSISTANT or not all(v.text.strip() for v in incoming.versions):
-        raise Skipped(Skip.DAMAGED, "versions")
-    versions = [
-        AnswerVersion(
-            conversation_id=message.conversation_id,
-            message_id=message.id,
-            version=version.version,
-            created_at=_time(tx, version.created_at) or message.created_at,
-            text=repair(version.text),
-            truncated=version.truncated,
-            rating=version.rating,
-            comment=_fitted(version.comment, inputs.MAX_COMMENT_LENGTH) if version.rating else None,
-        )
-        for version in incoming.versions
-    ]
-    return [replace(v, text=None) if v.version == incoming.version else v for v in versions]
-
-
-def _fitted(text: str | None, limit: int) -> str | None:
-    return cut(repair((text or "").strip()), limit) or None
-
-
-def _time(tx: Transaction, time: datetime | None) -> datetime | None:
-    """An impossible time counts as missing. One in the future would stay at the top of every list."""
-    return time.astimezone(UTC) if time and _EARLIEST <= time <= tx.now + _CLOCK_SKEW else None

@@ -1,4 +1,4 @@
-"""History as a file describes it. Nothing here is trusted yet: `importing` checks and stores it."""
+"""History as a file describes it. Nothing here is trusted yet: `fitting` checks it."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ class Skip(StrEnum):
     """Why something was left out. Each reads well after a count."""
 
     PRESENT = "conversations that are already here"
-    GROWN = "conversations that are already here with fewer messages (delete one here to import it afresh)"
+    DIVERGED = "longer copies of conversations that differ or are shared here (delete yours to import them)"
     PRESENT_PROJECT = "projects that are already here"
     EMPTY = "conversations with no visible message"
     TOO_LARGE = "conversations over the size limit"
@@ -58,6 +58,15 @@ class IncomingMessage:
 
 
 @dataclass(slots=True)
+class IncomingFork:
+    """The origins of a fork and of its original, and the place in the original where it was made."""
+
+    origin: str
+    original: str
+    position: int
+
+
+@dataclass(slots=True)
 class IncomingConversation:
     # The product that it comes from and its id there, as "claude:1f0c...". None if it has no id.
     origin: str | None
@@ -72,6 +81,7 @@ class IncomingConversation:
     scope: Scope | None = None
     # The file's own id of the project.
     project_key: str | None = None
+    fork: IncomingFork | None = None
     left_out: Counter[str] = field(default_factory=Counter)
 
 

@@ -2,10 +2,12 @@
 
 import asyncio
 import os
+import signal
 import zipfile
+from collections.abc import Awaitable
 from contextlib import aclosing
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated
+from typing import IO, TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -14,6 +16,8 @@ from jazz.cli.common import Demo, Person, Workspace, fail, read_settings, warn, 
 
 if TYPE_CHECKING:
     from domain.ports import Store
+
+Result = TypeVar("Result")
 
 _PRODUCTS = {"chatgpt": "ChatGPT", "claude": "Claude", "jazz": "Jazz", None: "the file"}
 
@@ -45,10 +49,10 @@ def import_file(
             def show(done: int, total: int) -> None:
                 progress.update(bar, completed=done, total=total)
 
-            try:
-                product, tally = asyncio.run(import_history(store, caller, source, Limits(), show))
-            except KeyboardInterrupt:
-                fail("Stopped. What was imported is kept; importing again adds only the rest.")
+            product, tally = _run(
+                import_history(store, caller, source, Limits(), show),
+                "Stopped. What was imported is kept; importing again adds only the rest.",
+            )
 
     counts = f"{_count(tally.conversations, 'conversation')}, {_count(tally.messages, 'message')}"
     print(f"Imported {counts} and {_count(tally.projects, 'project')} from {_PRODUCTS[product]}.")
@@ -75,7 +79,7 @@ def export(
     with open_store(settings) as store:
         try:
             with whole_or_nothing(output) as partial, partial.open("wb") as file:
-                asyncio.run(_write_history(store, caller, file))
+                _run(_write_history(store, caller, file), "Stopped. Nothing was written.")
         except OSError as error:
             fail(f"Cannot write {output}: {error.strerror}.")
     with zipfile.ZipFile(output) as archive:
@@ -83,6 +87,23 @@ def export(
     print(f"Exported {_count(conversations, 'conversation')} to {output}.")
     if not conversations:
         warn("This person has no conversations here. Check --workspace, --person and JAZZ_DATABASE_URL.")
+
+
+def _run(work: Awaitable[Result], if_stopped: str) -> Result:
+    """Ctrl-C waits for the step in hand. Asyncio's own way closes files that a thread still uses."""
+    from anyio import CancelScope
+
+    async def until_interrupted() -> tuple[Result] | None:
+        loop = asyncio.get_running_loop()
+        with CancelScope() as scope:
+            before = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(scope.cancel))
+            try:
+                return (await work,)
+            finally:
+                signal.signal(signal.SIGINT, before)
+        return None
+
+    return (asyncio.run(until_interrupted()) or fail(if_stopped))[0]
 
 
 async def _write_history(store: "Store", caller: Caller, file: IO[bytes]) -> None:

@@ -135,7 +135,7 @@ class _Archive:
 
     def _add_json(self, part: Part) -> None:
         if part.opens:
-            entry = native.conversation_entry(part.conversation, part.project)
+            entry = native.conversation_entry(part)
             self._json.write(self._separator + _opening(entry, "messages"))
             self._separator = b",\n"
         for message in part.messages:

@@ -1,7 +1,6 @@
 """Runs an import: reads a batch in a thread, stores it in one short transaction, and goes on."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import dataclass, field
 from typing import IO
 
@@ -11,21 +10,19 @@ from domain.callers import Caller
 from domain.errors import JazzError
 from domain.ports import Store
 from domain.transfer import importing
-from domain.transfer.importing import Tally
-from domain.transfer.incoming import IncomingConversation, IncomingProject
+from domain.transfer.importing import ROW_COST, STEP_COST, Tally
+from domain.transfer.incoming import IncomingConversation, IncomingFork, IncomingProject
 from jazz.transfer.limits import Limits
 from jazz.transfer.reader import Entry, ExportReader
 
-# The cost of a transaction, in characters: indexing the text, plus a fixed amount for each row.
-_BATCH_COST = 200_000
-_ROW_COST = 400
-_PROJECT_COST = 4_000
+_PROJECT_COST = _FORK_COST = 10 * ROW_COST
 
 
 @dataclass(slots=True)
 class _Batch:
     projects: list[IncomingProject] = field(default_factory=list)
     conversations: list[IncomingConversation] = field(default_factory=list)
+    forks: list[IncomingFork] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     last: bool = True
     # What stopped the reading. The entries before it are good.
@@ -37,18 +34,20 @@ async def import_history(
 ) -> tuple[str | None, Tally]:
     """Gives the file's format and the counts. `on_progress(done, total)` may raise a JazzError to stop."""
     reader = await to_thread.run_sync(ExportReader, file, limits)
-    tally = Tally()
+    entries, tally = reader.entries(), Tally()
     project_ids: dict[str, str] = {}
+
+    def report() -> None:
+        on_progress(reader.bytes_read, reader.total_bytes)
+
     try:
-        with closing(reader.entries()) as entries:
-            while True:
-                batch = await to_thread.run_sync(_next_batch, entries)
-                on_progress(reader.bytes_read, reader.total_bytes)
-                await _store(store, caller, batch, tally, project_ids)
-                if batch.fault:
-                    raise batch.fault
-                if batch.last:
-                    return reader.format, tally
+        while True:
+            batch = await to_thread.run_sync(_next_batch, entries)
+            await _store(store, caller, batch, tally, project_ids, report)
+            if batch.fault:
+                raise batch.fault
+            if batch.last:
+                return reader.format, tally
     except JazzError as error:
         if tally.conversations:
             error.message += (
@@ -65,15 +64,17 @@ def _next_batch(entries: Iterator[Entry]) -> _Batch:
         for entry in entries:
             if isinstance(entry, IncomingConversation):
                 batch.conversations.append(entry)
-                texts = [part.text for message in entry.messages for part in (message, *message.versions)]
-                cost += sum(map(len, texts)) + len(entry.title) + _ROW_COST * (len(texts) + 2)
+                cost += sum(map(importing.cost, entry.messages)) + len(entry.title) + 2 * ROW_COST
             elif isinstance(entry, IncomingProject):
                 batch.projects.append(entry)
                 cost += _PROJECT_COST + len(entry.name) + len(entry.description or "")
+            elif isinstance(entry, IncomingFork):
+                batch.forks.append(entry)
+                cost += _FORK_COST + len(entry.origin) + len(entry.original)
             else:
                 batch.skipped.append(entry)
-                cost += _ROW_COST
-            if cost >= _BATCH_COST:
+                cost += ROW_COST
+            if cost >= STEP_COST:
                 batch.last = False
                 break
     except JazzError as fault:
@@ -82,12 +83,28 @@ def _next_batch(entries: Iterator[Entry]) -> _Batch:
 
 
 async def _store(
-    store: Store, caller: Caller, batch: _Batch, tally: Tally, project_ids: dict[str, str]
+    store: Store,
+    caller: Caller,
+    batch: _Batch,
+    tally: Tally,
+    project_ids: dict[str, str],
+    report: Callable[[], None],
 ) -> None:
+    report()
     tally.skipped.update(batch.skipped)
     if batch.projects:
         added, ids = await store.write(caller, importing.add_projects, batch.projects)
         tally.add(added)
         project_ids.update(ids)
     if batch.conversations:
-        tally.add(await store.write(caller, importing.add_conversations, batch.conversations, project_ids))
+        added, unfinished = await store.write(
+            caller, importing.add_conversations, batch.conversations, project_ids
+        )
+        tally.add(added)
+        for conversation in unfinished:
+            while (added := await store.write(caller, importing.add_more, conversation)).messages:
+                tally.add(added)
+                report()
+            tally.add(added)
+    if batch.forks:
+        await store.write(caller, importing.link_forks, batch.forks)

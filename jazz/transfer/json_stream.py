@@ -1,7 +1,7 @@
 """Cuts a JSON document of any size into values, for `json` to parse one at a time.
 
-Only brackets and strings are followed here, so a value that is too large or wrong inside can be passed
-over. ijson cannot do that, and its C parser turns half a surrogate pair into other characters.
+Not ijson: its C parser reads half a surrogate pair as "?" or as another letter, or fails; its Python one
+alone takes an import's whole time budget; and neither can go on after one bad or oversized value.
 """
 
 import codecs

@@ -9,16 +9,18 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from pydantic.alias_generators import to_camel
 
 from domain.errors import ErrorCode, JazzError
+from domain.records import AnswerVersion, Message, Project, Rating, Role, Scope, ScopeKind
+from domain.transfer.exporting import Part
 from domain.transfer.incoming import (
     JAZZ_ORIGIN,
     IncomingConversation,
+    IncomingFork,
     IncomingMessage,
     IncomingProject,
     IncomingVersion,
     Skip,
     Skipped,
 )
-from domain.records import AnswerVersion, Conversation, Message, Project, Rating, Role, Scope, ScopeKind
 from jazz.transfer.limits import wrong_file
 from jazz.transfer.loose import Json, as_time
 
@@ -81,6 +83,10 @@ class _Message(_Entry):
     versions: list[_Version] = Field(default_factory=list, fail_fast=True)
 
 
+class _ForkPoint(_Original):
+    position: int
+
+
 class _Conversation(_Original):
     title: str = ""
     title_chosen: bool = True
@@ -88,6 +94,7 @@ class _Conversation(_Original):
     pinned: bool = False
     project_id: str | None = None
     scope: _Scope | None = None
+    forked_from: _ForkPoint | None = None
     messages: list[Any]
 
 
@@ -130,7 +137,15 @@ def read_conversation(entry: object) -> IncomingConversation:
         pinned=source.pinned,
         scope=Scope(**vars(source.scope)) if source.scope else None,
         project_key=source.project_id,
+        fork=_fork(source),
     )
+
+
+def _fork(source: _Conversation) -> IncomingFork | None:
+    point, origin = source.forked_from, source.first_origin()
+    if point and origin and (original := point.first_origin()):
+        return IncomingFork(origin, original, point.position)
+    return None
 
 
 def _bad_field(error: ValidationError) -> str:
@@ -155,9 +170,14 @@ def project_entry(project: Project) -> Json:
     }
 
 
-def conversation_entry(conversation: Conversation, project: Project | None) -> Json:
+def conversation_entry(part: Part) -> Json:
     """Without its messages, which are written a page at a time. A colleague's project is not exported."""
-    scope = conversation.scope
+    conversation, project, scope, fork = (
+        part.conversation,
+        part.project,
+        part.conversation.scope,
+        part.forked_from,
+    )
     return {
         "id": conversation.id,
         "origin": conversation.origin,
@@ -169,6 +189,8 @@ def conversation_entry(conversation: Conversation, project: Project | None) -> J
         "pinned": conversation.pinned,
         "projectId": project.id if project and project.owner_id == conversation.owner_id else None,
         "scope": {to_camel(name): value for name, value in asdict(scope).items()} if scope else None,
+        "forkedFrom": fork
+        and {"id": fork.original.id, "origin": fork.original.origin, "position": fork.position},
     }
 
 

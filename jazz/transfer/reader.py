@@ -1,10 +1,11 @@
 """Tells whose export a file is, and reads it one entry at a time."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import IO, Any
 
-from domain.transfer.incoming import IncomingConversation, IncomingProject, Skip, Skipped
+from domain.transfer import fitting
+from domain.transfer.incoming import IncomingConversation, IncomingFork, IncomingProject, Skip, Skipped
 from jazz.transfer import chatgpt, claude, native
 from jazz.transfer.archive import Document, find_documents
 from jazz.transfer.json_stream import JsonStream, parse
@@ -12,7 +13,7 @@ from jazz.transfer.limits import Limits, wrong_file
 from jazz.transfer.loose import as_object
 
 # A string is the reason why an entry was skipped.
-Entry = IncomingConversation | IncomingProject | str
+Entry = IncomingConversation | IncomingProject | IncomingFork | str
 
 # The key that only that vendor's conversations have.
 _VENDORS = {
@@ -34,8 +35,8 @@ class ExportReader:
         self.total_bytes = sum(document.size for document in self._documents)
         self.bytes_read = 0
 
-    def entries(self) -> Generator[Entry, None, None]:
-        """Projects come before the conversations that are filed in them."""
+    def entries(self) -> Iterator[Entry]:
+        """Projects come before the conversations that are filed in them, and forks' links after."""
         for document in self._documents:
             yield from self._read(document)
             self.bytes_read = self._bytes_before = self._bytes_before + document.size
@@ -55,8 +56,7 @@ class ExportReader:
         if header.get("format") == native.FORMAT:
             native.check_version(header.get("version"))
             self.format = "jazz"
-            yield from self._under(document, "projects", native.read_project)
-            yield from self._under(document, "conversations", native.read_conversation)
+            yield from self._jazz_entries(document)
         elif header.keys() & _VENDORS:
             with document.open() as file:
                 stream = JsonStream(file.read, self._limits)
@@ -66,6 +66,18 @@ class ExportReader:
             yield from self._under(document, "conversations", self._vendor_conversation)
         else:
             raise wrong_file(_NOT_AN_EXPORT)
+
+    def _jazz_entries(self, document: Document) -> Iterator[Entry]:
+        yield from self._under(document, "projects", native.read_project)
+        has_forks = False
+        for entry in self._under(document, "conversations", native.read_conversation):
+            has_forks |= isinstance(entry, IncomingConversation) and entry.fork is not None
+            yield entry
+        # A fork can come before its original. Reading again takes no memory, as a list of them would.
+        if has_forks:
+            for entry in self._under(document, "conversations", native.read_conversation):
+                if isinstance(entry, IncomingConversation) and entry.fork:
+                    yield entry.fork
 
     def _under(self, document: Document, wanted: str, read: Callable[[Any], Entry]) -> Iterator[Entry]:
         """The keys can come in any order, so each list gets a pass of its own."""
@@ -104,7 +116,8 @@ class ExportReader:
 
 def _entry(value: bytes | None, read: Callable[[Any], Entry]) -> Entry:
     try:
-        return read(parse(value))
+        entry = read(parse(value))
+        return fitting.checked(entry) if isinstance(entry, IncomingConversation) else entry
     except Skipped as skipped:
         return skipped.reason
 

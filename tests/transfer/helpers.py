@@ -12,6 +12,7 @@ _CONVERSATIONS = """query($filter: ConversationFilter!, $after: String) {
     pageInfo { hasNextPage endCursor }
     nodes {
       title state pinned createdAt updatedAt archivedAt messageCount project { name createdAt }
+      forkedFrom { conversation { title createdAt } }
       scope { kind subjectId draftKey label returnUrl }
       messages(first: 20) { nodes {
         role text applied hostRequestId truncated createdAt version versionCount
@@ -82,6 +83,12 @@ def document(archive):
     return json.loads(members(archive)["conversations.json"])
 
 
+def all_texts(api):
+    """Every message of the caller's only conversation, however many there are."""
+    [conversation] = document(exported(api))["conversations"]
+    return texts(conversation)
+
+
 def history(api):
     """Every conversation without its ids, newest first, the archived ones last."""
     found = []
@@ -121,3 +128,19 @@ def create_project(api, name, **fields):
 
 def act(api, mutation, node_id):
     api.mutate(f"mutation($id: ID!) {{ {mutation}(id: $id) {{ userErrors {{ message }} }} }}", id=node_id)
+
+
+def message_ids(api, conversation_id):
+    query = "query($id: ID!) { conversation(id: $id) { messages { nodes { id } } } }"
+    return [message["id"] for message in api.one(query, id=conversation_id)["messages"]["nodes"]]
+
+
+def fork(api, message_id):
+    mutation = """mutation($id: ID!) {
+      conversationFork(input: {messageId: $id}) { conversation { id } userErrors { message } } }"""
+    return api.mutate(mutation, id=message_id)["conversation"]["id"]
+
+
+def jazz_file(*conversations, projects=()):
+    entries = [{"messages": [{"role": "USER", "text": "Hello"}], **entry} for entry in conversations]
+    return {"format": "jazz-export", "version": 1, "projects": projects, "conversations": entries}

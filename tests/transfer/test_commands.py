@@ -1,13 +1,16 @@
 """`jazz import` and `jazz export`, as real processes."""
 
+import json
 import os
 import pty
+import signal
 import subprocess
 
 import pytest
 
 from tests.support.process import JAZZ, environment, run_jazz
-from tests.transfer.helpers import SAMPLES, document, history, imported, titles
+from tests.support.server import eventually
+from tests.transfer.helpers import SAMPLES, chat, document, history, imported, titles
 
 ADA = ("--workspace", "acme", "--person", "ada")
 
@@ -33,6 +36,23 @@ def test_the_commands_import_and_export_beside_a_running_server(server, api, tmp
     assert history(bo) == history(api)
 
 
+def test_ctrl_c_stops_an_import_with_one_line_and_the_next_run_adds_the_rest(sqlite_server, tmp_path):
+    api = sqlite_server.client()
+    # The entries after the first batch keep the reader busy, and cost the database nothing.
+    first, last = chat("first", "x" * 400_000), chat("last", "Hello")
+    (tmp_path / "big.json").write_text(json.dumps([first, *[0] * 5_000_000, last]))
+    command = [*JAZZ, "import", "big.json", "--workspace", api.workspace, "--person", "ada"]
+    variables = environment(tmp_path, {"database_url": sqlite_server.settings.database_url})
+    with subprocess.Popen(command, cwd=tmp_path, env=variables, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            eventually(lambda: titles(api), seconds=120)
+        finally:
+            process.send_signal(signal.SIGINT)
+        [line] = process.stderr.readlines()
+    assert process.returncode == 1 and "importing again adds only the rest" in line
+    assert imported(api, [first, last])["conversations"] == 1
+
+
 def test_a_terminal_shows_a_progress_bar(tmp_path):
     terminal, device = pty.openpty()
     command = [*JAZZ, "import", SAMPLES / "claude.json", *ADA]
@@ -40,7 +60,7 @@ def test_a_terminal_shows_a_progress_bar(tmp_path):
     subprocess.run(
         command, cwd=tmp_path, env=variables, stdout=device, stderr=device, check=True, timeout=120
     )
-    with open(device, "wb"), open(terminal, "rb"):
+    with os.fdopen(device, "wb"), os.fdopen(terminal, "rb"):
         shown = os.read(terminal, 100_000)
     assert b"Importing" in shown and b"100%" in shown
 

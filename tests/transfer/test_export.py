@@ -156,7 +156,8 @@ def test_a_title_stays_text_in_the_downloads_name(sqlite_server):
     response = markdown(api, create(api, title='Café"\r\nSet-Cookie: a'))
     assert response.headers["content-type"] == "text/markdown; charset=utf-8"
     assert re.fullmatch(
-        r"""attachment; filename="[\d-]+ Caf_ Set-Cookie a.md"; filename\*=UTF-8''[\d-]+%20Caf%C3%A9%20Set-Cookie%20a.md""",
+        r"""attachment; filename="[\d-]+ Caf_ Set-Cookie a.md"; """
+        r"""filename\*=UTF-8''[\d-]+%20Caf%C3%A9%20Set-Cookie%20a.md""",
         response.headers["content-disposition"],
     )
 
@@ -168,5 +169,5 @@ def test_text_cannot_run_fetch_or_swallow_the_next_message_in_a_viewer(sqlite_se
     api = sqlite_server.client()
     source = markdown(api, create(api, text, text, "Next", "Use **`<b>`**", title=text)).text
     page = MarkdownIt("commonmark").render(source)
-    assert source.count(text) == 2 and "<strong><code>" in page
+    assert source.count(f"\n{text}\n") == 2 and "<strong><code>" in page
     assert page.count("<h2>") == 4 and not re.search("<script|<img|<!--", page)

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from domain.callers import Caller
 from domain.transfer.incoming import Skip
+from tests.support.server import eventually
 from tests.transfer.helpers import (
     act,
     chat,
@@ -16,6 +16,7 @@ from tests.transfer.helpers import (
     exported,
     history,
     imported,
+    jazz_file,
     projects,
     refusal,
     sample,
@@ -77,6 +78,7 @@ def test_a_jazz_export_gives_projects_scopes_pins_versions_and_feedback(api):
         ("Wake up here.", False),
         ("Beans, but", True),
     ]
+    assert slogans["forkedFrom"]["conversation"]["title"] == scoped["title"]
     assert answer["feedback"] == {"rating": "UP", "comment": "Short and clear"}
     assert (scoped["state"], scoped["scope"]["returnUrl"]) == ("ARCHIVED", "/queries/q-7")
     assert (scoped["messages"][0]["applied"], scoped["messages"][0]["hostRequestId"]) == (True, "req-9")
@@ -118,11 +120,6 @@ def test_nul_and_half_a_surrogate_pair_become_the_replacement_character(api, ven
     assert [conversation["title"], *texts(conversation)] == ["a\ufffdb\ufffdc\ufffdd\ufffd"] * 2
 
 
-def jazz_file(*conversations, projects=()):
-    entries = [{"messages": [{"role": "USER", "text": "Hello"}], **entry} for entry in conversations]
-    return {"format": "jazz-export", "version": 1, "projects": projects, "conversations": entries}
-
-
 @pytest.mark.parametrize("name", ["chatgpt", "claude", "jazz"])
 def test_importing_twice_adds_nothing(api, name):
     imported(api, sample(name))
@@ -136,11 +133,6 @@ def test_importing_twice_adds_nothing(api, name):
 def test_conversations_without_ids_are_known_by_their_contents(api):
     file = [chat(None, "One"), chat(None, "Two"), chat(None, "One")]
     assert [imported(api, file)["conversations"] for _ in range(2)] == [2, 0]
-
-
-def test_a_conversation_that_has_grown_since_its_import_is_reported(api):
-    imported(api, [chat("one", "Hello")])
-    assert imported(api, [chat("one", "Hello", "Hi")])["skipped"] == {Skip.GROWN: 1}
 
 
 def test_an_export_adds_nothing_where_it_came_from_by_any_route(server, api):
@@ -169,13 +161,18 @@ def test_a_deleted_conversation_comes_back_from_an_export_but_never_into_a_share
 def test_two_instances_that_import_one_file_at_once_store_it_once(database_url, start_server):
     clients = [start_server(database_url).client() for _ in range(2)]
     entries = [
-        {"id": f"conv_{n}", "projectId": "p", "messages": [{"role": "USER", "text": "x " * 9000}]}
+        {
+            "id": f"conv_{n}",
+            "projectId": "p",
+            "messages": [{"role": "USER", "text": "x " * 9000}] * (1 if n else 70),
+        }
         for n in range(60)
     ]
     file = jazz_file(*entries, projects=[{"id": "p", "name": "Plans"}])
     with ThreadPoolExecutor() as pool:
         summaries = list(pool.map(lambda client: imported(client, file), clients))
     assert sum(summary["conversations"] for summary in summaries) == 60
+    assert sum(summary["messages"] for summary in summaries) == 59 + 70
     assert clients[0].one("{ projects { nodes { conversationCount } } }")["nodes"] == [
         {"conversationCount": 60}
     ]
@@ -270,14 +267,15 @@ def test_a_file_cannot_file_a_conversation_in_a_colleagues_project(server, api):
     assert history(api)[0]["project"]["name"] == "Mine"
 
 
-def test_retention_counts_from_the_import(server, api):
+def test_retention_counts_from_the_import(database_url, start_server):
+    server = start_server(database_url)
+    api = server.client()
+    api.mutate("mutation { workspaceUpdate(input: {retentionDays: 2}) { userErrors { message } } }")
+    create(api, "Made before")
+    server.clock.advance(days=1)
     imported(api, sample("chatgpt"))
-
-    def retained_from(days):
-        before = server.clock() + timedelta(days=days)
-        caller = Caller(api.workspace, api.person)
-        return server.run(
-            server.services.store.read(caller, lambda tx: tx.conversations.longest_retained(before, 9))
-        )
-
-    assert (len(retained_from(-1)), len(retained_from(1))) == (0, 2)
+    server.clock.advance(days=1, hours=1)
+    eventually(lambda: "Made before" not in titles(api))
+    assert titles(api) == ["Café launch", "Old notes"]
+    server.clock.advance(days=1)
+    eventually(lambda: titles(api) == [])

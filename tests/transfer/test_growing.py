@@ -1,0 +1,86 @@
+"""A conversation is stored in steps, so a long one, or one that grew since, is carried on where it ends."""
+
+import io
+import json
+from datetime import datetime
+from itertools import count
+
+import pytest
+
+from domain.callers import Caller
+from domain.errors import Unavailable
+from domain.transfer.incoming import Skip
+from jazz.transfer.importer import import_history
+from jazz.transfer.limits import Limits
+from tests.transfer.helpers import (
+    act,
+    all_texts,
+    chat,
+    create_project,
+    history,
+    imported,
+    jazz_file,
+    texts,
+)
+
+LONG = [f"{n} " + "x" * 50_000 for n in range(30)]
+
+
+def only_id(api):
+    [node] = api.one("{ conversations { nodes { id } } }")["nodes"]
+    return node["id"]
+
+
+def test_a_long_conversation_is_stored_in_steps_and_carried_on_after_an_interruption(server, api):
+    file, reports = io.BytesIO(json.dumps([chat("long", *LONG)]).encode()), count()
+
+    def stop_at_the_second_report(*_):
+        if next(reports):
+            raise Unavailable("Stopped.")
+
+    store, caller = server.services.store, Caller(api.workspace, api.person)
+    with pytest.raises(Unavailable):
+        server.run(import_history(store, caller, file, Limits(), stop_at_the_second_report))
+    [before] = history(api)
+    assert 0 < before["messageCount"] < len(LONG)
+    summary = imported(api, [chat("long", *LONG)])
+    assert (summary["conversations"], summary["messages"]) == (0, len(LONG) - before["messageCount"])
+    assert all_texts(api) == LONG
+    assert history(api)[0]["updatedAt"] == before["updatedAt"]
+
+
+def test_a_later_export_adds_a_conversations_new_messages_and_keeps_the_persons_changes(api):
+    imported(api, [chat("one", "Hello\0")])
+    key = only_id(api)
+    act(api, "conversationPin", key)
+    with api.sse("subscription { changes { kind id } }") as changes:
+        assert changes.event()["kind"] == "RESYNC"
+        summary = imported(api, [chat("one", "Hello\0", "Tangerine", title="Renamed there")])
+        assert changes.event() == {"kind": "UPDATED", "id": key}
+    assert (summary["conversations"], summary["messages"], summary["skipped"]) == (0, 1, {})
+    [grown] = history(api)
+    assert (grown["title"], grown["pinned"], texts(grown)) == ("one", True, ["Hello\ufffd", "Tangerine"])
+    assert api.one('{ conversations(filter: {search: "tanger"}) { nodes { id } } }')["nodes"] == [{"id": key}]
+
+
+def test_an_empty_conversation_that_grew_gets_its_title_and_date(api):
+    imported(api, jazz_file({"id": "a", "messages": [], "createdAt": "2024-01-01T00:00:00Z"}))
+    imported(api, jazz_file({"id": "a", "updatedAt": "2024-02-01T00:00:00Z"}))
+    [grown] = history(api)
+    assert (grown["title"], texts(grown)) == ("Hello", ["Hello"])
+    assert datetime.fromisoformat(grown["updatedAt"]).month == 2
+
+
+def test_a_conversation_that_went_another_way_is_left_alone(api):
+    imported(api, [chat("one", "Hello", "Hi")])
+    assert imported(api, [chat("one", "Hello", "Retried", "More")])["skipped"] == {Skip.DIVERGED: 1}
+    assert all_texts(api) == ["Hello", "Hi"]
+
+
+def test_new_messages_are_not_added_where_colleagues_would_read_them(api):
+    imported(api, [chat("one", "Hello")])
+    move = """mutation($id: ID!, $project: ID) {
+      conversationMove(id: $id, projectId: $project) { userErrors { message } } }"""
+    api.mutate(move, id=only_id(api), project=create_project(api, "All", shared=True))
+    assert imported(api, [chat("one", "Hello", "Secret")])["skipped"] == {Skip.DIVERGED: 1}
+    assert all_texts(api) == ["Hello"]
