@@ -1,5 +1,6 @@
 """Loading LiteLLM, which takes seconds, and setting it up to be quiet and to stay off the network."""
 
+import gc
 import importlib
 import logging
 import os
@@ -36,8 +37,8 @@ def load_litellm() -> Any:
     # Its estimates cost CPU, and could be taken for the provider's count.
     litellm.disable_token_counter = True
     litellm.disable_hf_tokenizer_download = True
-    # Not every provider takes `stream_options`.
-    litellm.drop_params = True
     # An answer may repeat itself, as a column of zeros does. The output limit ends a real loop.
     litellm.REPEATED_STREAMING_CHUNK_LIMIT = sys.maxsize
+    # Or each full collection would walk all that was just imported, while every request waits.
+    gc.freeze()
     return litellm

@@ -42,7 +42,8 @@ def embedded_route(name: str, settings: Settings, engine: Engine) -> Route:
 
     context = _context_override(name, settings) or _EMBEDDED_CONTEXT_TOKENS
     profile = _split_context(name, context, min(settings.max_output_tokens, context // 3))
-    return Route(profile, {"input_cost_per_token": 0, "output_cost_per_token": 0}, arguments_for(engine))
+    free = {"input_cost_per_token": 0, "output_cost_per_token": 0}
+    return Route(profile, free, arguments_for(engine, context))
 
 
 def hosted_route(name: str, settings: Settings) -> Route:
@@ -64,7 +65,10 @@ def hosted_route(name: str, settings: Settings) -> Route:
     )
     # The address and the key are the chosen model's provider's. Any other reads its own variables.
     access = _access(provider, settings) if provider == _place(chosen)[1] else {}
-    return Route(profile, entry, {"model": name, **access})
+    arguments: dict[str, Any] = {"model": name, **access}
+    if provider.startswith("ollama") and (context := _context_override(name, settings)):
+        arguments["num_ctx"] = context  # Or Ollama silently cuts the prompt to its own default size.
+    return Route(profile, entry, arguments)
 
 
 def _context_override(name: str, settings: Settings) -> int | None:

@@ -61,7 +61,7 @@ class Script:
     pace: float = 0  # Seconds between chunks.
     usage: Usage | None = field(default_factory=Usage)
     finish: str = "stop"  # Or "length", "content_filter".
-    # After the chunks: "stall", "drop" (the connection), "eof" (a tidy end with no finish) or "error" (an event).
+    # After the chunks: "stall", "drop" (the connection), "eof" (an end with no finish) or "error" (an event).
     # In place of them: "html" (a 200 page), "json" (a 200 that is no completion) or "too_long".
     fault: str | None = None
     status: int = 200
@@ -95,6 +95,7 @@ class Request:
     wire: str
     headers: dict[str, str]
     body: dict
+    client_port: int = 0
     closed_early: bool = False
     ended: threading.Event = field(default_factory=threading.Event)
 
@@ -124,7 +125,7 @@ class Request:
 
 
 class Provider:
-    """Answers from the queue, else the question's directive, else `default`: a Script or Request -> Script."""
+    """Answers from the queue, else the question's directive, else `default`: a Script or its maker."""
 
     def __init__(self, default=None, *, port=0, alternation=False, max_prompt_characters=None, record=True):
         self.default = default or Script()
@@ -199,6 +200,7 @@ class Provider:
             return out.whole(404, {"error": {"message": "No such route."}})
         speak = AnthropicWire if path.endswith("/messages") else OpenAIWire
         request = Request(f"scripted-{next(self._numbers)}", speak.name, headers, json.loads(content))
+        request.client_port = out.client_port
         self._calls += 1
         self._open += 1
         if self._record:
@@ -267,6 +269,7 @@ class _Connection(asyncio.Protocol):
 
     def connection_made(self, transport):
         self.transport = transport
+        self.client_port = transport.get_extra_info("peername")[1]
         self.provider._transports.add(transport)
 
     def connection_lost(self, _error):

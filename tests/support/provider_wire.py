@@ -11,8 +11,8 @@ class Usage:
     input: int = 11
     output: int = 7
     cache_read: int = 0
-    cache_write: int = 0  # Anthropic only
-    reasoning: int = 0  # OpenAI only
+    cache_write: int = 0
+    reasoning: int = 0
 
 
 class OpenAIWire:
@@ -34,7 +34,10 @@ class OpenAIWire:
             "prompt_tokens": self.usage.input,
             "completion_tokens": self.usage.output,
             "total_tokens": self.usage.input + self.usage.output,
-            "prompt_tokens_details": {"cached_tokens": self.usage.cache_read},
+            "prompt_tokens_details": {
+                "cached_tokens": self.usage.cache_read,
+                "cache_write_tokens": self.usage.cache_write,
+            },
             "completion_tokens_details": {"reasoning_tokens": self.usage.reasoning},
         }
 
@@ -103,6 +106,8 @@ class AnthropicWire:
             "cache_creation_input_tokens": self.usage.cache_write,
             "output_tokens": self.usage.output if final else 1,
         }
+        if final and self.usage.reasoning:
+            counts["output_tokens_details"] = {"thinking_tokens": self.usage.reasoning}
         return {"usage": counts}
 
     def _close_block(self):

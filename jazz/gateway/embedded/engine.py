@@ -49,12 +49,16 @@ class Engine:
         if failure := await asyncio.shield(self._started):
             raise failure
 
-    async def answer(self, messages: Sequence[object], max_tokens: int) -> AsyncGenerator[Event]:
+    async def answer(
+        self, messages: Sequence[object], max_prompt_tokens: int, max_tokens: int
+    ) -> AsyncGenerator[Event]:
         """The worker's events for one answer, without end. Closing this stops the answer."""
         number = next(self._numbers)
         events = self._answers[number] = asyncio.Queue()
         try:
-            if not self._send(id=number, messages=messages, max_tokens=max_tokens):
+            if not self._send(
+                id=number, messages=messages, max_prompt_tokens=max_prompt_tokens, max_tokens=max_tokens
+            ):
                 events.put_nowait({"error": "stopped"})
             while True:
                 yield await events.get()
@@ -95,12 +99,11 @@ class Engine:
 
     async def _supervise(self) -> Event | None:
         """Runs the worker until it ends, and gives its account of a failed start."""
-        quiet = {} if sys.stderr.isatty() else {"HF_HUB_DISABLE_PROGRESS_BARS": "1"}
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", str(_WORKER), self._source),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            env={"HF_HUB_VERBOSITY": "error", "HF_HUB_DISABLE_TELEMETRY": "1", **quiet, **os.environ},
+            env={"HF_HUB_VERBOSITY": "error", "HF_HUB_DISABLE_TELEMETRY": "1", **os.environ},
             start_new_session=True,  # Ctrl-C is for the server, which lets running answers finish.
         )
         assert process.stdout
@@ -109,7 +112,7 @@ class Engine:
                 match event := json.loads(line):
                     case {"id": number} if number in self._answers:
                         self._answers[number].put_nowait(event)
-                    case {"state": "downloading"}:
+                    case {"state": "downloading"} if not sys.stderr.isatty():  # A terminal has the bar.
                         logger.warning("Downloading %s, once. Replies wait for it.", self._source)
                     case {"state": "ready"}:
                         self._input = process.stdin

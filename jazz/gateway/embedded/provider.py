@@ -16,7 +16,8 @@ class _Provider(litellm.CustomLLM):  # type: ignore[name-defined, misc]
     async def astreaming(
         self, *, model: str, messages: list[object], optional_params: dict[str, Any], client: Engine, **_: Any
     ) -> AsyncIterator[dict[str, Any]]:
-        async with aclosing(client.answer(messages, optional_params["max_tokens"])) as events:
+        limits = optional_params["max_prompt_tokens"], optional_params["max_tokens"]
+        async with aclosing(client.answer(messages, *limits)) as events:
             async for event in events:
                 if event.get("error") == "too_long":
                     raise litellm.ContextWindowExceededError("The prompt is too long.", model, _PROVIDER)
@@ -36,6 +37,6 @@ def _last_chunk(finish: str, prompt: int, answer: int) -> dict[str, Any]:
 litellm.custom_provider_map.append({"provider": _PROVIDER, "custom_handler": _Provider()})
 
 
-def arguments_for(engine: Engine) -> dict[str, Any]:
+def arguments_for(engine: Engine, max_prompt_tokens: int) -> dict[str, Any]:
     """What LiteLLM needs to reach that engine."""
-    return {"model": f"{_PROVIDER}/local", "client": engine}
+    return {"model": f"{_PROVIDER}/local", "client": engine, "max_prompt_tokens": max_prompt_tokens}

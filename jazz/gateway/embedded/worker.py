@@ -1,6 +1,6 @@
 """The program that fetches and runs the embedded model, in a process of its own.
 
-It reads JSON lines: {id, messages, max_tokens} starts an answer, and {id} alone stops it.
+It reads JSON lines: {id, messages, max_prompt_tokens, max_tokens} starts an answer, and {id} stops it.
 It writes {state} until the model is ready, then {id, text, finish, usage} or {id, error}.
 It ends when its input does, so it cannot outlive the server.
 """
@@ -15,6 +15,7 @@ from typing import Any
 
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
+from huggingface_hub.utils.tqdm import tqdm
 
 _FILES = [
     "config.json",
@@ -28,6 +29,17 @@ _FILES = [
 ]
 # Left to pick its likeliest token, a model this small repeats itself until the output limit.
 _SAMPLING = {"temperature": 0.4, "top_k": 40, "top_p": 0.9, "repetition_penalty": 1.1, "dry_multiplier": 0.8}
+
+
+class _Progress(tqdm):
+    """The hub draws three bars. This keeps the one that has the size of the whole download."""
+
+    def __init__(self, *, name: str | None = None, **options: Any) -> None:
+        options["disable"] = name != "huggingface_hub.snapshot_download" or not sys.stderr.isatty()
+        options["bar_format"] = (
+            "Downloading the model, once: {percentage:3.0f}%|{bar}| {n_fmt}B of {total_fmt}B"
+        )
+        super().__init__(name=name, **options)  # type: ignore[no-untyped-call]
 
 
 class Worker:
@@ -72,12 +84,18 @@ class Worker:
             return str(snapshot_download(source, allow_patterns=_FILES, local_files_only=True))
         except LocalEntryNotFoundError:
             self._send(state="downloading")
-            return str(snapshot_download(source, allow_patterns=_FILES))
+            return str(snapshot_download(source, allow_patterns=_FILES, tqdm_class=_Progress))
 
     def _answer(self, request: dict[str, Any]) -> None:
         number = request.pop("id")
         try:
-            asked = self._mistralrs.ChatCompletionRequest(model="default", stream=True, **request, **_SAMPLING)
+            # Reading a prompt cannot be stopped, and outside English it can be several times its estimate.
+            prompt = "".join(message["content"] for message in request["messages"])
+            if len(self._runner.tokenize_text(prompt, False, None)) > request.pop("max_prompt_tokens"):
+                raise ValueError("The prompt is too long.")
+            asked = self._mistralrs.ChatCompletionRequest(
+                model="default", stream=True, **request, **_SAMPLING
+            )
             # The runtime stops generating once its stream is dropped.
             for chunk in self._runner.send_chat_completion_request(asked):
                 if number not in self._wanted:

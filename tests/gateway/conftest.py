@@ -1,0 +1,48 @@
+import os
+
+import pytest
+
+from jazz.gateway.library import load_litellm
+from jazz.settings import sqlite_url
+from tests.support.server import Server, new_workspace
+
+MODELS = {"openai": "openai/gpt-4o", "anthropic": "anthropic/claude-sonnet-4-5"}
+
+
+@pytest.fixture(autouse=True)
+def no_provider_variables(monkeypatch):
+    """A developer's own keys and addresses must not decide where a call goes."""
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "OLLAMA_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def litellm_is_loaded():
+    load_litellm()
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def wire(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def wire_server(wire, shared_provider, tmp_path_factory):
+    database_url = sqlite_url(tmp_path_factory.mktemp(wire) / "jazz.db")
+    with Server(database_url, shared_provider, **shared_provider.settings(MODELS[wire])) as server:
+        yield server
+
+
+@pytest.fixture
+def api(wire_server, provider):
+    """Ada, in a new workspace, once for each wire format."""
+    return wire_server.client(workspace=new_workspace())
+
+
+@pytest.fixture
+def api_with(start_server, sqlite_file_url, provider):
+    """`api_with(model, **settings)` is Ada on a server of her own."""
+    return lambda model, **settings: start_server(
+        sqlite_file_url, **{**provider.settings(model), **settings}
+    ).client()
