@@ -19,6 +19,7 @@ MIN_SECRET_BYTES = 32
 SQLITE = "sqlite:///"
 POSTGRESQL = "postgresql+psycopg://"
 
+_QUOTES = "\"'“”„‘’"
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 # Kubernetes sets these in every pod beside a service that is named jazz.
 _SERVICE_LINK = re.compile(r"JAZZ_(\w+_)?(SERVICE_(HOST|PORT\w*)|PORT_\d+_\w+)")
@@ -62,8 +63,8 @@ def _database_url(url: str) -> str:
 
 
 def _http_url(url: str) -> str:
-    if not re.fullmatch(r"https?://[^\s/?#]+\S*", url, re.IGNORECASE):
-        raise ValueError("must be an address that starts with http:// or https://")
+    if not re.fullmatch(r"https?://([^\s/?#]*@)?(\[[\da-f:.]+\]|[\w.-]+)(:\d{1,5})?([/?#]\S*)?", url, re.I):
+        raise ValueError("must be an address such as https://host/path or http://host:8080")
     return url
 
 
@@ -81,6 +82,19 @@ def _long_secret(secret: str) -> str:
     return secret
 
 
+def _unquoted(value: str) -> str:
+    """Docker's --env-file keeps quotes, and word processors curl them. Either would silently change a key."""
+    if value[0] in _QUOTES and value[-1] in _QUOTES:
+        raise ValueError("has quotes as part of its value; remove them")
+    return value
+
+
+def _header_value(value: str) -> str:
+    if not (value.isascii() and value.isprintable()):
+        raise ValueError("has an invisible or non-ASCII character; copy it again")
+    return value
+
+
 def _split_list(value: Any) -> Any:
     """Takes `a,b`, `a b` and `["a", "b"]` alike."""
     if not isinstance(value, str):
@@ -90,6 +104,8 @@ def _split_list(value: Any) -> Any:
     return re.findall(r"""[^\s,;"']+""", value)
 
 
+Text = Annotated[str, AfterValidator(_unquoted)]
+Key = Annotated[Text, AfterValidator(_header_value)]
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
 Origin = Annotated[str, AfterValidator(_origin)]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
@@ -106,9 +122,9 @@ class Settings(BaseSettings):
         default=None, repr=False
     )
 
-    model: str | None = None
+    model: Text | None = None
     model_api_base: HttpUrl | None = Field(default=None, repr=False)
-    model_api_key: str | None = Field(default=None, repr=False)
+    model_api_key: Key | None = Field(default=None, repr=False)
     model_fallbacks: Annotated[list[str], NoDecode, BeforeValidator(_split_list)] = []
     model_context_tokens: Count | None = None
     max_output_tokens: Count = 4096
@@ -121,18 +137,18 @@ class Settings(BaseSettings):
     replies_per_minute: Count = 30
     running_replies_per_person: Count = 4
 
-    jwt_secret: Annotated[str, AfterValidator(_long_secret)] | None = Field(default=None, repr=False)
+    jwt_secret: Annotated[Text, AfterValidator(_long_secret)] | None = Field(default=None, repr=False)
     jwks_url: HttpUrl | None = None
-    jwt_issuer: str | None = None
-    jwt_audience: str | None = None
-    jwt_person_claim: str = "sub"
-    jwt_workspace_claim: str = "workspace"
-    jwt_scope_claim: str = "scope"
+    jwt_issuer: Text | None = None
+    jwt_audience: Text | None = None
+    jwt_person_claim: Text = "sub"
+    jwt_workspace_claim: Text = "workspace"
+    jwt_scope_claim: Text = "scope"
 
     cors_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_split_list)] = []
     graphiql: bool = True
 
-    metrics_token: str | None = Field(default=None, repr=False)
+    metrics_token: Key | None = Field(default=None, repr=False)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     log_format: Literal["auto", "json", "text"] = "auto"
 

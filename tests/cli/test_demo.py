@@ -1,6 +1,6 @@
 import signal
 
-from tests.cli.operations import CREATE, titles
+from tests.cli.operations import ASK, titles
 
 EVERYTHING = """{
   conversations(filter: {archived: null}) { nodes { id scope { subjectId returnUrl } } }
@@ -36,7 +36,7 @@ def test_an_in_memory_demo_leaves_nothing_behind_after_ctrl_c(launch, tmp_path):
     kept = tmp_path / "kept.db"
     options = {"env": {"TMPDIR": str(tmp_path)}, "database_url": f"sqlite:///{kept}"}
     jazz, api = launch(command=["demo", "--in-memory"], **options)
-    api.mutate(CREATE, title="Fleeting")
+    api.mutate(ASK, question="Fleeting")
     assert {"Fleeting", "Welcome to Jazz"} <= titles(api)
     assert list(tmp_path.rglob("*.db"))
 

@@ -96,6 +96,10 @@ def test_a_data_folder_may_have_any_name():
         "JAZZ_DATABASE_URL=sqlite:///:memory:",
         "JAZZ_DATABASE_LISTEN_URL=postgres://root:hunter2@db/jazz",
         "JAZZ_MODEL_API_BASE=hunter2",
+        "JAZZ_MODEL_API_BASE=http://hunter2:port/v1",
+        "JAZZ_MODEL_API_KEY=“hunter2”",
+        "JAZZ_MODEL_API_KEY=hunter2\u200b",
+        f"JAZZ_JWT_SECRET='\"{'hunter2' * 5}\"'",  # As Docker's --env-file passes a quoted value.
         "JAZZ_JWKS_URL=https://hunter2.example/keys",
         "JAZZ_CORS_ORIGINS=*",
         "JAZZ_CORS_ORIGINS=https://a.example/hunter2",

@@ -56,8 +56,11 @@ class Server(Closing):
     """Starts at once. Further keywords are settings."""
 
     def __init__(self, database_url, provider, *, demo=False, clock=None, workspace=None, **settings):
-        from jazz.app import create_app  # Tests that start no server need not import it.
+        # Tests that start no server need not import these.
+        from jazz.app import create_app
+        from jazz.gateway.library import load_litellm
 
+        load_litellm()  # Or, on a slow machine, the first reply would wait for it until its client gave up.
         defaults = {"jwt_secret": JWT_SECRET, "drain_seconds": 0, "replies_per_minute": 10_000}
         self.settings = Settings(database_url=database_url, **{**defaults, **provider.settings(), **settings})
         self.provider = provider
