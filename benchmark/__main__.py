@@ -5,7 +5,6 @@ import asyncio
 import signal
 import sys
 import time
-from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 
@@ -110,27 +109,29 @@ async def _measure(name: str, lab: Lab) -> list[Row]:
     return rows
 
 
-async def _run(names: Sequence[str], systems: Sequence[System], data: Data) -> dict[str, list[Row]]:
-    # Servers and copies are cleaned up after SIGTERM, as after Ctrl-C.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+async def _run(options: argparse.Namespace, data: Data) -> int:
+    names = [name for name in MEASUREMENTS if name in options.only] or list(MEASUREMENTS)
     async with AsyncExitStack() as exits:
-        lab = Lab(data, systems, exits.enter_context(scratch_folder()), exits)
-        return {name: await _measure(name, lab) for name in names}
+        lab = Lab(data, options.systems, exits.enter_context(scratch_folder()), exits)
+        results = {name: await _measure(name, lab) for name in names}
+        # Before the servers stop, so that one that will not cannot lose the results.
+        text = report(results, _command(options), options.systems)
+        print(text, flush=True)
+        if options.write:
+            write_page(options.write, text, results, data.size)
+    return int(any(row.failures for rows in results.values() for row in rows))
 
 
 def main() -> int:
     options = _options()
+    # Servers and copies are cleaned up after SIGTERM, as after Ctrl-C, which a background job starts ignoring.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     data = Data(options.cache.resolve(), SIZES[options.size], options.seed)
     if options.load_only:
         data.load_all(options.systems)
         return 0
-    names = [name for name in MEASUREMENTS if name in options.only] or list(MEASUREMENTS)
-    results = asyncio.run(_run(names, options.systems, data))
-    text = report(results, _command(options), options.systems)
-    print(text)
-    if options.write:
-        write_page(options.write, text, results, data.size)
-    return int(any(row.failures for rows in results.values() for row in rows))
+    return asyncio.run(_run(options, data))
 
 
 if __name__ == "__main__":

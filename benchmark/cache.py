@@ -1,5 +1,6 @@
 """Keeps what is slow to make between runs."""
 
+import fcntl
 import shutil
 import subprocess
 import sys
@@ -7,9 +8,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import RLock
-
-_making = RLock()
 
 
 def progress(text: str) -> None:
@@ -17,13 +15,15 @@ def progress(text: str) -> None:
 
 
 def cached(folder: Path, make: Callable[[Path], None]) -> Path:
-    """Fills `folder` once. What an interrupted attempt left there is thrown away."""
+    """Fills `folder` once, or waits for the run that is filling it. An interrupted attempt is thrown away."""
     marker = folder / "complete"
-    with _making:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with (folder.parent / f"{folder.name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
         if not marker.exists():
             progress(f"  making {folder}, once")
             shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir(parents=True)
+            folder.mkdir()
             make(folder)
             marker.touch()
     return folder

@@ -7,7 +7,6 @@ from itertools import islice
 from pathlib import Path
 
 import psycopg
-from jazz.app import open_store
 
 from benchmark.cache import copy_contents, scratch_folder
 from benchmark.corpus import Chat
@@ -18,6 +17,7 @@ from domain.callers import Caller
 from domain.ids import IdKind, new_id
 from domain.ports import Transaction
 from domain.records import Conversation, Message, Role
+from jazz.app import open_store
 from jazz.settings import Settings, sqlite_url
 from tests.support.postgres import Postgres
 

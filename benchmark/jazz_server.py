@@ -16,7 +16,7 @@ import orjson
 
 from benchmark import documents
 from benchmark.clients import PAGE_SIZE, Listed, Streamed, expect, fetch, session
-from benchmark.processes import Server, serving
+from benchmark.processes import START_SECONDS, Server, serving
 from domain.callers import Permission
 from jazz.settings import Settings
 from jazz.web.auth import issue_token
@@ -32,11 +32,33 @@ def _listed(node: dict[str, Any], match: dict[str, str] | None = None) -> Listed
     )
 
 
+class Socket:
+    """Read all the time, because pings are answered only while reading."""
+
+    def __init__(self, connection: aiohttp.ClientWebSocketResponse) -> None:
+        self.connection = connection
+        self._messages: asyncio.Queue[tuple[float, Any]] = asyncio.Queue()
+        self._reading = asyncio.create_task(self._read())
+
+    async def _read(self) -> None:
+        try:
+            async for frame in self.connection:
+                self._messages.put_nowait((time.perf_counter(), orjson.loads(frame.data)))
+        finally:
+            self._messages.put_nowait((time.perf_counter(), None))
+
+    async def receive(self) -> tuple[float, Any]:
+        """The next message, and when it arrived."""
+        arrived, message = await self._messages.get()
+        expect(message, f"the socket closed with code {self.connection.close_code}")
+        return arrived, message
+
+
 class JazzClient:
     def __init__(self, http: aiohttp.ClientSession, token: str = "") -> None:
         self._http = http
         self._headers = {"Authorization": f"Bearer {token}"}
-        self._idle_sockets: list[aiohttp.ClientWebSocketResponse] = []
+        self._idle_sockets: list[Socket] = []
 
     async def query(self, document: str, **variables: object) -> Any:
         request = {"query": document, "variables": variables}
@@ -74,14 +96,15 @@ class JazzClient:
             return await fetch(self._http, "POST", "/import", data=file, headers=self._headers)
 
     async def connect(self, replies: int) -> None:
-        """A socket for each reply. Old ones go: nothing answered their pings while they were idle."""
-        await asyncio.gather(*(socket.close() for socket in self._idle_sockets))
+        """A socket for each reply."""
+        await asyncio.gather(*(socket.connection.close() for socket in self._idle_sockets))
         self._idle_sockets = [await self._socket() for _ in range(replies)]
 
-    async def _socket(self) -> aiohttp.ClientWebSocketResponse:
-        socket = await self._http.ws_connect("/graphql", protocols=["graphql-transport-ws"])
-        await socket.send_json({"type": "connection_init", "payload": self._headers})
-        expect((await socket.receive_json())["type"] == "connection_ack", "the socket was refused")
+    async def _socket(self) -> Socket:
+        socket = Socket(await self._http.ws_connect("/graphql", protocols=["graphql-transport-ws"]))
+        await socket.connection.send_json({"type": "connection_init", "payload": self._headers})
+        _, message = await socket.receive()
+        expect(message["type"] == "connection_ack", "the socket was refused")
         return socket
 
     async def reply(self, question: str, conversation_id: str | None = None) -> Streamed:
@@ -89,14 +112,13 @@ class JazzClient:
         asked = time.perf_counter()
         reply = (await self.mutate(documents.START_REPLY, question=question, id=conversation_id))["reply"]
         watch = {"query": documents.WATCH_REPLY, "variables": {"id": reply["id"]}}
-        await socket.send_json({"type": "subscribe", "id": reply["id"], "payload": watch})
+        await socket.connection.send_json({"type": "subscribe", "id": reply["id"], "payload": watch})
         text, first_token = "", asked
         while True:
-            message = await socket.receive_json(loads=orjson.loads)
-            arrived = time.perf_counter()
+            arrived, message = await socket.receive()
             if message.get("id") != reply["id"]:
                 continue
-            expect(message["type"] == "next" and "errors" not in message["payload"], "the stream failed")
+            expect(message["type"] == "next" and "errors" not in message["payload"], f"it failed: {message}")
             event = message["payload"]["data"]["replyStream"]
             first_token = first_token if text else arrived
             text += event["delta"]
@@ -137,7 +159,8 @@ async def running_jazz(
     async with serving(command, "/readyz", folder, settings) as server, session(server.url) as http:
         # Not validated, so that the user's own JAZZ_ variables are not read.
         jazz = Jazz(server, Settings.model_construct(jwt_secret=secret), http)
-        await _turn_metering_on(jazz, replies=1 if workers == 1 else 8 * workers)
+        async with asyncio.timeout(START_SECONDS):
+            await _turn_metering_on(jazz, replies=1 if workers == 1 else 8 * workers)
         yield jazz
 
 

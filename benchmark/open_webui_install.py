@@ -1,6 +1,7 @@
 """Installs Open WebUI from PyPI, in an environment of its own."""
 
 import subprocess
+import sys
 import venv
 from importlib.metadata import distributions
 from pathlib import Path
@@ -19,10 +20,14 @@ def installed_program(cache: Path) -> Path:
 
 
 def _install(folder: Path) -> None:
-    venv.create(folder, with_pip=True)
-    install = [str(folder / "bin" / "python"), "-m", "pip", "install", "--quiet"]
+    venv.create(folder)
+    install = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--no-config", f"--python={folder}"]
     subprocess.run([*install, "--no-deps", f"open-webui=={VERSION}"], check=True)
     site_packages = [str(path) for path in folder.glob("lib/*/site-packages")]
     (package,) = distributions(name="open-webui", path=site_packages)
-    wanted = [line for line in package.requires or [] if Requirement(line).name not in LEFT_OUT]
-    subprocess.run([*install, "--no-warn-conflicts", *wanted], check=True)
+    wanted = [
+        str(requirement)
+        for requirement in map(Requirement, package.requires or [])
+        if requirement.name not in LEFT_OUT and (not requirement.marker or requirement.marker.evaluate())
+    ]
+    subprocess.run([*install, *wanted], check=True)

@@ -13,11 +13,15 @@ from pathlib import Path
 import aiohttp
 import psutil
 
+from benchmark.cache import progress
 from tests.support.postgres import free_port
 
 ROOT = Path(__file__).resolve().parent.parent
 START_SECONDS = 600
 STOP_SECONDS = 30
+IDLE_WAIT_SECONDS = 30
+IDLE_WINDOW_SECONDS = 0.2
+IDLE_SHARE_OF_A_CORE = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +37,15 @@ class Server:
 
     def resident_bytes(self) -> int:
         return sum(process.memory_info().rss for process in self.family())
+
+    async def until_idle(self) -> None:
+        """So that what it still has to do does not fall on whatever is timed next."""
+        deadline = time.monotonic() + IDLE_WAIT_SECONDS
+        while time.monotonic() < deadline:
+            before = self.cpu_seconds()
+            await asyncio.sleep(IDLE_WINDOW_SECONDS)
+            if self.cpu_seconds() - before < IDLE_SHARE_OF_A_CORE * IDLE_WINDOW_SECONDS:
+                return
 
 
 @asynccontextmanager
@@ -57,6 +70,8 @@ async def serving(
     try:
         if not await _becomes_ready(child, server.url + ready_path):
             raise RuntimeError(f"The server did not start: {log_path.read_text()[-1000:]}")
+        progress(f"  process {child.pid} serves {server.url}, and logs to {log_path}")
+        await server.until_idle()
         yield server
     finally:
         await _stop(child, server)

@@ -7,7 +7,7 @@ from benchmark.clients import PAGE_SIZE, ChatClient, Lister, Replier, Streamed, 
 from benchmark.corpus import MESSAGES_PER_CHAT, History
 from benchmark.data import Data
 from benchmark.jazz_server import JazzClient
-from benchmark.timing import Sample, timed
+from benchmark.timing import PATIENCE_SECONDS, Sample, timed
 from tests.support.provider import Script
 
 PACE_SECONDS = 0.02
@@ -87,7 +87,7 @@ class Exchange:
         self.answer: str = script.text.strip()
 
     async def ask(self, client: Replier) -> Streamed:
-        return self.checked(await client.reply(self.question))
+        return self.checked(await asyncio.wait_for(client.reply(self.question), PATIENCE_SECONDS))
 
     def checked(self, streamed: Streamed) -> Streamed:
         expect(streamed.text.strip() == self.answer, "the streamed answer is wrong")

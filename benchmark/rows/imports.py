@@ -38,6 +38,7 @@ async def large_import(lab: Lab) -> AsyncIterator[Row]:
 
     listing = samples.listing(jazz.client(lab.histories.neighbour.person), lab.histories.neighbour)
     lists = await under_load(listing, watch_upload, lab.size.effort, LIST_PAUSE_SECONDS)
+    await jazz.server.until_idle()
 
     work = f"Import of {lab.size.import_bytes / 1e6:g} MB"
     rate, extra = Figure(messages / seconds), Figure((peak_bytes - idle_bytes) / 1e6)

@@ -9,6 +9,7 @@ from functools import partial
 from benchmark import samples
 from benchmark.cache import progress
 from benchmark.clients import ChatClient, Replier, Streamed, expect
+from benchmark.jazz_server import Jazz
 from benchmark.lab import Lab
 from benchmark.processes import Server
 from benchmark.results import (
@@ -91,8 +92,7 @@ async def _cpu(lab: Lab, work: str, exchange: Exchange, rounds: int, *, together
     async def play(script: Exchange, times: int) -> dict[str, float]:
         for _ in range(times):
             results = await (at_once if together else in_turn)(
-                running.keys() - failures.keys(),
-                lambda key: asyncio.wait_for(script.ask(running[key][1]), PATIENCE_SECONDS),
+                [key for key in running if key not in failures], lambda key: script.ask(running[key][1])
             )
             failures.update({key: each for key, each in results.items() if isinstance(each, Failure)})
         await asyncio.sleep(lab.size.effort.idle_seconds)
@@ -146,13 +146,11 @@ class Burst:
 
 async def _burst(lab: Lab, replies: int, workers: int, system: System) -> Burst:
     exchange = Exchange(lab.size.chunks, paced=True)
+    contender = await (lab.open_webui() if system is System.OPEN_WEBUI else lab.jazz(system, workers=workers))
     clients: list[ChatClient] = []
     for first in range(0, replies, REPLIES_PER_PERSON):
         share = min(REPLIES_PER_PERSON, replies - first)
-        if system is System.OPEN_WEBUI:
-            client = await lab.reader(system)
-        else:
-            client = (await lab.jazz(system, workers=workers)).client(f"crowd{first}")
+        client: ChatClient = contender.client(f"crowd{first}") if isinstance(contender, Jazz) else contender
         await client.connect(share)
         clients += [client] * share
 
@@ -163,7 +161,9 @@ async def _burst(lab: Lab, replies: int, workers: int, system: System) -> Burst:
 
     asking = (attempt(asyncio.wait_for(exchange.ask(client), BURST_PATIENCE_SECONDS)) for client in clients)
     ends, seconds = await timed(asyncio.gather(*asking))
-    results = [await stored(client, end) for client, end in zip(clients, ends, strict=True)]
+    await contender.server.until_idle()
+    async with asyncio.timeout(PATIENCE_SECONDS):
+        results = [await stored(client, end) for client, end in zip(clients, ends, strict=True)]
     causes = Counter(result.cause[:160] for result in results if isinstance(result, Failure))
     for cause, times in causes.most_common(3):
         progress(f"  {system}: {times} of {replies} replies ended with {cause}")

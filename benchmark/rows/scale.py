@@ -119,10 +119,14 @@ async def list_during_hard_searches(lab: Lab) -> AsyncIterator[Row]:
 
 
 async def memory(lab: Lab) -> AsyncIterator[Row]:
-    """After the rows before it have read both histories from end to end."""
+    """After every kind of search, one of which reads the whole history."""
 
     async def resident(key: tuple[System, Side]) -> Figure:
-        return Figure((await lab.jazz(key[0], key[1].data_set)).server.resident_bytes() / MIB)
+        database, side = key
+        for prepare in _searches(lab, PLAIN_SEARCHES | HARD_SEARCHES).values():
+            search = await prepare(await side.client(lab, database), side.history)
+            await search()
+        return Figure((await lab.jazz(database, side.data_set)).server.resident_bytes() / MIB)
 
     sides = _both_sizes(lab)
     outcomes = await in_turn(product(lab.databases, sides), resident)
