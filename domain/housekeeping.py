@@ -19,7 +19,7 @@ _TICK_SECONDS = 0.5
 _SWEEP_EVERY = timedelta(minutes=1)
 _COMPACT_EVERY = timedelta(hours=12)
 _SWEEP_CLAIM = timedelta(seconds=45)
-_PEOPLE_AT_ONCE = 20
+_COMPACT_CLAIM = timedelta(minutes=30)
 _RECORDS_AT_ONCE = 500
 
 
@@ -64,14 +64,18 @@ class Housekeeping:
         while await self._upkeep.claim_chore("sweep", self._holder, self._clock() + _SWEEP_CLAIM):
             # A reply's record lasts as long as a key, so that a replay finds it.
             purged = await self._upkeep.purge_replies_and_keys(self._clock() - KEY_LIFETIME, _RECORDS_AT_ONCE)
-            people = await self._upkeep.people_with_expired_conversations(_PEOPLE_AT_ONCE)
-            if not purged and not people:
+            expired = await self._upkeep.expired_conversations(removal.CONVERSATIONS_AT_ONCE)
+            if not purged and not expired:
                 return
-            for person in people:
-                await self._around.store.write(person, removal.expire_some)
+            for owner, conversation_ids in expired.items():
+                await self._around.store.write(owner, removal.expire_some, conversation_ids)
                 await asyncio.sleep(removal.PAUSE_SECONDS)
 
     async def _compact_index(self) -> None:
-        # A holder's name that is never used again makes the claim a schedule, which outlasts restarts.
-        if await self._upkeep.claim_chore("compact", secrets.token_hex(8), self._clock() + _COMPACT_EVERY):
+        """A holder's name that is never used again makes the claim a schedule, which outlasts restarts."""
+        holder = secrets.token_hex(8)
+        # The first claim is short, so that a run that was cut off is soon made up for.
+        started = self._clock()
+        if await self._upkeep.claim_chore("compact", holder, started + _COMPACT_CLAIM):
             await self._upkeep.compact_index()
+            await self._upkeep.claim_chore("compact", holder, started + _COMPACT_EVERY)

@@ -41,6 +41,7 @@ class ModelRequest:
     id: ID = field(description="Unique, and prefixed with req_.")
     person_id: str | None = field(description="Who asked; null once they have been erased.")
     reply_id: ID = field(description="The reply that it was an attempt at. Retries and fallbacks share one.")
+    attempt: int = field(description="Which of that reply's attempts it was, from 1.")
     model: str = field(description="The model that was called.")
     status: ModelRequestStatus = field(description="How it went.")
     input_tokens: int = field(description="The prompt's tokens, cached ones included.")

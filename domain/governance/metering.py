@@ -37,7 +37,8 @@ def close_attempt(tx: Transaction, hold: Hold, status: ModelRequestStatus, spend
         spending = Spending(hold.request_id)
     count = spending.count
     request = tx.ledger.get(hold.request_id)
-    request.status = status
+    # The hold is the first to forget an erased person; saving the row must not bring their id back.
+    request.person_id, request.status = hold.person_id, status
     request.input_tokens, request.output_tokens = count.input, count.output
     request.cached_tokens, request.reasoning_tokens = count.cache_read, count.reasoning
     request.estimated, request.cost_usd = spending.estimated, spending.cost_usd

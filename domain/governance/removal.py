@@ -1,7 +1,9 @@
 """Retention and erasure. Both work in short transactions, so that other requests get their turn."""
 
 import asyncio
-from datetime import datetime, timedelta
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import NamedTuple
 
 from domain import projects
 from domain.callers import MAX_IDENTITY_LENGTH, Caller, Permission
@@ -10,18 +12,31 @@ from domain.governance import audit
 from domain.governance.records import AuditAction
 from domain.paging import PageRequest
 from domain.ports import Store, Transaction
+from domain.records import Conversation, Span
 from domain.text import not_blank
 
-PAUSE_SECONDS = 0.01
-_CONVERSATIONS_AT_ONCE = 50
-_MESSAGES_AT_ONCE = 400
-_RECORDS_AT_ONCE = 2_000
+# Another process on the same SQLite file gets the lock only between two steps.
+PAUSE_SECONDS = 0.005
+CONVERSATIONS_AT_ONCE = 50
+_MESSAGES_AT_ONCE = 200
+_PROJECTS_AT_ONCE = 10
+_RECORDS_AT_ONCE = 500
 
 
-def expire_some(tx: Transaction) -> None:
-    """Deletes a batch of the caller's conversations that have outlived the workspace's retention."""
+class _Step(NamedTuple):
+    conversations: int
+    was_last: bool
+
+
+def expire_some(tx: Transaction, conversation_ids: Sequence[str]) -> None:
+    """Judges them again under the owner's lock, since a write may have come after they were picked."""
     days = tx.workspace.settings().retention_days
-    if days is not None and (ids := _remove_oldest(tx, tx.now - timedelta(days=days))):
+    if days is None:
+        return
+    before, answering = tx.now - timedelta(days=days), tx.holds.own_conversation_ids()
+    found = tx.conversations.get(conversation_ids).values()
+    expired = [each for each in found if each.retained_from < before and each.id not in answering]
+    if ids := _remove_some(tx, sorted(expired, key=lambda each: each.retained_from)):
         audit.record(tx, AuditAction.CONVERSATION_EXPIRED, *ids, anonymous=True)
 
 
@@ -34,36 +49,56 @@ async def erase_person(store: Store, admin: Caller, person_id: str) -> int:
     # Recorded first, so that nothing goes unrecorded, and so that erasing oneself covers this event too.
     await store.write(admin, audit.record, AuditAction.PERSON_ERASED)
     erased = 0
-    while (batch := await store.write(person, _erase_some)) is not None:
-        erased += batch
-        await asyncio.sleep(PAUSE_SECONDS)
+    for erase_some in (_erase_own_rows, _erase_with_projects):
+        while not (step := await store.write(person, erase_some)).was_last:
+            erased += step.conversations
+            await asyncio.sleep(PAUSE_SECONDS)
+        erased += step.conversations
     return erased
 
 
-def _erase_some(tx: Transaction) -> int | None:
-    """The number of conversations in this step, or None once nothing is left."""
-    tx.lock_workspace()
+def _erase_own_rows(tx: Transaction) -> _Step:
+    """Nearly all of the work. It takes the person's lock alone, so their colleagues do not wait for it."""
     writing.remove_replies(tx, None)
     tx.holds.forget_person()
     tx.keys.free_all()
-    if ids := _remove_oldest(tx, None):
-        return len(ids)
-    if owned := tx.projects.select(PageRequest(10), own_only=True):
-        for project in owned:
-            projects.remove(tx, project)
-        return 0
-    if tx.ledger.forget_person(_RECORDS_AT_ONCE) or tx.audit_log.forget_person(_RECORDS_AT_ONCE):
-        return 0
-    return None
+    conversations = tx.conversations.own_after("", CONVERSATIONS_AT_ONCE + 1)
+    removed = len(_remove_some(tx, conversations[:CONVERSATIONS_AT_ONCE]))
+    more = (
+        removed < len(conversations)
+        or tx.ledger.forget_person(_RECORDS_AT_ONCE) == _RECORDS_AT_ONCE
+        or tx.audit_log.forget_person(_RECORDS_AT_ONCE) == _RECORDS_AT_ONCE
+    )
+    return _Step(removed, was_last=not more)
 
 
-def _remove_oldest(tx: Transaction, before: datetime | None) -> list[str]:
-    batch, messages = [], 0
-    for conversation in tx.conversations.longest_retained(before, _CONVERSATIONS_AT_ONCE):
-        batch.append(conversation)
-        messages += conversation.message_count
-        if messages >= _MESSAGES_AT_ONCE:
+def _erase_with_projects(tx: Transaction) -> _Step:
+    """Takes what the person wrote meanwhile too, so that nothing of them is left at the last commit."""
+    tx.lock_workspace()
+    step = _erase_own_rows(tx)
+    owned = tx.projects.select(PageRequest(_PROJECTS_AT_ONCE), own_only=True)
+    for project in owned[:_PROJECTS_AT_ONCE]:
+        projects.remove(tx, project)
+    return _Step(step.conversations, step.was_last and len(owned) <= _PROJECTS_AT_ONCE)
+
+
+def _remove_some(tx: Transaction, conversations: Sequence[Conversation]) -> list[str]:
+    """As many of the first ones as a step has room for. One that is longer than a step loses its end."""
+    batch, room = [], _MESSAGES_AT_ONCE
+    for conversation in conversations:
+        room -= conversation.message_count
+        if room < 0:
             break
+        batch.append(conversation)
     if batch:
         writing.remove(tx, batch)
+    elif conversations:
+        _shorten(tx, conversations[0])
     return [conversation.id for conversation in batch]
+
+
+def _shorten(tx: Transaction, conversation: Conversation) -> None:
+    kept = conversation.message_count - _MESSAGES_AT_ONCE
+    tx.messages.delete(Span(conversation.id, kept + 1, conversation.message_count))
+    with writing.editing(tx, conversation):
+        conversation.message_count = kept

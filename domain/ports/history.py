@@ -1,7 +1,6 @@
 """A history's rows. Every method sees only what the transaction's caller may read."""
 
 from collections.abc import Collection, Sequence
-from datetime import datetime
 from typing import Protocol
 
 from domain.governance.records import FeedbackTotal
@@ -23,9 +22,6 @@ class Conversations(Protocol):
         """One page of each project's unarchived conversations, all in the lists' order."""
 
     def count_in_projects(self, project_ids: Collection[str]) -> dict[str, int]: ...
-
-    def longest_retained(self, before: datetime | None, limit: int) -> list[Conversation]:
-        """The caller's own. With `before`, only those retained from earlier and with no reply running."""
 
     def own_after(self, conversation_id: str, limit: int) -> list[Conversation]:
         """The caller's own by id, an order that no write changes."""
@@ -57,6 +53,9 @@ class Messages(Protocol):
     def add(self, messages: Sequence[Message]) -> None: ...
 
     def save(self, message: Message) -> None: ...
+
+    def delete(self, span: Span) -> None:
+        """With their answers and search entries. The conversation's count is for the caller to change."""
 
 
 class Answers(Protocol):

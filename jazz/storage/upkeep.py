@@ -15,7 +15,6 @@ from domain.signals import ReplyGrew, Signal
 from jazz.storage.columns import Time
 from jazz.storage.database import Database, RowShape
 from jazz.storage.lanes import Lanes
-from jazz.storage.repositories.conversations import HAS_EXPIRED
 from jazz.storage.repositories.replies import REPLIES, load_replies
 from jazz.storage.scope import WORKSPACE, in_workspace
 from jazz.storage.session import IDS, LIMIT, Statement
@@ -39,9 +38,13 @@ _EXPIRED_HOLDS = sa.select(holds.c.workspace_id, holds.c.person_id, holds.c.repl
 _RETENTIONS = sa.select(workspaces.c.workspace_id, workspaces.c.retention_days).where(
     workspaces.c.retention_days.is_not(None)
 )
-_OWNERS_OF_EXPIRED = (
-    sa.select(conversations.c.owner_id)
-    .where(in_workspace(conversations), HAS_EXPIRED)
+_EXPIRED_CONVERSATIONS = (
+    sa.select(conversations.c.owner_id, conversations.c.id)
+    .where(
+        in_workspace(conversations),
+        conversations.c.retained_from < sa.bindparam("before"),
+        ~sa.exists().where(in_workspace(holds), holds.c.conversation_id == conversations.c.id),
+    )
     .order_by(conversations.c.retained_from)
     .limit(LIMIT)
 )
@@ -139,21 +142,19 @@ class SqlUpkeep:
             (Caller(workspace_id, person_id or ""), reply_id) for workspace_id, person_id, reply_id in rows
         ]
 
-    async def people_with_expired_conversations(self, limit: int) -> list[Caller]:
-        def find(connection: sa.Connection) -> list[Caller]:
-            people: set[Caller] = set()
+    async def expired_conversations(self, limit: int) -> dict[Caller, list[str]]:
+        def find(connection: sa.Connection) -> dict[Caller, list[str]]:
+            by_owner: dict[Caller, list[str]] = {}
+            room = limit
             for workspace_id, days in connection.execute(_RETENTIONS).all():
-                due = {
-                    WORKSPACE.key: workspace_id,
-                    "before": self._clock() - timedelta(days=days),
-                    "limit": limit,
-                }
-                people.update(
-                    Caller(workspace_id, row[0]) for row in connection.execute(_OWNERS_OF_EXPIRED, due)
-                )
-                if len(people) >= limit:
+                before = self._clock() - timedelta(days=days)
+                due = {WORKSPACE.key: workspace_id, "before": before, "limit": room}
+                for owner_id, conversation_id in connection.execute(_EXPIRED_CONVERSATIONS, due).all():
+                    by_owner.setdefault(Caller(workspace_id, owner_id), []).append(conversation_id)
+                    room -= 1
+                if not room:
                     break
-            return list(people)
+            return by_owner
 
         return await self._read(find)
 

@@ -1,7 +1,6 @@
 """Conversations in SQL."""
 
 from collections.abc import Collection, Sequence
-from datetime import datetime
 from functools import lru_cache
 
 import sqlalchemy as sa
@@ -17,7 +16,7 @@ from jazz.storage.repositories.conversation_rows import BY_UPDATE, COLUMNS
 from jazz.storage.repositories.search import Search, hit_position
 from jazz.storage.scope import PERSON, in_workspace, owned, shown_when_shared, unindexed, visible_conversation
 from jazz.storage.session import IDS, LIMIT, NewestFirst, Session, Statement
-from jazz.storage.tables import conversations, holds, projects
+from jazz.storage.tables import conversations, projects
 
 _GET = sa.select(*COLUMNS).where(visible_conversation(), conversations.c.id.in_(IDS))
 _COUNT = (
@@ -26,7 +25,6 @@ _COUNT = (
     .group_by(conversations.c.project_id)
 )
 _OWN = sa.select(*COLUMNS).where(owned(conversations))
-_OLDEST = _OWN.order_by(conversations.c.updated_at).limit(LIMIT)
 _OWN_AFTER = _OWN.where(conversations.c.id > sa.bindparam("after")).order_by(conversations.c.id).limit(LIMIT)
 _WITH_ORIGINS = _OWN.where(conversations.c.origin.in_(IDS), conversations.c.origin.is_not(None))
 _DELETE = conversations.delete().where(
@@ -41,16 +39,6 @@ _IN_OWN_PROJECT = in_workspace(conversations) & (
 _FILED = sa.select(conversations.c.id, conversations.c.owner_id, shown_when_shared()).where(_IN_OWN_PROJECT)
 _UNFILE_ALL = conversations.update().where(_IN_OWN_PROJECT).values(project_id=None)
 _UNFILE_COLLEAGUES = _UNFILE_ALL.where(conversations.c.owner_id != PERSON)
-
-HAS_EXPIRED = (conversations.c.retained_from < sa.bindparam("before")) & ~sa.exists().where(
-    in_workspace(holds), holds.c.conversation_id == conversations.c.id
-)
-_EXPIRED = (
-    sa.select(*COLUMNS)
-    .where(in_workspace(conversations), unindexed(owned(conversations)), HAS_EXPIRED)
-    .order_by(conversations.c.retained_from)
-    .limit(LIMIT)
-)
 
 
 @lru_cache(maxsize=256)
@@ -110,10 +98,6 @@ class SqlConversations:
 
     def count_in_projects(self, project_ids: Collection[str]) -> dict[str, int]:
         return {row[0]: row[1] for row in self._session.rows_by_id(_COUNT, project_ids)}
-
-    def longest_retained(self, before: datetime | None, limit: int) -> list[Conversation]:
-        statement = _OLDEST if before is None else _EXPIRED
-        return [rows.load(row) for row in self._session.rows(statement, before=before, limit=limit)]
 
     def own_after(self, conversation_id: str, limit: int) -> list[Conversation]:
         return [rows.load(row) for row in self._session.rows(_OWN_AFTER, after=conversation_id, limit=limit)]

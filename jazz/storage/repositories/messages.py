@@ -36,6 +36,21 @@ _GET = sa.select(*_MESSAGES.columns).where(
     messages.c.id.in_(IDS),
     _conversation_is(messages.c.conversation_id, visible_conversation()),
 )
+_OWN_CONVERSATION = in_workspace(conversations) & unindexed(owned(conversations))
+_CONVERSATION = sa.bindparam("conversation_id", type_=sa.Text)
+_DELETE_SPAN = (
+    messages.delete()
+    .where(
+        in_workspace(messages),
+        messages.c.conversation_id == _CONVERSATION,
+        messages.c.position.between(sa.bindparam("first"), sa.bindparam("last")),
+        _conversation_is(_CONVERSATION, _OWN_CONVERSATION),
+    )
+    .returning(messages.c.id)
+)
+_DELETE_ANSWERS = answers.delete().where(
+    in_workspace(answers), answers.c.conversation_id == _CONVERSATION, answers.c.message_id.in_(IDS)
+)
 _FEEDBACK_TOTALS = (
     sa.select(answers.c.model, *(sa.func.count().filter(answers.c.rating == rating) for rating in Rating))
     .where(in_workspace(answers), answers.c.rating.is_not(None))
@@ -64,11 +79,7 @@ def _versions(database: Database) -> Statement:
     return (
         sa.select(*_VERSIONS.columns)
         .join_from(key, answers, in_workspace(answers) & named)
-        .where(
-            _conversation_is(
-                key.c.conversation, in_workspace(conversations) & unindexed(owned(conversations))
-            )
-        )
+        .where(_conversation_is(key.c.conversation, _OWN_CONVERSATION))
     )
 
 
@@ -96,6 +107,15 @@ class SqlMessages:
         )
         session.update(messages, self._values(message), id=message.id)
         self._index([message])
+
+    def delete(self, span: Span) -> None:
+        session, conversation_id = self._session, span.conversation_id
+        for position in range(span.first, span.last + 1):
+            session.database.unindex(
+                session.connection, session.caller.workspace_id, [conversation_id], position
+            )
+        deleted = session.rows(_DELETE_SPAN, **span._asdict())
+        session.run(_DELETE_ANSWERS, conversation_id=conversation_id, ids=[row[0] for row in deleted])
 
     def _read(self, spans: Sequence[Span], *, ids_only: bool) -> list[list[Sequence[Any]]]:
         found: list[list[Sequence[Any]]] = [[] for _ in spans]
