@@ -1,0 +1,61 @@
+"""What the API does not show: the tables, the transactions, and an instance's death."""
+
+from contextlib import contextmanager
+
+import sqlalchemy as sa
+
+from domain.callers import Caller, Permission
+from domain.model import ModelProfile
+from domain.replies import admission
+from domain.replies.records import Checkpoint
+from tests.api.governance.actions import FIRST_WORDS, LEASE_SECONDS, MODEL
+
+
+def tables_holding(server, *needles):
+    """The tables in which any of these texts stands, in any column of any row."""
+    with server.services.store.database.engine.connect() as connection:
+        contents = {
+            table: repr(connection.exec_driver_sql(f'SELECT * FROM "{table}"').all())
+            for table in sa.inspect(connection).get_table_names()
+            if table != "search_index"  # It can be read only through its own tables, which are listed too.
+        }
+    return {table for table, rows in contents.items() if any(needle in rows for needle in needles)}
+
+
+@contextmanager
+def commits_counted(servers, *needles):
+    """Gives a list that grows with each commit in which a statement, or its values, held one of the texts."""
+    commits, matched = [], set()
+
+    def on_statement(connection, _cursor, statement, parameters, *_):
+        if any(needle in f"{statement} {parameters}" for needle in needles):
+            matched.add(connection)
+
+    def on_commit(connection):
+        if connection in matched:
+            commits.append(connection)
+
+    listeners = [
+        (server.services.store.database.engine, *listener)
+        for server in set(servers)
+        for listener in [("before_cursor_execute", on_statement), ("commit", on_commit)]
+    ]
+    for listener in listeners:
+        sa.event.listen(*listener)
+    try:
+        yield commits
+    finally:
+        for listener in listeners:
+            sa.event.remove(*listener)
+
+
+def admit_and_die(server, person, conversation_id):
+    """Leaves what a dead instance does: an admission and one checkpoint. Gives the prompt's estimate."""
+    store, caller = server.services.store, Caller(server.workspace, person, frozenset(Permission))
+    question, policy = admission.Question("Hi", conversation_id), server.services.replies.policy
+    admitted = server.run(
+        store.write(caller, admission.admit, question, "key", policy, [ModelProfile(MODEL)])
+    )
+    checkpoint = Checkpoint(server.workspace, admitted.reply.id, 0, FIRST_WORDS, 10)
+    assert server.run(store.upkeep.checkpoint([checkpoint], LEASE_SECONDS)).written
+    return admitted.options[0].prompt.tokens

@@ -1,0 +1,92 @@
+"""Deleted text is unfindable at once, and in time leaves SQLite's files."""
+
+import random
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from tests.api.governance.actions import ask, configure, create, do, erase, listed, regenerate
+from tests.support.provider import Script
+from tests.support.server import eventually
+
+# The index stores a word in lower case, without the start that it shares with the entry before it.
+SECRET = "ЖЩЮЯФЦ"
+FRAGMENT = "щюяфц"
+
+# Closing a file drops every lock that the process has on it, so the server's own process must not read it.
+_HOLDING = """import pathlib, sys
+files, needles = pathlib.Path(sys.argv[1]).iterdir(), [line.encode() for line in sys.stdin.read().split()]
+content = b"".join(file.read_bytes() for file in files)
+print(*(needle.decode() for needle in needles if needle in content))"""
+
+
+def in_files(folder, *needles):
+    command = [sys.executable, "-X", "utf8", "-S", "-c", _HOLDING, folder]
+    return subprocess.check_output(command, input=" ".join(needles), encoding="utf-8").split()
+
+
+def test_deleted_text_is_unfindable_at_once(api):
+    chat, twin = create(api, "A needle", title="Haystack"), create(api, "A needle", title="Haystack")
+    do(api, "conversationDelete", id=chat)
+    assert listed(api, search="needle") == listed(api, search="haystack") == [twin]
+    do(api, "conversationDelete", id=twin)
+    create(api, "Stored where they were")
+    assert listed(api, search="needle") == listed(api, search="haystack") == []
+
+
+@pytest.mark.parametrize("how", ["delete", "erase", "retention"])
+def test_on_sqlite_deleted_text_leaves_the_files_within_five_minutes_and_the_index_within_a_day(
+    start_server, sqlite_file_url, tmp_path, provider, how
+):
+    server = start_server(sqlite_file_url)
+    ada, grace = server.client(), server.client("grace")
+    provider.default = Script([f"{SECRET} " * 2000])
+    reply = ask(ada, SECRET, idempotencyKey="key")
+    regenerate(ada, reply["messages"][1]["id"])
+    do(ada, "messageFeedbackSet", id=reply["messages"][1]["id"], rating="UP", comment=SECRET)
+    server.clock.advance(days=2 if how == "retention" else 0)
+    kept = create(grace, "Neighbourly words")
+    assert in_files(tmp_path, SECRET, FRAGMENT) == [SECRET, FRAGMENT]
+
+    if how == "delete":
+        do(ada, "conversationDelete", id=reply["conversationId"])
+    elif how == "erase":
+        erase(grace, "ada")
+    else:
+        configure(grace, retentionDays=1)
+        server.clock.advance(minutes=1)
+        eventually(lambda: not listed(ada))
+
+    server.clock.advance(minutes=4)
+    eventually(lambda: not in_files(tmp_path, SECRET))
+    server.clock.advance(hours=23)
+
+    def gone_a_few_seconds_later():
+        server.clock.advance(seconds=2)
+        return not in_files(tmp_path, FRAGMENT)
+
+    eventually(gone_a_few_seconds_later)
+    assert in_files(tmp_path, "Neighbourly") == ["Neighbourly"]
+    assert listed(grace, search="neighbourly") == [kept]
+
+
+def test_on_sqlite_vacuum_removes_the_stray_copies_of_rows_that_moved_between_pages(
+    start_server, sqlite_file_url, tmp_path
+):
+    choose, marks = random.Random(1), {}
+    with start_server(sqlite_file_url) as server:
+        ada = server.client()
+        for mark in (f"MARK{number:03}X" for number in range(100)):
+            texts = (f"{mark} " * choose.randint(1, 60) for _ in range(choose.randint(1, 12)))
+            marks[create(ada, *texts)] = mark
+        deleted = choose.sample(list(marks), 70)
+        do(ada, "conversationsDelete", ids=deleted)
+    with closing(sqlite3.connect(tmp_path / "jazz.db")) as database:
+        database.execute("VACUUM")
+
+    kept = [chat for chat in marks if chat not in deleted]
+    assert in_files(tmp_path, *marks.values()) == [marks[chat] for chat in kept]
+    assert listed(start_server(sqlite_file_url).client(), search=marks[kept[-1]]) == kept[-1:]

@@ -1,0 +1,172 @@
+"""What goes by itself: conversations past the workspace's retention, and the records of old replies."""
+
+import json
+from datetime import timedelta
+
+from domain.callers import Caller
+from domain.governance import removal
+from tests.api.governance.actions import (
+    Running,
+    ask,
+    audit_log,
+    configure,
+    conversation,
+    create,
+    create_long,
+    create_project,
+    do,
+    ledger,
+    listed,
+    pick,
+    turns,
+    watching,
+)
+from tests.api.governance.backstage import commits_counted, tables_holding
+from tests.support.server import eventually
+
+SCOPE = {"kind": "QUERY", "subjectId": "query-1", "label": "Overdue"}
+
+
+def sweep_after(server, **duration):
+    """Moves the clock on, by a minute or more, and waits until the housekeeping finds nothing more to do."""
+    server.clock.advance(**duration)
+    eventually(lambda: not server.run(server.services.store.upkeep.expired_conversations(1)))
+
+
+def kept(api):
+    return set(listed(api, archived=None))
+
+
+def test_a_conversation_is_deleted_that_long_after_its_last_update_pinned_or_not(server, api, admin, clock):
+    configure(admin, retentionDays=2)
+    outsider, project = server.client(workspace=f"{server.workspace}-other"), create_project(api)
+    plain, pinned, archived, appended = (create(api, "Hello", projectId=project) for _ in range(4))
+    do(api, "conversationPin", id=pinned)
+    do(api, "conversationArchive", id=archived)
+    unlimited = create(outsider)
+    clock.advance(days=1)
+    do(api, "messagesAppend", conversationId=appended, messages=turns("More"))
+
+    sweep_after(server, days=1, seconds=-1)
+    assert kept(api) == {plain, pinned, archived, appended}
+    sweep_after(server, minutes=1)
+    assert kept(api) == {appended}
+    sweep_after(server, days=1)
+    assert (kept(api), kept(outsider)) == (set(), {unlimited})
+    assert api.one("{ projects { nodes { id } } }")["nodes"] == [{"id": project}]
+
+
+def test_retention_counts_from_an_import_or_a_scoped_reuse(server, api, admin, clock):
+    configure(admin, retentionDays=2)
+    scoped = create(api, scope=SCOPE)
+    clock.advance(days=1)
+    assert create(api, scope=SCOPE) == scoped
+    long_ago = {"created_at": "2020-01-01T00:00:00Z", "updated_at": "2020-01-01T00:00:00Z"}
+    export = [
+        {"uuid": "old", "name": "Old", "chat_messages": [{"sender": "human", "text": "Hi"}], **long_ago}
+    ]
+    assert api.request("POST", "/import", content=json.dumps(export)).status_code == 200
+
+    sweep_after(server, days=1, hours=23)
+    assert len(kept(api)) == 2
+    sweep_after(server, hours=2)
+    assert kept(api) == set()
+
+
+def test_a_conversation_is_not_deleted_while_a_reply_runs_in_it(server, api, admin, provider, clock):
+    answered, abandoned, _idle = create(api), create(api), create(api)
+    clock.advance(days=2)
+    answering, abandoning = (Running(api, provider, conversationId=chat) for chat in (answered, abandoned))
+    configure(admin, retentionDays=1)
+    sweep_after(server, minutes=1)
+    assert kept(api) == {answered, abandoned}
+
+    assert answering.finish()["status"] == "COMPLETED"
+    do(api, "replyCancel", id=abandoning.id, keepPartial=False)
+    abandoning.ended()
+    sweep_after(server, minutes=1)
+    assert kept(api) == {answered}
+
+
+def test_what_changed_after_the_sweep_picked_it_is_spared(server, api, admin, provider, clock):
+    def expire(*ids):
+        server.run(server.services.store.write(Caller(server.workspace, "ada"), removal.expire_some, ids))
+
+    renamed, answering = create(api), create(api)
+    clock.advance(days=2)
+    expire(renamed, answering)
+    do(api, "conversationRename", id=renamed, title="Still needed")
+    running = Running(api, provider, conversationId=answering)
+    configure(admin, retentionDays=1)
+    expire(renamed, answering)
+    assert kept(api) == {renamed, answering}
+    running.finish()
+
+
+def test_expiry_is_audited_and_announced_and_leaves_the_ledger(server, api, admin, clock):
+    grace = server.client("grace")
+    chat = ask(api, projectId=create_project(api, shared=True))["conversationId"]
+    configure(admin, retentionDays=1)
+    before = ledger(admin)
+    with watching(api) as own, watching(grace) as colleagues:
+        sweep_after(server, days=1, minutes=1)
+        assert ("DELETED", chat) in own()
+        assert ("DELETED", chat) in colleagues()
+    assert pick(audit_log(admin), "action", "actorId", "subjectId")[-1] == (
+        "CONVERSATION_EXPIRED",
+        None,
+        chat,
+    )
+    assert (ledger(admin), tables_holding(server, chat)) == (before, {"audit_events"})
+
+
+def test_a_backlog_goes_in_small_steps_even_within_one_long_conversation(instances, admin, clock):
+    server = instances[0]
+    ada, grace = server.client(), server.client("grace")
+    chats = [create_long(ada, 7), *(create(grace) for _ in range(60))]
+    configure(admin, retentionDays=1)
+    with commits_counted(instances, "DELETE FROM messages", "DELETE FROM conversations") as steps:
+        sweep_after(server, days=1, minutes=1)
+
+    assert len(steps) >= 4 + 2
+    assert tables_holding(server, *chats) == {"audit_events"}
+    assert sorted(event["subjectId"] for event in audit_log(admin)[1:]) == sorted(chats)
+
+
+def test_one_instance_sweeps_at_a_time_and_another_takes_over_when_its_claim_lapses(
+    server, api, admin, clock
+):
+    upkeep = server.services.store.upkeep
+
+    def claim(holder, minutes):
+        return server.run(upkeep.claim_chore("sweep", holder, clock() + timedelta(minutes=minutes)))
+
+    def claim_between_sweeps():
+        clock.advance(seconds=50)
+        return claim("another instance", 10)
+
+    chat = create(api)
+    clock.advance(days=2)
+    eventually(claim_between_sweeps)
+    configure(admin, retentionDays=1)
+    assert (claim("a third", 10), claim("another instance", 10)) == (False, True)
+
+    with commits_counted([server], "sweep") as tries:
+        clock.advance(minutes=1)
+        eventually(lambda: tries)
+        clock.advance(minutes=1)
+        eventually(lambda: len(tries) > 1)
+    assert conversation(api, chat) == {"id": chat}
+    sweep_after(server, minutes=10)
+    assert conversation(api, chat) is None
+
+
+def test_a_replys_record_and_its_key_go_a_day_after_it_ends(server, api, clock):
+    older = ask(api, idempotencyKey="older")
+    clock.advance(minutes=5)
+    newer = ask(api)
+    clock.advance(hours=23, minutes=56)
+
+    eventually(lambda: api.one("{ replies { nodes { id } } }")["nodes"] == [{"id": newer["id"]}])
+    assert tables_holding(server, older["id"]) == {"model_requests"}
+    assert kept(api) == {older["conversationId"], newer["conversationId"]}
