@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Sequence
 from enum import StrEnum
+from itertools import chain
 from typing import NamedTuple
 
 from domain.callers import Caller
@@ -59,8 +60,7 @@ def condense(signals: Sequence[Signal]) -> Sequence[Signal]:
 class _Inbox:
     """One subscriber's unread changes: the latest for each id, and never more than a fixed number."""
 
-    def __init__(self, person_id: str) -> None:
-        self.person_id = person_id
+    def __init__(self) -> None:
         self._pending: dict[str | None, ChangeKind] = {}
         self._filled = asyncio.Event()
         self.put(ChangeKind.RESYNC, None)
@@ -84,7 +84,8 @@ class SignalHub:
     """Hands this instance's and other instances' signals to whoever waits for them, on the event loop."""
 
     def __init__(self) -> None:
-        self._inboxes: dict[str, set[_Inbox]] = {}
+        # By workspace, then person, so that a private change costs nothing for others' subscriptions.
+        self._inboxes: dict[str, dict[str, set[_Inbox]]] = {}
         self._listeners: list[Callable[[Signal], None]] = []
 
     def listen(self, listener: Callable[[Signal], None]) -> None:
@@ -95,18 +96,24 @@ class SignalHub:
             for listener in self._listeners:
                 listener(signal)
             if isinstance(signal, Change):
-                for inbox in self._inboxes.get(workspace_id, ()):
-                    if kind := signal.as_seen_by(inbox.person_id):
-                        inbox.put(kind, signal.id)
+                self._post(self._inboxes.get(workspace_id, {}), signal)
+
+    @staticmethod
+    def _post(people: dict[str, set[_Inbox]], change: Change) -> None:
+        for person_id in people if change.was_shared or change.is_shared else [change.owner_id]:
+            if kind := change.as_seen_by(person_id):
+                for inbox in people.get(person_id, ()):
+                    inbox.put(kind, change.id)
 
     def missed_some(self) -> None:
-        for inboxes in self._inboxes.values():
-            for inbox in inboxes:
+        for people in self._inboxes.values():
+            for inbox in chain.from_iterable(people.values()):
                 inbox.put(ChangeKind.RESYNC, None)
 
     async def changes(self, caller: Caller) -> AsyncGenerator[tuple[ChangeKind, str | None], None]:
-        inbox = _Inbox(caller.person_id)
-        inboxes = self._inboxes.setdefault(caller.workspace_id, set())
+        inbox = _Inbox()
+        people = self._inboxes.setdefault(caller.workspace_id, {})
+        inboxes = people.setdefault(caller.person_id, set())
         inboxes.add(inbox)
         try:
             while True:
@@ -114,4 +121,6 @@ class SignalHub:
         finally:
             inboxes.remove(inbox)
             if not inboxes:
+                del people[caller.person_id]
+            if not people:
                 del self._inboxes[caller.workspace_id]

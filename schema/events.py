@@ -31,10 +31,7 @@ class Change:
     kind: ChangeKind = field(description="What happened.")
     id: ID | None = field(description="What it happened to; null with RESYNC.")
 
-    @resolved("The thing as it is now; null if it is gone.")
+    @resolved("The thing as it is now, whatever `kind` says; null if it is gone or hidden from you.")
     async def node(self, info: Info) -> Node | None:
-        return (
-            None
-            if self.id is None or self.kind is ChangeKind.DELETED
-            else await find_node(info.context, self.id)
-        )
+        # Read even for DELETED: news from another instance can be overtaken by the change that undid it.
+        return None if self.id is None else await find_node(info.context, self.id)

@@ -26,6 +26,12 @@ def require_last_answer(conversation: Conversation, message: Message, field: Fie
         raise JazzError(ErrorCode.CONFLICT, text, field=field)
 
 
+def require_room_for_a_version(message: Message, field: FieldPath | None) -> None:
+    if message.version_count >= MAX_VERSIONS:
+        text = f"An answer can have up to {MAX_VERSIONS} versions. Ask again in a new message."
+        raise JazzError(ErrorCode.LIMIT_EXCEEDED, text, field=field)
+
+
 def all_versions(message: Message, stored: Sequence[AnswerVersion]) -> dict[int, AnswerVersion]:
     """By number, each with its text. A message that Jazz did not write starts with no stored version."""
     versions = {version.version: version for version in stored}

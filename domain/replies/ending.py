@@ -86,11 +86,9 @@ def recover(tx: Transaction, reply_id: str, gateway: ModelGateway) -> bool:
     hold = tx.holds.lock(reply_id)
     if hold is None or hold.lease_expires_at > tx.now:
         return False
-    spending = Spending(hold.request_id)
-    if hold.output_estimate:
-        count = TokenCount(hold.input_estimate, hold.output_estimate)
-        cost = gateway.price(tx.ledger.get(hold.request_id).model, count)
-        spending = Spending(hold.request_id, count, estimated=True, cost_usd=cost)
+    count = TokenCount(hold.input_estimate, hold.output_estimate) if hold.output_estimate else TokenCount()
+    cost = gateway.price(tx.ledger.get(hold.request_id).model, count)
+    spending = Spending(hold.request_id, count, estimated=count.total > 0, cost_usd=cost)
     _interrupt(tx, hold, tx.replies.get([reply_id]).get(reply_id), spending)
     return True
 
@@ -159,6 +157,7 @@ def _store(
         conversation = _still_open(tx, target.conversation_id)
         answer = tx.messages.get([target.regenerated_message_id])[target.regenerated_message_id]
         answers.require_last_answer(conversation, answer, None)
+        answers.require_room_for_a_version(answer, None)
         answers.show_version(
             tx, conversation, answer, replace(version, text=text, version=answer.version_count + 1)
         )

@@ -19,6 +19,13 @@ logger = logging.getLogger("jazz.replies")
 _POLL_SECONDS = 0.5
 
 
+async def _wait(event: asyncio.Event, seconds: float) -> None:
+    # Not asyncio.wait_for, which on Python 3.11 swallows a cancel that comes as the event is set.
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+
+
 class Feed:
     def __init__(self, workspace_id: str, reply: Reply) -> None:
         self.workspace_id = workspace_id
@@ -54,8 +61,7 @@ class Feed:
         return self.ending is None
 
     async def pause(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._ended.wait(), seconds)
+        await _wait(self._ended, seconds)
 
     async def result(self) -> Reply:
         await self._ended.wait()
@@ -102,8 +108,7 @@ class Feeds:
         loop = asyncio.get_running_loop()
         last_read = loop.time()
         while True:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._stale.wait(), _POLL_SECONDS)
+            await _wait(self._stale, _POLL_SECONDS)
             self._stale.clear()
             mirrors = [feed for feed in self._feeds.values() if not feed.runs_here and feed.ending is None]
             try:

@@ -105,7 +105,7 @@ class Run:
                             option = replace(
                                 option, prompt=option.prompt.keeping(len(option.prompt.history) // 2)
                             )
-                        elif (wait := _wait_before_retry(failure, retries)) is not None:
+                        elif (wait := _wait_before_retry(failure, retries, whole_answer)) is not None:
                             retries += 1
                             await asyncio.sleep(wait)
                         elif untried:
@@ -162,9 +162,11 @@ class Run:
         self.attempt = Attempt(request_id, option, self.feed.extend)
 
 
-def _wait_before_retry(failure: ModelFailure, retries: int) -> float | None:
+def _wait_before_retry(failure: ModelFailure, retries: int, whole_answer: asyncio.Timeout) -> float | None:
     if failure.kind is not FailureKind.TRANSIENT or retries >= RETRIES_PER_MODEL:
         return None
     backoff = _FIRST_BACKOFF_SECONDS * 2.0**retries * random.uniform(1, 1.5)
     wait = max(backoff, failure.retry_after_seconds or 0)
-    return wait if wait <= _MAX_WAIT_SECONDS else None
+    deadline = whole_answer.when()
+    too_late = deadline is not None and asyncio.get_running_loop().time() + wait >= deadline
+    return None if too_late or wait > _MAX_WAIT_SECONDS else wait
