@@ -1,0 +1,178 @@
+"""Replies whose instance, database or caller falls silent. A clock that jumps stands for a pause."""
+
+import gc
+from contextlib import contextmanager
+from datetime import timedelta
+
+import psycopg
+import pytest
+import sqlalchemy as sa
+
+from jazz.storage.tables import holds
+from tests.api.replies.asking import (
+    CANCEL,
+    START,
+    WATCH,
+    ask,
+    conversation_ids,
+    ended,
+    error_code,
+    fetch,
+    joined,
+    outcome,
+    read_to,
+    send,
+    start,
+    start_halfway,
+    stored,
+    wait_for_text,
+)
+from tests.support.client import GraphQLFailure
+from tests.support.provider import Gate, Script
+from tests.support.server import Clock, eventually
+
+INTERRUPTED = ("FAILED", "INTERRUPTED")
+
+
+@pytest.fixture
+def pair(start_server, database_url):
+    return start_server(database_url), start_server(database_url)
+
+
+def test_another_instance_ends_a_reply_whose_lease_ran_out_and_the_late_one_stores_nothing(pair, provider):
+    late, other = pair
+    here, there = late.client(), other.client()
+    reply, _ = start_halfway(here, provider, idempotencyKey="k")
+
+    with here.sse(WATCH, id=reply["id"]) as near, there.sse(WATCH, id=reply["id"]) as far:
+        assert near.event() == far.event()
+        other.clock.advance(seconds=60)
+        (last,) = far.events()
+        assert near.events() == [last]
+
+    interrupted = last["reply"]
+    assert (outcome(interrupted), interrupted["error"]["retryable"]) == (INTERRUPTED, True)
+    assert (interrupted["question"], interrupted["text"]) == ("Why?", "One")
+    assert provider.requests[0].wait_closed()
+    assert (fetch(here, reply), conversation_ids(here)) == (interrupted, [])
+    assert ask(there, idempotencyKey="k")["id"] != reply["id"]
+
+
+def test_an_instance_that_wakes_after_its_lease_stores_nothing_though_nobody_took_over(
+    start_server, database_url, provider
+):
+    server = start_server(database_url)
+    api = server.client()
+    (finished, gate), (cancelled, _) = start_halfway(api, provider), start_halfway(api, provider)
+
+    server.clock.advance(seconds=60)
+    gate.release()
+
+    assert (
+        outcome(api.one(CANCEL, id=cancelled["id"])["reply"]) == outcome(ended(api, finished)) == INTERRUPTED
+    )
+    assert conversation_ids(api) == []
+
+
+def test_a_silent_model_does_not_cost_a_reply_its_lease(start_server, database_url, provider):
+    server = start_server(database_url)
+    api = server.client()
+    server.clock.freeze()
+    reply, gate = start_halfway(api, provider)
+
+    def lease_end():
+        with server.services.store.database.engine.connect() as connection:
+            return connection.scalar(sa.select(holds.c.lease_expires_at))
+
+    for _ in range(2):
+        server.clock.advance(seconds=14)
+        eventually(lambda: lease_end() == server.clock() + timedelta(seconds=15))
+    gate.release()
+
+    assert stored(api, ended(api, reply)["conversationId"]) == ["Why?", "One two."]
+
+
+def test_an_instance_that_stops_interrupts_its_replies_with_their_text_so_far(pair, provider):
+    stopping, there = pair[0], pair[1].client()
+    provider.queue(Script(["One", Gate()]))
+    reply = start(stopping.client())
+    wait_for_text(there, reply, "One")
+
+    with there.sse(WATCH, id=reply["id"]) as stream:
+        stopping.close()
+        events = stream.events()
+
+    assert (joined(events), outcome(events[-1]["reply"])) == ("One", INTERRUPTED)
+    assert provider.requests[0].wait_closed()
+
+
+@contextmanager
+def database_out_of_reach(postgres, url):
+    name = url.rpartition("/")[2]
+    with psycopg.connect(postgres.url(), autocommit=True) as admin:
+        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        admin.execute(
+            "SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE datname = %s", [name]
+        )
+        yield
+        admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+
+
+def test_an_answer_that_ends_during_a_short_outage_of_the_database_is_stored_after_it(
+    start_server, postgres, postgresql_url, provider
+):
+    api = start_server(postgresql_url, reply_lease_seconds=120).client()
+    reply, gate = start_halfway(api, provider)
+
+    with api.sse(WATCH, id=reply["id"]) as stream:
+        with database_out_of_reach(postgres, postgresql_url):
+            gate.release()
+            assert joined(read_to(stream, 8)) == "One two."
+            provider.requests[0].wait_closed()
+            assert api.execute("{ replies { nodes { id } } }")["errors"]
+        assert stream.events()[-1]["reply"]["status"] == "COMPLETED"
+
+    assert stored(api, reply["conversationId"]) == ["Why?", "One two."]
+
+
+def test_an_outage_longer_than_the_lease_is_an_error_for_watchers_everywhere_and_never_a_success(
+    start_server, postgres, postgresql_url, provider
+):
+    clock = Clock()
+    clock.freeze()
+    here, there = (
+        start_server(postgresql_url, reply_lease_seconds=1, clock=clock).client() for _ in range(2)
+    )
+    reply, gate = start_halfway(here, provider)
+
+    with here.sse(WATCH, id=reply["id"]) as near, there.sse(WATCH, id=reply["id"]) as far:
+        assert near.event() == far.event()
+        with database_out_of_reach(postgres, postgresql_url):
+            gate.release()
+            for stream in (near, far):
+                with pytest.raises(GraphQLFailure) as failure:
+                    stream.events()
+                assert failure.value.code == "UNAVAILABLE"
+    clock.advance(seconds=1)
+
+    assert (outcome(ended(here, reply)), conversation_ids(here)) == (INTERRUPTED, [])
+
+
+def test_a_caller_who_hangs_up_during_admission_leaves_a_reply_that_runs_or_a_quiet_refusal(
+    start_server, postgresql_url, provider, caplog
+):
+    api = start_server(postgresql_url, replies_per_minute=1).client()
+    waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'model_requests'::regclass"
+
+    for _admitted_then_refused in range(2):
+        with psycopg.connect(postgresql_url) as admin, api.socket() as socket:
+            admin.execute("LOCK TABLE model_requests")
+            with socket.subscribe(START, input={"question": "Why?"}):
+                eventually(lambda: admin.execute(waiting).fetchone()[0])
+            assert socket.subscribe("{ __typename }").event() == "Query"
+        eventually(lambda: conversation_ids(api))
+
+    assert error_code(send(api)) == "RATE_LIMITED"
+    gc.collect()
+    assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []
+    assert len(provider.requests) == 1
