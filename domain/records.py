@@ -91,6 +91,10 @@ class Conversation:
             return ConversationState.ARCHIVED
         return ConversationState.ACTIVE if self.message_count else ConversationState.NEW
 
+    @property
+    def shown_when_shared(self) -> bool:
+        return self.archived_at is None and self.scope is None
+
     def touch(self, now: datetime) -> None:
         self.updated_at = later_than(self.updated_at, now)
         self.retained_from = now

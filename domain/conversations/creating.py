@@ -93,7 +93,7 @@ def fork(
     # An empty fork is about to get a new first question, which should name it.
     if title is None and length and original.title_chosen:
         title = original.title
-    conversation = writing.blank_conversation(tx, title, original.project_id)
+    conversation = writing.blank_conversation(tx, title, _project_for_fork(tx, original))
     conversation.forked_from_conversation_id, conversation.forked_from_message_id = original.id, message.id
     conversation.message_count = length
     writing.insert(tx, conversation, [])
@@ -106,6 +106,14 @@ def fork(
         tx.messages.add([_copy_into(conversation, source) for source in sources])
     once.remember(conversation.id)
     return conversation
+
+
+def _project_for_fork(tx: Transaction, original: Conversation) -> str | None:
+    """The original's, unless the fork would show colleagues what its archive or scope was hiding."""
+    project = available_project(tx, original.project_id)
+    if project is None or (project.shared and not original.shown_when_shared):
+        return None
+    return project.id
 
 
 def _copy_into(conversation: Conversation, source: Message) -> Message:

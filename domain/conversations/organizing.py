@@ -1,6 +1,7 @@
 """Renaming, filing, scoping, pinning, archiving and deleting. Work on several ids is all or none."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from domain.access import available_project, own_conversation, own_conversations
 from domain.conversations import writing
@@ -10,6 +11,7 @@ from domain.governance.records import AuditAction
 from domain.inputs import MAX_TITLE_LENGTH, OMITTED, Omitted, valid_scope
 from domain.ports import Transaction
 from domain.records import Conversation, Scope
+from domain.signals import Change, ChangeKind
 from domain.text import trimmed
 
 
@@ -35,9 +37,12 @@ def set_scope(tx: Transaction, conversation_id: str, scope: Scope | Omitted | No
 
 def set_pinned(tx: Transaction, conversation_id: str, *, pinned: bool) -> Conversation:
     conversation = own_conversation(tx, conversation_id, ["id"])
-    with writing.editing(tx, conversation):
-        conversation.pinned = pinned
-    return conversation
+    changed = replace(conversation, pinned=pinned)
+    if changed != conversation:
+        tx.conversations.save(conversation, changed)
+        # Colleagues are not told: a pin is the owner's alone.
+        tx.announce(Change(ChangeKind.UPDATED, changed.id, changed.owner_id))
+    return changed
 
 
 def move(

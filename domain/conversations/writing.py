@@ -79,7 +79,7 @@ def announce(tx: Transaction, changes: Sequence[tuple[Conversation | None, Conve
 
     def shared(conversation: Conversation | None) -> bool:
         project = projects.get(_counted_in(conversation) or "")
-        return bool(project and project.shared and conversation and conversation.scope is None)
+        return bool(project and project.shared and conversation and conversation.shown_when_shared)
 
     recounted: set[str | None] = set()
     for before, after in changes:

@@ -16,6 +16,8 @@ _MAPPER = Mapper(Conversation, conversations)
 _SCOPE_NAMES = ("scope_kind", "scope_label", "subject_id", "draft_key", "return_url")
 _SCOPE_AT = len(_MAPPER.columns)
 _EQUALITIES = ("project_id", "scope_kind", "subject_id", "draft_key")
+# Spelt as its partial index is, or SQLite would not see that the index applies.
+_PINNED: Condition = sa.literal_column("conversations.pinned")
 
 COLUMNS = [*_MAPPER.columns, *(conversations.c[name] for name in _SCOPE_NAMES)]
 BY_UPDATE = NewestFirst(conversations.c.updated_at, conversations.c.id)
@@ -57,8 +59,9 @@ def selected_by(shape: ConversationFilter) -> Condition:
         if getattr(shape, name) is not None:
             tests[name] = column[name] == sa.bindparam(f"filter_{name}", type_=column[name].type)
     if shape.pinned is not None:
-        # Spelt as its partial index is, or SQLite would not see that the index applies.
-        tests["pinned" if shape.pinned else "unpinned"] = _PINNED if shape.pinned else ~column.pinned
+        # A pin is its owner's alone, and a project's list has colleagues' conversations too.
+        pinned = _PINNED if shape.project_id is None else _PINNED & owned(conversations)
+        tests["pinned" if shape.pinned else "unpinned"] = pinned if shape.pinned else ~pinned
     if shape.scoped or shape.scope_kind is not None:
         tests["scoped"] = column.scope_kind.is_not(None)
     if shape.scoped is False:
@@ -75,6 +78,3 @@ def selected_by(shape: ConversationFilter) -> Condition:
     by_selectivity = ("project_id", "subject_id", "draft_key", "pinned", "scoped", "archived")
     indexed = [tests.pop(name) for name in [name for name in by_selectivity if name in tests][:1]]
     return sa.and_(in_workspace(conversations), whose, *indexed, *map(unindexed, tests.values()))
-
-
-_PINNED: Condition = sa.literal_column("conversations.pinned")
