@@ -20,6 +20,8 @@ _ACCENTS = re.compile("[\u0300-\u036f]+")
 _PHRASE = re.compile('["“”„]([^"“”„]*)["“”„]')
 # Normalising a run of marks takes quadratic time, so runs longer than any language's are taken in pieces.
 _LONG_RUN_OF_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{32})")
+# A character that folding never joins to the one before it: any but a mark, or a part of a Hangul syllable.
+_STANDS_ALONE = regex.compile(r"[^\p{M}\u1160-\u11ff\u3131-\u318e\uff9e-\uffdc]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +72,7 @@ def locate(terms: Terms, text: str, message: Message | None) -> SearchMatch | No
 
 def _stored_span(text: str, start: int, end: int) -> tuple[int, int]:
     """The whole characters, with their accents, that fold to this span of the folded text."""
-    offset, folded_offset = _word_boundary_before(text, start)
+    offset, folded_offset = _boundary_before(text, start)
 
     def folded_length(index: int) -> int:
         return folded_offset + len(fold(text[offset:index]))
@@ -87,12 +89,12 @@ def _stored_span(text: str, start: int, end: int) -> tuple[int, int]:
     return last_index_within(start), stored_end + ends_inside_a_character
 
 
-def _word_boundary_before(text: str, folded_target: int) -> tuple[int, int]:
-    """A stored offset and its folded one, shortly before the target. Folding never looks across a space."""
+def _boundary_before(text: str, folded_target: int) -> tuple[int, int]:
+    """A stored offset and its folded one, shortly before the target, so that little is folded twice."""
     offset = folded_offset = 0
-    while (space := text.find(" ", offset + 64)) >= 0:
-        length = len(fold(text[offset:space]))
+    while boundary := _STANDS_ALONE.search(text, offset + 64):
+        length = len(fold(text[offset : boundary.start()]))
         if folded_offset + length > folded_target:
             break
-        offset, folded_offset = space, folded_offset + length
+        offset, folded_offset = boundary.start(), folded_offset + length
     return offset, folded_offset
