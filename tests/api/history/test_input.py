@@ -1,0 +1,220 @@
+"""Every text that a caller can give, at its limit, past it, and with what no database can store."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pytest
+from graphql import get_named_type, is_input_object_type
+
+from tests.api.history.person import ROOTS, document, scope, turns
+from tests.support.client import GraphQLFailure
+
+WIDE = "😀"  # One character, two UTF-16 units and four bytes.
+
+
+class Text(NamedTuple):
+    limit: int
+    blank_allowed: bool
+    trimmed: bool = False
+    stored: Callable | None = None  # Reads it from the payload.
+    prefix: str = ""
+
+
+KEY = Text(200, blank_allowed=False)
+FILTER = Text(200, blank_allowed=True)
+QUESTION = Text(4_000, False, True, lambda payload: payload["reply"]["question"])
+PROJECT = {
+    "input.name": Text(80, False, True, lambda payload: payload["project"]["name"]),
+    "input.description": Text(400, True, True, lambda payload: payload["project"]["description"]),
+}
+
+
+def title(blank_allowed):
+    return Text(120, blank_allowed, True, lambda payload: payload["conversation"]["title"])
+
+
+def scope_texts(path):
+    def stored(name):
+        return lambda payload: payload["conversation"]["scope"][name]
+
+    return {
+        f"{path}.subjectId": Text(200, True, False, stored("subjectId")),
+        f"{path}.draftKey": Text(200, True, False, stored("draftKey")),
+        f"{path}.label": Text(200, False, True, stored("label")),
+        f"{path}.returnUrl": Text(2_000, False, False, stored("returnUrl"), prefix="/"),
+    }
+
+
+TEXTS = {
+    "conversationCreate": {
+        "input.title": title(blank_allowed=True),
+        "input.messages.0.text": Text(8_000, False),
+        "input.messages.0.hostRequestId": Text(200, True),
+        "input.idempotencyKey": KEY,
+        **scope_texts("input.scope"),
+    },
+    "conversationRename": {"title": title(blank_allowed=False)},
+    "conversationScopeSet": scope_texts("scope"),
+    "conversationFork": {"input.title": title(blank_allowed=True), "input.idempotencyKey": KEY},
+    "messagesAppend": {
+        "messages.0.text": Text(8_000, False, False, lambda payload: payload["messages"][0]["text"]),
+        "messages.0.hostRequestId": Text(
+            200, True, False, lambda payload: payload["messages"][0]["hostRequestId"]
+        ),
+        "idempotencyKey": KEY,
+    },
+    "messageFeedbackSet": {"comment": Text(2_000, True, True)},
+    "projectCreate": {**PROJECT, "input.idempotencyKey": KEY},
+    "projectUpdate": PROJECT,
+    "replyGenerate": {"input.question": QUESTION, "input.idempotencyKey": KEY},
+    "replyStart": {"input.question": QUESTION, "input.idempotencyKey": KEY},
+    "replyRegenerate": {"input.idempotencyKey": KEY},
+    "conversations": {"filter.search": FILTER, "filter.subjectId": FILTER, "filter.draftKey": FILTER},
+    "workspaceUpdate": {
+        "input.organizationName": Text(
+            120, True, True, lambda payload: payload["workspace"]["organizationName"]
+        )
+    },
+    "personErase": {"personId": Text(200, False)},
+}
+CASES = [(name, path) for name, texts in TEXTS.items() for path in texts]
+
+
+def valid_arguments(ada, name):
+    chat = ada.create("Question", "Answer")
+    answer = ada.messages(chat)[1]["id"]
+    both = scope(subjectId="q1", draftKey="d1")
+    return {
+        "conversationCreate": {"input": {"scope": both, "messages": turns("Hello")}},
+        "conversationRename": {"id": chat["id"]},
+        "conversationScopeSet": {"id": chat["id"], "scope": both},
+        "conversationFork": {"input": {"messageId": answer}},
+        "messagesAppend": {"conversationId": chat["id"], "messages": turns("Hello")},
+        "messageFeedbackSet": {"id": answer, "rating": "UP"},
+        "projectCreate": {"input": {"name": "Launch"}},
+        "projectUpdate": {"id": ada.create_project()["id"]},
+        "replyGenerate": {"input": {"question": "Why?"}},
+        "replyStart": {"input": {"question": "Why?"}},
+        "replyRegenerate": {"input": {"messageId": answer}},
+    }.get(name, {})
+
+
+def put(arguments, path, value):
+    *steps, last = path.split(".")
+    place = arguments
+    for step in steps:
+        place = place[0] if step == "0" else place.setdefault(step, {})
+    place[last] = value
+    return arguments
+
+
+def text_paths(fields, prefix=""):
+    for name, field in fields.items():
+        named = get_named_type(field.type)
+        if is_input_object_type(named):
+            yield from text_paths(named.fields, f"{prefix}{name}.{'0.' * str(field.type).count('[')}")
+        elif named.name == "String" and name != "after":
+            yield prefix + name
+
+
+def test_every_text_argument_has_a_case():
+    assert {(name, path) for name, (_, field) in ROOTS.items() for path in text_paths(field.args)} == set(
+        CASES
+    )
+
+
+@pytest.mark.parametrize(("name", "path"), CASES)
+def test_text_is_taken_at_its_limit_and_refused_past_it_or_with_nul_or_half_a_pair(ada, name, path):
+    rule, arguments = TEXTS[name][path], valid_arguments(ada, name)
+    longest = rule.prefix.ljust(rule.limit, WIDE)
+    before = ada.everything()
+    too_long = ada.refusal(name, **put(arguments, path, longest + "a"))
+    assert f"{rule.limit:,}" in too_long["message"]
+    bad = [f"{rule.prefix}a{each}" for each in ("\0", "\0b", "\ud83d", "\ude00b")]
+    bad += [] if rule.blank_allowed else ["", " \n\u3000"]
+    for error in [too_long, *(ada.refusal(name, **put(arguments, path, text)) for text in bad)]:
+        assert (error["code"], error["field"], error["retryable"]) == (
+            "INVALID_INPUT",
+            path.split("."),
+            False,
+        )
+    assert ada.everything() == before
+
+    given = f" \n{longest}\t " if rule.trimmed else longest
+    payload = ada.client.mutate(document(name), **put(arguments, path, given))
+    if rule.stored:
+        assert rule.stored(payload) == longest
+    if payload.get("reply"):
+        ada.do("replyCancel", id=payload["reply"]["id"])
+
+
+def test_a_projects_search_has_the_same_limits(ada):
+    query = """query($id: ID!, $text: String) {
+      project(id: $id) { conversations(search: $text) { nodes { id } } }
+    }"""
+    project = ada.create_project()["id"]
+    assert ada.client.one(query, id=project, text=WIDE * 200) == {"conversations": {"nodes": []}}
+    for text in (WIDE * 201, "\0", "\ud83d"):
+        with pytest.raises(GraphQLFailure) as failure:
+            ada.client.one(query, id=project, text=text)
+        assert failure.value.code == "INVALID_INPUT"
+
+
+def test_blank_optional_text_means_none(ada):
+    assert ada.create(title=" \n ")["title"] == "New conversation"
+    assert ada.create("Hello", title="")["title"] == "Hello"
+    assert ada.create_project(description=" \n ")["description"] is None
+    assert ada.create(scope=scope(subjectId=" ", draftKey="d"))["scope"]["subjectId"] is None
+    assert ada.create(messages=[])["state"] == "NEW"
+
+
+def test_one_call_takes_1_to_100_turns_all_or_none(ada):
+    chat = ada.create(*["x"] * 100)
+    assert ada.append(chat, *["x"] * 100)["conversation"]["messageCount"] == 200
+    before = ada.everything()
+    for given, field in [(["x"] * 101, []), (["x"] * 99 + [" "], ["99", "text"])]:
+        appending = ada.refusal("messagesAppend", conversationId=chat["id"], messages=turns(*given))
+        creating = ada.refusal("conversationCreate", input={"messages": turns(*given)})
+        assert (appending["field"], creating["field"]) == (
+            ["messages", *field],
+            ["input", "messages", *field],
+        )
+    assert "1 to 100" in ada.refusal("messagesAppend", conversationId=chat["id"], messages=[])["message"]
+    assert ada.everything() == before
+
+
+def test_all_other_text_comes_back_exactly_as_stored(ada):
+    texts = [
+        "  padded \r\n\r lines\t\n",
+        "e\u0301 é ﬁ Ａ \u2028\u2029\u0085 \ufeff\ufffe\uffff\U0010ffff \u202eשלום \x01\x1b\x7f",
+        "'; DROP TABLE messages; -- %s %(a)s :name $1 ? \\ \\u0000 <script>&amp;",
+        "null",
+        "007",
+    ]
+    chat = ada.create(*texts)
+    assert ada.texts(chat) == texts
+    for text in map(str.strip, texts):
+        reference = scope(subjectId=text, label=text)
+        assert ada.reread(ada.create(title=text))["title"] == text
+        assert ada.reread(ada.create_project(text, description=text))["description"] == text
+        assert ada.listed(subjectId=text) == []
+        assert [ada.create(scope=reference)["id"]] == ada.listed(subjectId=text)
+
+
+def test_a_scope_needs_a_subject_or_a_draft_key(ada):
+    for given in (scope(label="Only a label"), scope(subjectId="", draftKey=" ")):
+        assert ada.refusal("conversationCreate", input={"scope": given})["field"] == ["input", "scope"]
+
+
+def test_a_return_url_is_a_path_on_the_same_site_or_an_http_url(ada):
+    chat = ada.create()
+    for url in ("/", "/queries/7?tab=a b#c", "http://host.example", "HTTPS://host.example:8443/é"):
+        changed = ada.change("conversationScopeSet", chat, scope=scope(draftKey="d", returnUrl=url))
+        assert changed["scope"]["returnUrl"] == url
+    for url in (
+        *("javascript:alert(1)", "data:text/html,a", "ftp://host.example", "queries/7", " /queries/7"),
+        *("//host.example", "/\\host.example", "/\t/host.example", "/a\n", "\\/host.example"),
+        *("http:host.example", "http://", "http:///path", "https://[", "httpſ://host.example"),
+    ):
+        error = ada.refusal("conversationScopeSet", id=chat["id"], scope=scope(draftKey="d", returnUrl=url))
+        assert (error["code"], error["field"]) == ("INVALID_INPUT", ["scope", "returnUrl"]), url
