@@ -65,10 +65,16 @@ def hosted_route(name: str, settings: Settings) -> Route:
     )
     # The address and the key are the chosen model's provider's. Any other reads its own variables.
     access = _access(provider, settings) if provider == _place(chosen)[1] else {}
-    arguments: dict[str, Any] = {"model": name, **access}
-    if provider.startswith("ollama") and (context := _context_override(name, settings)):
-        arguments["num_ctx"] = context  # Or Ollama silently cuts the prompt to its own default size.
-    return Route(profile, entry, arguments)
+    options = _set_up_ollama(name, provider, settings) if provider.startswith("ollama") else {}
+    return Route(profile, entry, {"model": name, **access, **options})
+
+
+def _set_up_ollama(name: str, provider: str, settings: Settings) -> dict[str, int]:
+    # During a call LiteLLM asks Ollama about any model that it does not know, and blocks the event loop.
+    load_litellm().register_model({name: {"litellm_provider": provider, "mode": "chat"}})
+    # Ollama silently cuts a prompt to its own default context, unless it is told another.
+    context = _context_override(name, settings)
+    return {"num_ctx": context} if context else {}
 
 
 def _context_override(name: str, settings: Settings) -> int | None:

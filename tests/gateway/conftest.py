@@ -10,11 +10,12 @@ MODELS = {"openai": "openai/gpt-4o", "anthropic": "anthropic/claude-sonnet-4-5"}
 
 
 @pytest.fixture(autouse=True)
-def no_provider_variables(monkeypatch):
+def no_provider_variables(monkeypatch, shared_provider):
     """A developer's own keys and addresses must not decide where a call goes."""
     for name in list(os.environ):
         if name.startswith(("OPENAI_", "ANTHROPIC_", "OLLAMA_")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("OLLAMA_API_BASE", shared_provider.url)  # Some of LiteLLM's look-ups go by this alone.
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -4,6 +4,7 @@ import pytest
 
 from tests.gateway.asking import WATCH, ask, cancel, conversation_with, ledger, start
 from tests.support.provider import Gate, Script
+from tests.support.server import eventually
 
 
 def test_the_provider_gets_the_instruction_the_history_and_the_question(api, provider, wire):
@@ -111,6 +112,15 @@ def test_a_cancel_closes_the_providers_connection(api, provider, before):
     assert cancel(api, reply_id)["status"] == "CANCELLED"
     assert provider.requests[0].wait_closed()
     assert ask(api)["text"] == "Hello there."
+
+
+def test_a_cancel_closes_a_connection_that_has_had_no_response(api, provider):
+    provider.queue(Script(delay=600))
+    reply_id = start(api)
+    eventually(lambda: provider.requests)
+
+    assert cancel(api, reply_id)["status"] == "CANCELLED"
+    assert provider.requests[0].wait_closed()
 
 
 def test_replies_in_a_row_share_one_connection(api, provider):

@@ -1,4 +1,4 @@
-"""A scripted model provider on loopback, for OpenAI and Anthropic clients.
+"""A scripted model provider on loopback, for OpenAI, Anthropic and Ollama clients.
 
     with Provider() as provider:
         gate = Gate()
@@ -22,12 +22,13 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from http.client import responses
 
-from tests.support.provider_wire import AnthropicWire, OpenAIWire, Usage
+from tests.support.provider_wire import AnthropicWire, OllamaWire, OpenAIWire, Usage
 
 __all__ = ["Gate", "Provider", "Request", "Script", "Usage"]
 
 DIRECTIVE = "@script"
 PATIENCE_SECONDS = 60
+_WIRES = {"/chat/completions": OpenAIWire, "/messages": AnthropicWire, "/api/chat": OllamaWire}
 
 
 class Gate:
@@ -133,6 +134,7 @@ class Provider:
         self.max_prompt_characters = max_prompt_characters
         self.port = port
         self.requests = []
+        self.unknown_paths = []
         self._record = record
         self._queue = deque()
         self._numbers = itertools.count(1)
@@ -155,8 +157,8 @@ class Provider:
         return f"http://127.0.0.1:{self.port}"
 
     def settings(self, model="openai/scripted"):
-        """Keywords for Settings. A model named `anthropic/...` speaks the other format."""
-        base = self.url if model.startswith("anthropic/") else f"{self.url}/v1"
+        """Keywords for Settings. The model's prefix chooses the format."""
+        base = self.url if model.startswith(("anthropic/", "ollama_chat/")) else f"{self.url}/v1"
         return {"model": model, "model_api_base": base, "model_api_key": "scripted-key"}
 
     def queue(self, *scripts):
@@ -166,6 +168,7 @@ class Provider:
         self.default, self.alternation, self.max_prompt_characters = Script(), False, None
         self._queue.clear()
         self.requests.clear()
+        self.unknown_paths.clear()
 
     async def _serve(self, started):
         loop, stopped = asyncio.get_running_loop(), asyncio.Event()
@@ -196,9 +199,10 @@ class Provider:
             return out.whole(200, {"object": "list", "data": [model]})
         if path == "/stats":
             return out.whole(200, {"calls": self._calls, "open": self._open})
-        if not path.endswith(("/chat/completions", "/messages")):
+        speak = next((wire for ending, wire in _WIRES.items() if path.endswith(ending)), None)
+        if speak is None:
+            self.unknown_paths.append(path)
             return out.whole(404, {"error": {"message": "No such route."}})
-        speak = AnthropicWire if path.endswith("/messages") else OpenAIWire
         request = Request(f"scripted-{next(self._numbers)}", speak.name, headers, json.loads(content))
         request.client_port = out.client_port
         self._calls += 1

@@ -1,4 +1,4 @@
-"""What the scripted provider says, in OpenAI's chat-completions and Anthropic's messages formats."""
+"""What the scripted provider says, in OpenAI's, Anthropic's and Ollama's formats."""
 
 import json
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Usage:
-    """Cached tokens are part of `input`, and reasoning tokens part of `output`, in either format."""
+    """Cached tokens are part of `input`, and reasoning tokens part of `output`, in every format."""
 
     input: int = 11
     output: int = 7
@@ -152,3 +152,38 @@ class AnthropicWire:
 
     def too_long(self):
         return self.error(400, "prompt is too long: 5000 tokens > 4096 maximum", None)
+
+
+class OllamaWire:
+    """Streams only."""
+
+    name = "ollama"
+
+    def __init__(self, _request_id, body, usage):
+        self.model = body.get("model")
+        self.usage = usage
+
+    def _line(self, message, **fields):
+        message = {"role": "assistant", "content": "", **message}
+        return json.dumps({"model": self.model, "message": message, "done": False, **fields}) + "\n"
+
+    def start(self):
+        return self._line({})
+
+    def reasoning(self, text):
+        return self._line({"thinking": text})
+
+    def text(self, text):
+        return self._line({"content": text})
+
+    def finish(self, reason):
+        counts = (
+            {"prompt_eval_count": self.usage.input, "eval_count": self.usage.output} if self.usage else {}
+        )
+        return self._line({}, done=True, done_reason=reason, **counts)
+
+    def stream_error(self, message):
+        return json.dumps(self.error(500, message, None)) + "\n"
+
+    def error(self, status, message, code):
+        return {"error": message}

@@ -21,6 +21,13 @@ logger = logging.getLogger("jazz.gateway")
 Event = dict[str, Any]
 
 _WORKER = Path(__file__).with_name("worker.py")
+_CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+_DEFAULT_ENVIRONMENT = {
+    "HF_HUB_VERBOSITY": "error",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    # The model's threads spin while they wait for each other, so it all but stops if one has no core.
+    "RAYON_NUM_THREADS": str(min(4, max(1, _CORES // 2))),
+}
 _ADVICE = {
     "import": "The embedded model cannot run on this computer. Set JAZZ_MODEL to another model.",
     "download": (
@@ -103,7 +110,7 @@ class Engine:
             *(sys.executable, "-P", str(_WORKER), self._source),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
-            env={"HF_HUB_VERBOSITY": "error", "HF_HUB_DISABLE_TELEMETRY": "1", **os.environ},
+            env={**_DEFAULT_ENVIRONMENT, **os.environ},
             start_new_session=True,  # Ctrl-C is for the server, which lets running answers finish.
         )
         assert process.stdout
