@@ -9,9 +9,10 @@ from datetime import timedelta
 from domain.errors import ErrorCode, Unavailable
 from domain.governance import removal
 from domain.idempotency import KEY_LIFETIME
-from domain.ports import Clock
+from domain.ports import Clock, Transaction
 from domain.replies import ending
 from domain.replies.run import Surroundings
+from domain.signals import Change, ChangeKind
 
 logger = logging.getLogger("jazz.housekeeping")
 
@@ -21,6 +22,10 @@ _COMPACT_EVERY = timedelta(hours=12)
 _SWEEP_CLAIM = timedelta(seconds=45)
 _COMPACT_CLAIM = timedelta(minutes=30)
 _RECORDS_AT_ONCE = 500
+
+
+def _announce_deleted(tx: Transaction, reply_ids: list[str]) -> None:
+    tx.announce(*(Change(ChangeKind.DELETED, reply_id, tx.caller.person_id) for reply_id in reply_ids))
 
 
 class Housekeeping:
@@ -62,14 +67,24 @@ class Housekeeping:
     async def _sweep(self) -> None:
         """The claim is renewed with each batch, so one instance sweeps at a time."""
         while await self._upkeep.claim_chore("sweep", self._holder, self._clock() + _SWEEP_CLAIM):
-            # A reply's record lasts as long as a key, so that a replay finds it.
-            purged = await self._upkeep.purge_replies_and_keys(self._clock() - KEY_LIFETIME, _RECORDS_AT_ONCE)
-            expired = await self._upkeep.expired_conversations(removal.CONVERSATIONS_AT_ONCE)
-            if not purged and not expired:
+            if not any([await self._purge_replies_and_keys(), await self._expire_conversations()]):
                 return
-            for owner, conversation_ids in expired.items():
-                await self._around.store.write(owner, removal.expire_some, conversation_ids)
-                await asyncio.sleep(removal.PAUSE_SECONDS)
+
+    async def _purge_replies_and_keys(self) -> bool:
+        # A reply's record lasts as long as a key, so that a replay finds it.
+        before = self._clock() - KEY_LIFETIME
+        keys = await self._upkeep.purge_keys(before, _RECORDS_AT_ONCE)
+        replies = await self._upkeep.purge_replies(before, _RECORDS_AT_ONCE)
+        for owner, reply_ids in replies.items():
+            await self._around.store.write(owner, _announce_deleted, reply_ids)
+        return bool(keys or replies)
+
+    async def _expire_conversations(self) -> bool:
+        expired = await self._upkeep.expired_conversations(removal.CONVERSATIONS_AT_ONCE)
+        for owner, conversation_ids in expired.items():
+            await self._around.store.write(owner, removal.expire_some, conversation_ids)
+            await asyncio.sleep(removal.PAUSE_SECONDS)
+        return bool(expired)
 
     async def _compact_index(self) -> None:
         """A holder's name that is never used again makes the claim a schedule, which outlasts restarts."""

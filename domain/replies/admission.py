@@ -6,8 +6,8 @@ from datetime import timedelta
 
 from domain.access import available_project, own_conversation, own_message
 from domain.callers import Permission
-from domain.conversations.answers import MAX_VERSIONS, require_answer, require_last_answer
-from domain.errors import ErrorCode, FieldPath, JazzError, invalid, not_found
+from domain.conversations.answers import require_answer, require_last_answer, require_room_for_a_version
+from domain.errors import FieldPath, JazzError, invalid, not_found
 from domain.governance import allowances, metering
 from domain.governance.records import WorkspaceSettings
 from domain.idempotency import Idempotency
@@ -180,9 +180,7 @@ def _ask_again(tx: Transaction, request: Regeneration) -> Target:
     conversation, answer = own_message(tx, request.message_id, field)
     require_answer(answer, field)
     require_last_answer(_unscoped(conversation, field), answer, field)
-    if answer.version_count >= MAX_VERSIONS:
-        message = f"An answer can have up to {MAX_VERSIONS} versions. Ask again in a new message."
-        raise JazzError(ErrorCode.LIMIT_EXCEEDED, message, field=field)
+    require_room_for_a_version(answer, field)
     earlier = _messages_up_to(tx, conversation, answer.position - 1, 2 * HISTORY_LENGTH)
     while earlier and earlier[-1].role is not Role.USER:
         earlier.pop()

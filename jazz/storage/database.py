@@ -89,9 +89,9 @@ class Database(ABC):
         connection: sa.Connection,
         workspace_id: str,
         conversation_ids: Collection[str],
-        position: int | None,
+        positions: tuple[int, int] | None,
     ) -> None:
-        """One position's text, or all. It must run while that text is still in its row."""
+        """From one position to another, or all. It must run while that text is still in its row."""
 
     @abstractmethod
     def index_lookup(self) -> sa.SelectBase:

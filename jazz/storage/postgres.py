@@ -127,7 +127,7 @@ class Postgres(Database):
         connection: sa.Connection,
         workspace_id: str,
         conversation_ids: Collection[str],
-        position: int | None,
+        positions: tuple[int, int] | None,
     ) -> None:
         """The indexes are on the rows themselves."""
 

@@ -157,9 +157,9 @@ class Sqlite(Database):
         connection: sa.Connection,
         workspace_id: str,
         conversation_ids: Collection[str],
-        position: int | None,
+        positions: tuple[int, int] | None,
     ) -> None:
-        first, last = (0, 2**62) if position is None else (position, position)
+        first, last = positions or (0, 2**62)
         wanted = {
             "workspace": workspace_id,
             "ids": json.dumps(list(conversation_ids)),

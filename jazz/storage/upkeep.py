@@ -39,7 +39,7 @@ _RETENTIONS = sa.select(workspaces.c.workspace_id, workspaces.c.retention_days).
     workspaces.c.retention_days.is_not(None)
 )
 _EXPIRED_CONVERSATIONS = (
-    sa.select(conversations.c.owner_id, conversations.c.id)
+    sa.select(conversations.c.workspace_id, conversations.c.owner_id, conversations.c.id)
     .where(
         in_workspace(conversations),
         conversations.c.retained_from < sa.bindparam("before"),
@@ -61,7 +61,10 @@ def _purge(table: sa.Table, time: str) -> sa.Delete:
     return table.delete().where(sa.tuple_(*table.primary_key).in_(some))
 
 
-_PURGES = (_purge(replies, "ended_at"), _purge(idempotency_keys, "created_at"))
+_PURGE_REPLIES = _purge(replies, "ended_at").returning(
+    replies.c.workspace_id, replies.c.owner_id, replies.c.id
+)
+_PURGE_KEYS = _purge(idempotency_keys, "created_at")
 
 
 @cache
@@ -88,6 +91,13 @@ def _catch_up(database: Database) -> Statement:
     return sa.select(
         *(unseen if column is replies.c.text else column for column in REPLIES.columns)
     ).join_from(row, replies, (replies.c.workspace_id == row.c.workspace) & (replies.c.id == row.c.reply))
+
+
+def _by_owner(rows: Sequence[Sequence[str]]) -> dict[Caller, list[str]]:
+    grouped: dict[Caller, list[str]] = {}
+    for workspace_id, owner_id, row_id in rows:
+        grouped.setdefault(Caller(workspace_id, owner_id), []).append(row_id)
+    return grouped
 
 
 class SqlUpkeep:
@@ -144,25 +154,24 @@ class SqlUpkeep:
 
     async def expired_conversations(self, limit: int) -> dict[Caller, list[str]]:
         def find(connection: sa.Connection) -> dict[Caller, list[str]]:
-            by_owner: dict[Caller, list[str]] = {}
-            room = limit
+            found: list[Sequence[str]] = []
             for workspace_id, days in connection.execute(_RETENTIONS).all():
                 before = self._clock() - timedelta(days=days)
-                due = {WORKSPACE.key: workspace_id, "before": before, "limit": room}
-                for owner_id, conversation_id in connection.execute(_EXPIRED_CONVERSATIONS, due).all():
-                    by_owner.setdefault(Caller(workspace_id, owner_id), []).append(conversation_id)
-                    room -= 1
-                if not room:
+                due = {WORKSPACE.key: workspace_id, "before": before, "limit": limit - len(found)}
+                found += connection.execute(_EXPIRED_CONVERSATIONS, due).all()
+                if len(found) == limit:
                     break
-            return by_owner
+            return _by_owner(found)
 
         return await self._read(find)
 
-    async def purge_replies_and_keys(self, before: datetime, limit: int) -> int:
+    async def purge_replies(self, before: datetime, limit: int) -> dict[Caller, list[str]]:
         due = {"before": before, "limit": limit}
-        return await self._write(
-            lambda connection: sum(connection.execute(each, due).rowcount for each in _PURGES)
-        )
+        return _by_owner(await self._write(lambda connection: connection.execute(_PURGE_REPLIES, due).all()))
+
+    async def purge_keys(self, before: datetime, limit: int) -> int:
+        due = {"before": before, "limit": limit}
+        return await self._write(lambda connection: connection.execute(_PURGE_KEYS, due).rowcount)
 
     async def claim_chore(self, name: str, holder: str, until: datetime) -> bool:
         claim = {"holder": holder, "claimed_until": until}

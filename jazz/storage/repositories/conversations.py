@@ -115,7 +115,7 @@ class SqlConversations:
         changed = {name: value for name, value in rows.values(after).items() if value != old[name]}
         if "title" in changed:
             session.database.unindex(
-                session.connection, session.caller.workspace_id, [after.id], TITLE_POSITION
+                session.connection, session.caller.workspace_id, [after.id], (TITLE_POSITION, TITLE_POSITION)
             )
             self._index_titles([after])
         session.update(conversations, changed, id=after.id)

@@ -101,21 +101,14 @@ class SqlMessages:
         self._index(new)
 
     def save(self, message: Message) -> None:
-        session, conversation_id = self._session, message.conversation_id
-        session.database.unindex(
-            session.connection, session.caller.workspace_id, [conversation_id], message.position
-        )
-        session.update(messages, self._values(message), id=message.id)
+        self._unindex(Span(message.conversation_id, message.position, message.position))
+        self._session.update(messages, self._values(message), id=message.id)
         self._index([message])
 
     def delete(self, span: Span) -> None:
-        session, conversation_id = self._session, span.conversation_id
-        for position in range(span.first, span.last + 1):
-            session.database.unindex(
-                session.connection, session.caller.workspace_id, [conversation_id], position
-            )
-        deleted = session.rows(_DELETE_SPAN, **span._asdict())
-        session.run(_DELETE_ANSWERS, conversation_id=conversation_id, ids=[row[0] for row in deleted])
+        self._unindex(span)
+        ids = [row[0] for row in self._session.rows(_DELETE_SPAN, **span._asdict())]
+        self._session.run(_DELETE_ANSWERS, conversation_id=span.conversation_id, ids=ids)
 
     def _read(self, spans: Sequence[Span], *, ids_only: bool) -> list[list[Sequence[Any]]]:
         found: list[list[Sequence[Any]]] = [[] for _ in spans]
@@ -131,6 +124,12 @@ class SqlMessages:
     def _values(self, message: Message) -> dict[str, object]:
         searchable = {"search_tag": self._session.search_tag, "folded": fragments.folded_column(message.text)}
         return _MESSAGES.values(message) | searchable
+
+    def _unindex(self, span: Span) -> None:
+        session = self._session
+        session.database.unindex(
+            session.connection, session.caller.workspace_id, [span.conversation_id], (span.first, span.last)
+        )
 
     def _index(self, stored: Sequence[Message]) -> None:
         if entries := [SearchEntry(each.conversation_id, each.position, fold(each.text)) for each in stored]:

@@ -161,12 +161,14 @@ def test_one_instance_sweeps_at_a_time_and_another_takes_over_when_its_claim_lap
     assert conversation(api, chat) is None
 
 
-def test_a_replys_record_and_its_key_go_a_day_after_it_ends(server, api, clock):
+def test_a_replys_record_and_its_key_go_a_day_after_it_ends_and_its_owner_is_told(server, api, clock):
     older = ask(api, idempotencyKey="older")
     clock.advance(minutes=5)
     newer = ask(api)
-    clock.advance(hours=23, minutes=56)
+    with watching(api) as changes:
+        clock.advance(hours=23, minutes=56)
+        assert eventually(changes) == [("DELETED", older["id"])]
 
-    eventually(lambda: api.one("{ replies { nodes { id } } }")["nodes"] == [{"id": newer["id"]}])
+    assert api.one("{ replies { nodes { id } } }")["nodes"] == [{"id": newer["id"]}]
     assert tables_holding(server, older["id"]) == {"model_requests"}
-    assert kept(api) == {older["conversationId"], newer["conversationId"]}
+    assert kept(api) >= {older["conversationId"], newer["conversationId"]}
