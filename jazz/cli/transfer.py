@@ -66,14 +66,18 @@ def export(
     output: Annotated[Path, typer.Option(dir_okay=False, metavar="FILE.zip", help="Where to write the zip.")],
     workspace: Workspace,
     person: Person,
-    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace the zip if it exists.")] = False,
     demo: Demo = False,
 ) -> None:
     """Write a person's whole history to a zip, as JSON and as Markdown."""
     caller = Caller(workspace, person)
     settings = read_settings(demo=demo)
-    if output.exists() and not (force and output.is_file()):
-        fail(f"{output} exists. Choose another file, or replace it with --force.")
+    if os.path.lexists(output):
+        # A slip of the shell's completion must not replace the database.
+        if output.suffix.lower() != ".zip":
+            fail(f"{output} exists, and only a .zip is ever replaced. Choose another file.")
+        if not force:
+            fail(f"{output} exists. Choose another file, or replace it with --force.")
     from jazz.app import open_store
 
     with open_store(settings) as store:
@@ -118,9 +122,9 @@ async def _write_history(store: "Store", caller: Caller, file: IO[bytes]) -> Non
 
 
 def _opened(file: Path) -> IO[bytes]:
-    if file.exists() and not file.is_file():
-        fail(f"{file} is a folder or a pipe. Give the zip, or the conversations.json in it.")
     try:
+        if file.exists() and not file.is_file():
+            fail(f"{file} is a folder or a pipe. Give the zip, or the conversations.json in it.")
         return file.open("rb")
     except OSError as error:
         fail(f"Cannot read {file}: {error.strerror}.")

@@ -20,6 +20,7 @@ from jazz.transfer.loose import (
     placeholder,
 )
 
+_AUTHORS = {"user", "assistant", "system", "tool"}
 _NEVER_SHOWN = {"user_editable_context", "model_editable_context", "thoughts", "reasoning_recap"}
 # ChatGPT's page turns these into links and cards: U+E200 kind U+E202 argument ... U+E201, and the older
 # 【3†source】. U+E203 and U+E204 only bracket the cited words.
@@ -73,7 +74,7 @@ def _read_message(source: Json) -> IncomingMessage:
     author = as_text(as_object(source.get("author")).get("role"))
     content = as_object(source.get("content"))
     metadata = as_object(source.get("metadata"))
-    if not author or not content:
+    if author not in _AUTHORS or not content:
         raise Skipped(Skip.DAMAGED_MESSAGE)
     hidden = metadata.get("is_visually_hidden_from_conversation")
     if hidden or as_text(content.get("content_type")) in _NEVER_SHOWN:

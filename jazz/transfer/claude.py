@@ -51,11 +51,7 @@ def _path_seen(sources: list[Json], current: str) -> list[Json]:
     nodes = {as_text(source.get("uuid")): source for source in sources}
     if len(nodes) < len(sources) or "" in nodes:
         return sources
-    # A first message names a parent that does not exist. One that names none follows the one before it.
-    parents = {
-        key: as_text(source.get("parent_message_uuid")) or previous
-        for previous, (key, source) in zip(["", *nodes], nodes.items(), strict=False)
-    }
+    parents = _parents(nodes)
     if not nodes.keys() & parents.values():
         return sources
     if current not in nodes:
@@ -63,10 +59,24 @@ def _path_seen(sources: list[Json], current: str) -> list[Json]:
     return [nodes[key] for key in path_to(current, parents)]
 
 
+def _parents(nodes: dict[str, Json]) -> dict[str, str]:
+    """A message that names no parent follows the one before it, as in older exports.
+
+    A first message names one that does not exist, or null: once the tree has begun, null starts a new root.
+    """
+    parents, previous, in_tree = {}, "", False
+    for key, source in nodes.items():
+        named = as_text(source.get("parent_message_uuid"))
+        in_tree |= named in nodes
+        parents[key] = named if named or (in_tree and "parent_message_uuid" in source) else previous
+        previous = key
+    return parents
+
+
 def _read_message(source: Json) -> IncomingMessage:
     sender = as_text(source.get("sender"))
     if sender not in _ROLES:
-        raise Skipped(Skip.NOT_SHOWN if sender else Skip.DAMAGED_MESSAGE)
+        raise Skipped(Skip.NOT_SHOWN if sender in ("system", "tool") else Skip.DAMAGED_MESSAGE)
     blocks = as_objects(source.get("content"))
     words = paragraphs([_block_text(block) for block in blocks])
     # Beside thinking and tool blocks, the older field holds those too, or a notice in their place.

@@ -28,6 +28,7 @@ FORMAT = "jazz-export"
 VERSION = 1
 
 Time = Annotated[datetime | None, BeforeValidator(as_time)]
+_ANY_CASE = BeforeValidator(lambda word: word.strip().upper() if isinstance(word, str) else word)
 
 
 class _Entry(BaseModel):
@@ -56,7 +57,7 @@ class _Project(_Original):
 
 
 class _Scope(_Entry):
-    kind: ScopeKind
+    kind: Annotated[ScopeKind, _ANY_CASE]
     label: str
     subject_id: str | None = None
     draft_key: str | None = None
@@ -68,12 +69,12 @@ class _Version(_Entry):
     text: str
     created_at: Time = None
     truncated: bool = False
-    rating: Rating | None = None
+    rating: Annotated[Rating | None, _ANY_CASE] = None
     comment: str | None = None
 
 
 class _Message(_Entry):
-    role: Role
+    role: Annotated[Role, _ANY_CASE]
     text: str
     created_at: Time = None
     applied: bool = False
@@ -94,7 +95,7 @@ class _Conversation(_Original):
     pinned: bool = False
     project_id: str | None = None
     scope: _Scope | None = None
-    forked_from: _ForkPoint | None = None
+    forked_from: object = None
     messages: list[Any]
 
 
@@ -142,10 +143,13 @@ def read_conversation(entry: object) -> IncomingConversation:
 
 
 def _fork(source: _Conversation) -> IncomingFork | None:
-    point, origin = source.forked_from, source.first_origin()
-    if point and origin and (original := point.first_origin()):
-        return IncomingFork(origin, original, point.position)
-    return None
+    """A link that cannot be read does not cost the conversation."""
+    try:
+        point = _ForkPoint.model_validate(source.forked_from)
+    except ValidationError:
+        return None
+    origin, original = source.first_origin(), point.first_origin()
+    return IncomingFork(origin, original, point.position) if origin and original else None
 
 
 def _bad_field(error: ValidationError) -> str:

@@ -72,19 +72,22 @@ def test_a_terminal_shows_a_progress_bar(tmp_path):
         (("import", ".", *ADA), "is a folder"),
         (("import", "notes.txt", *ADA), "Expected an export from ChatGPT, Claude or Jazz"),
         (("export", *ADA, "--output", "missing/ada.zip"), "Cannot write"),
-        (("export", *ADA, "--output", "notes.txt"), "--force"),
+        (("export", *ADA, "--output", "old.zip"), "--force"),
+        (("export", *ADA, "--output", "notes.txt", "--force"), "only a .zip"),
     ],
 )
 def test_a_mistake_gets_one_line_and_changes_no_file(tmp_path, arguments, cause):
-    notes = tmp_path / "notes.txt"
-    notes.write_text("Keep me")
+    files = [tmp_path / "notes.txt", tmp_path / "old.zip"]
+    for file in files:
+        file.write_text("Keep me")
     result = run_jazz(*arguments, folder=tmp_path)
     [line] = result.stderr.splitlines()
     assert result.returncode == 1 and cause in line
-    assert notes.read_text() == "Keep me"
+    assert [file.read_text() for file in files] == ["Keep me"] * 2
 
 
-def test_exporting_an_unknown_person_warns(tmp_path):
-    result = run_jazz("export", *ADA, "--output", "ada.zip", folder=tmp_path)
+def test_exporting_an_unknown_person_warns_and_force_replaces_a_zip(tmp_path):
+    (tmp_path / "ada.zip").write_text("An earlier export")
+    result = run_jazz("export", *ADA, "--output", "ada.zip", "--force", folder=tmp_path)
     assert "Check --workspace" in result.stderr
     assert document((tmp_path / "ada.zip").read_bytes())["conversations"] == []

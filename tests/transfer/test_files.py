@@ -7,6 +7,7 @@ import io
 import json
 import random
 import struct
+import tracemalloc
 import zipfile
 from contextlib import ExitStack, closing
 
@@ -18,6 +19,7 @@ from domain.callers import Caller
 from domain.transfer.incoming import Skip
 from jazz.transfer.json_stream import JsonStream, parse
 from jazz.transfer.limits import Limits
+from jazz.transfer.reader import ExportReader
 from jazz.web.middleware import ErrorBoundary
 from jazz.web.transfer import transfer_routes
 from tests.support.server import eventually
@@ -226,7 +228,7 @@ def test_simultaneous_imports_are_limited_and_a_broken_upload_frees_its_place(sq
     eventually(lambda: upload(sqlite_server.client("bo"), []).status_code == 200)
 
 
-def post_with_limits(server, content, **limits):
+def app_with_limits(server, **limits):
     async def authenticate(_):
         return Caller(server.workspace, "ada")
 
@@ -234,6 +236,12 @@ def post_with_limits(server, content, **limits):
 
     async def app(scope, receive, send):
         await routes(scope | {"state": {"services": server.services}}, receive, send)
+
+    return app
+
+
+def post_with_limits(server, content, **limits):
+    app = app_with_limits(server, **limits)
 
     async def post():
         async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
@@ -256,6 +264,38 @@ def test_an_upload_that_stands_still_is_ended(sqlite_server):
         await asyncio.Event().wait()
 
     assert post_with_limits(sqlite_server, stalled(), stall_seconds=0.05)[0] == 408
+
+
+def test_a_download_holds_the_persons_place_until_it_stands_still_too_long(sqlite_server):
+    app, never = app_with_limits(sqlite_server, stall_seconds=1), asyncio.Event()
+    scope = {"type": "http", "method": "GET", "path": "/export", "query_string": b"", "headers": []}
+    statuses = []
+
+    async def reading(message):
+        statuses.extend(filter(None, [message.get("status")]))
+
+    async def stalling(message):
+        await reading(message)
+        await app(scope, never.wait, reading)
+        await never.wait()
+
+    sqlite_server.run(app(scope, never.wait, stalling))
+    assert statuses == [200, 429]
+    sqlite_server.run(app(scope, never.wait, reading))
+    assert statuses == [200, 429, 200]
+
+
+def test_reading_takes_memory_for_a_conversation_and_not_for_the_file():
+    file = io.BytesIO()
+    written = write_chatgpt_export(file, 20_000_000, lambda _: "word " * 2000)
+    archive = io.BytesIO(zipped({"conversations.json": file.getvalue()}))
+    tracemalloc.start()
+    try:
+        count = sum(1 for _ in ExportReader(archive, Limits()).entries())
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert count == written.conversations and peak < 8_000_000
 
 
 def test_a_zips_list_of_files_is_limited(sqlite_server):

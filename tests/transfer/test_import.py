@@ -230,6 +230,35 @@ def test_a_tree_with_a_cycle_or_without_a_current_node_is_still_read(sqlite_serv
     assert {c["title"]: texts(c) for c in history(api)} == {"looped": ["One", "Two"], "lost": ["One", "New"]}
 
 
+@pytest.mark.parametrize(
+    ("parents", "shown"),
+    [([None, "0", None, "2"], ["2", "3"]), ([None, None, None, "2"], ["0", "1", "2", "3"])],
+    ids=["a first question that was edited", "older turns before the tree"],
+)
+def test_a_null_parent_in_claudes_tree_is_a_new_root(sqlite_server, parents, shown):
+    api = sqlite_server.client()
+    messages = [
+        {"uuid": str(n), "parent_message_uuid": parent, "sender": "human", "text": str(n)}
+        for n, parent in enumerate(parents)
+    ]
+    imported(api, [{"chat_messages": messages}])
+    assert texts(history(api)[0]) == shown
+
+
+def test_a_message_from_an_unknown_speaker_is_reported_as_unreadable(sqlite_server):
+    odd = chat("odd", "Hello", "Hi")
+    odd["mapping"]["n1"]["message"]["author"]["role"] = "bot"
+    claude = {"chat_messages": [{"sender": sender, "text": "Hello"} for sender in ("human", "bot", "system")]}
+    skipped = imported(sqlite_server.client(), [odd, claude])["skipped"]
+    assert skipped == {Skip.DAMAGED_MESSAGE: 2, Skip.NOT_SHOWN: 1}
+
+
+def test_a_jazz_files_roles_can_be_in_any_case(sqlite_server):
+    api = sqlite_server.client()
+    imported(api, jazz_file({"messages": [{"role": role, "text": "Hi"} for role in ("user", " Assistant")]}))
+    assert [message["role"] for message in history(api)[0]["messages"]] == ["USER", "ASSISTANT"]
+
+
 def test_a_jazz_file_is_held_to_the_input_rules(api):
     def answer(**fields):
         return [{"role": "ASSISTANT", "text": "Hi", **fields}]

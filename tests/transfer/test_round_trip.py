@@ -135,7 +135,7 @@ def test_a_fork_of_a_deleted_or_a_colleagues_conversation_is_exported_without_it
 def test_a_file_cannot_link_a_fork_to_a_colleagues_conversation_or_to_no_message(server, api):
     bo = server.client("bo")
     theirs = create(bo, "Theirs", projectId=create_project(bo, "All", shared=True))
-    points = [(theirs, 1), ("nowhere", 1), ("c0", 0), ("c0", 2), ("c0", 10**15), ("c5", 1)]
+    points = [(theirs, 1), ("nowhere", 1), ("c0", 0), ("c0", 2), ("c0", 10**15), ("c5", 1), ("c0", "n/a")]
     entries = [
         {"id": f"c{n}", "forkedFrom": {"id": key, "position": at}} for n, (key, at) in enumerate(points)
     ]
