@@ -71,7 +71,10 @@ class Upkeep(Protocol):
     async def expired_conversations(self, limit: int) -> dict[Caller, list[str]]:
         """The ids of some that have outlived their workspace's retention and have no reply running."""
 
-    async def purge_replies_and_keys(self, before: datetime, limit: int) -> int: ...
+    async def purge_replies(self, before: datetime, limit: int) -> dict[Caller, list[str]]:
+        """Deletes some that ended before then, and gives their ids by owner."""
+
+    async def purge_keys(self, before: datetime, limit: int) -> int: ...
 
     async def claim_chore(self, name: str, holder: str, until: datetime) -> bool:
         """Succeeds where nobody else's claim is still in force."""

@@ -50,6 +50,8 @@ class Postgres(Database):
     checkpoint_seconds = 0.075
 
     def __init__(self, url: sa.URL, listen_url: sa.URL | None, **engine_options: Any) -> None:
+        if listen_url:  # Behind a transaction pooler, a prepared statement may be on another connection.
+            engine_options["connect_args"] = {"prepare_threshold": None}
         self.engine = sa.create_engine(_with_defaults(url), pool_pre_ping=True, **engine_options)
         _, listen_arguments = self.engine.dialect.create_connect_args(_with_defaults(listen_url or url))
         self._notifications = Notifications(listen_arguments)
