@@ -59,6 +59,8 @@ def _database_url(url: str) -> str:
     path = url[len(SQLITE) :]
     if path in ("", ":memory:"):
         raise ValueError("must name a file; for a throwaway database, run `jazz demo --in-memory`")
+    if "?" in path:
+        raise ValueError("takes no options for SQLite; write a question mark in the path as %3F")
     return sqlite_url(Path(path).expanduser()) if path.startswith("~/") else SQLITE + path
 
 

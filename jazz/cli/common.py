@@ -45,6 +45,16 @@ def read_settings(*, demo: bool = False) -> Settings:
     return settings
 
 
+def existing_sqlite_file(settings: Settings) -> Path:
+    """For commands that only read: a mistyped path must not pass for an empty database."""
+    from sqlalchemy import make_url
+
+    file = Path(make_url(settings.database_url).database or "").resolve()
+    if not file.is_file():
+        fail(f"There is no database at {file}. Check JAZZ_DATABASE_URL, or add --demo for the demo's.")
+    return file
+
+
 @contextmanager
 def whole_or_nothing(destination: Path) -> Iterator[Path]:
     """Gives a file that only its owner can read, and moves it into place if the block ends well."""

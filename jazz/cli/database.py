@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from jazz.cli.common import Demo, fail, read_settings, whole_or_nothing
+from jazz.cli.common import Demo, existing_sqlite_file, fail, read_settings, whole_or_nothing
 
 
 def migrate() -> None:
@@ -28,11 +28,7 @@ def backup(
     settings = read_settings(demo=demo)
     if not settings.uses_sqlite:
         fail("JAZZ_DATABASE_URL names PostgreSQL, which has its own tool for backups: pg_dump.")
-    from sqlalchemy import make_url
-
-    database = Path(make_url(settings.database_url).database or "").resolve()
-    if not database.is_file():
-        fail(f"There is no database at {database}. Check JAZZ_DATABASE_URL.")
+    database = existing_sqlite_file(settings)
     if file.resolve() in (Path(f"{database}{suffix}") for suffix in ("", "-wal", "-shm")):
         fail(f"{file} is the database itself. Choose another file.")
     if file.exists() and not (force and file.is_file()):
@@ -49,10 +45,6 @@ def backup(
 
 
 def _copy(database: Path, destination: Path) -> None:
-    with (
-        whole_or_nothing(destination) as partial,
-        closing(sqlite3.connect(database)) as source,
-        closing(sqlite3.connect(partial)) as copy,
-    ):
-        source.backup(copy)  # In one step, so from one snapshot; with WAL, writers carry on.
-        copy.execute("PRAGMA journal_mode = DELETE")  # One file, which a read-only disk can hold.
+    with whole_or_nothing(destination) as partial, closing(sqlite3.connect(database)) as source:
+        # One snapshot, while writers carry on. It copies rows, not pages, where deleted text can linger.
+        source.execute("VACUUM INTO ?", [str(partial.resolve())])

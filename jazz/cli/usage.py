@@ -16,7 +16,7 @@ from domain.governance import reports
 from domain.governance.records import UsageGrouping, UsageRow
 from domain.paging import MAX_PAGE_SIZE
 from domain.ports import Transaction
-from jazz.cli.common import Demo, Workspace, read_settings
+from jazz.cli.common import Demo, Workspace, existing_sqlite_file, read_settings
 from jazz.terminal import printable
 
 _ERASED = "(erased)"
@@ -36,6 +36,8 @@ def usage(
 ) -> None:
     """Print a workspace's model usage for a month."""
     settings = read_settings(demo=demo)
+    if settings.uses_sqlite:
+        existing_sqlite_file(settings)
     from jazz.app import open_store
 
     month = month or f"{datetime.now(UTC):%Y-%m}"

@@ -20,11 +20,12 @@ from graphql import (
     get_named_type,
 )
 
+from domain.conversations.reading import DEFAULT_MESSAGE_PAGE
+from domain.paging import MAX_PAGE_SIZE
 from jazz.web.errors import HttpError, over_limit
-from jazz.web.limits import MAX_ALIAS_CHARACTERS, MAX_ALIASES, MAX_DEPTH, MAX_NODES, MAX_PAGE_SIZE
+from jazz.web.limits import MAX_ALIAS_CHARACTERS, MAX_ALIASES, MAX_DEPTH, MAX_NODES
 
 REPLY_FIELDS = frozenset({"replyGenerate", "replyStart", "replyRegenerate"})
-DEFAULT_MESSAGE_PAGE = 50
 # Short lists without a page size. They still repeat whatever is selected inside them.
 TYPICAL_LENGTHS = {"runningReplies": 4}
 

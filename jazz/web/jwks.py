@@ -54,7 +54,7 @@ class SigningKeys:
         try:
             key_set = await asyncio.to_thread(self._client.get_jwk_set)
         except (PyJWTError, OSError, ValueError) as error:
-            logger.warning("JAZZ_JWKS_URL gave no keys", extra={"cause": type(error).__name__})
+            logger.warning("JAZZ_JWKS_URL gave no keys", extra={"cause": str(error)})
             return False
         finally:
             self._attempted_at = monotonic()

@@ -1,4 +1,6 @@
+import sqlite3
 import threading
+from contextlib import closing
 from itertools import count
 
 from jazz.settings import sqlite_url
@@ -48,7 +50,15 @@ def test_a_backup_replaces_a_file_only_when_told_and_never_the_database(tmp_path
     assert "the database itself" in onto_itself.stderr
 
 
-def test_a_missing_database_is_not_backed_up_as_an_empty_one(tmp_path):
-    result = run_jazz("backup", "copy.db", folder=tmp_path, database_url="sqlite:///mistyped.db")
-    assert (result.returncode, list(tmp_path.iterdir())) == (1, [])
-    assert "no database" in result.stderr
+def test_a_backup_leaves_out_deleted_text_that_lingers_in_the_file(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "jazz.db")) as database:
+        database.executescript(
+            "PRAGMA secure_delete = OFF; CREATE TABLE notes (text);"
+            "INSERT INTO notes VALUES ('kept'), ('quokka'), ('too'); DELETE FROM notes WHERE text = 'quokka'"
+        )
+    assert b"quokka" in (tmp_path / "jazz.db").read_bytes()
+
+    run_jazz("backup", "copy.db", folder=tmp_path, database_url="sqlite:///jazz.db")
+
+    copy = (tmp_path / "copy.db").read_bytes()
+    assert (b"kept" in copy, b"quokka" in copy) == (True, False)

@@ -79,6 +79,13 @@ def test_migrate_makes_the_database_and_refuses_a_newer_one_untouched(tmp_path):
     assert file.read_bytes() == before
 
 
+@pytest.mark.parametrize("command", [("backup", "copy.db"), ("usage", "--workspace", "acme")])
+def test_a_mistyped_database_is_not_taken_for_an_empty_one(tmp_path, command):
+    result = run_jazz(*command, folder=tmp_path, database_url="sqlite:///mistyped.db")
+    assert "no database" in only_line(result)
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_schema_prints_the_committed_sdl(tmp_path):
     committed = (Path(__file__).parents[2] / "schema.graphql").read_text()
     assert run_jazz("schema", folder=tmp_path).stdout == committed

@@ -94,6 +94,7 @@ def test_a_data_folder_may_have_any_name():
         "JAZZ_DATABASE_URL=postgres://root:x@hunter2@db/jazz",
         "JAZZ_DATABASE_URL=postgres://root:hunter2/jazz",
         "JAZZ_DATABASE_URL=sqlite:///:memory:",
+        "JAZZ_DATABASE_URL=sqlite:///jazz.db?mode=ro",
         "JAZZ_DATABASE_LISTEN_URL=postgres://root:hunter2@db/jazz",
         "JAZZ_MODEL_API_BASE=hunter2",
         "JAZZ_MODEL_API_BASE=http://hunter2:port/v1",

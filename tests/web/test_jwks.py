@@ -102,7 +102,7 @@ def test_unknown_keys_share_their_fetches(server, issuer):
     assert issuer.fetches <= 1 + (time.monotonic() - began) / SECONDS_BETWEEN_FETCHES
 
 
-def test_an_outage_is_retryable_and_signs_nobody_out(server, issuer):
+def test_an_outage_is_retryable_and_signs_nobody_out(server, issuer, caplog):
     known, new = issuer.keys[0], Key("new")
     assert status(server, known.token()) == 200
     client = server.client_with(new.token())
@@ -111,6 +111,7 @@ def test_an_outage_is_retryable_and_signs_nobody_out(server, issuer):
     response = client.post(VIEWER)
     assert response.status_code == 503
     assert response.json()["errors"][0]["extensions"]["retryable"]
+    assert any("HTTP Error 500" in getattr(record, "cause", "") for record in caplog.records)
 
     issuer.status, issuer.page = 200, b"<html>Down for maintenance</html>"
     with client.socket(sign_in=False) as socket, pytest.raises(ConnectionClosed) as closed:
