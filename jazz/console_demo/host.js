@@ -49,6 +49,9 @@ async function record(query, variables) {
   const { id, messages } = data.payload.conversation;
   find("#turns").replaceChildren(...messages.nodes.map(turnItem));
   find("#turns").scrollTop = find("#turns").scrollHeight;
+  /** @type {Turn | undefined} */
+  const applied = messages.nodes.findLast((/** @type {Turn} */ turn) => turn.applied);
+  showInvoices(INVOICES.filter(filterIn(applied?.text ?? "")?.keeps ?? (() => true)));
   return id;
 }
 
@@ -66,16 +69,24 @@ function showInvoices(invoices) {
   find("tbody").replaceChildren(...rows);
 }
 
-/** The host's own assistant. This one knows two filters. @param {string} request @returns {Turn} */
-function refine(request) {
-  const figure = /\d[\d,]*/.exec(request)?.[0].replaceAll(",", "");
-  if (!figure)
-    return { role: "ASSISTANT", text: "I can filter by amount or by days late. Try “over 5,000”." };
-  const byAge = /day/i.test(request);
+/** This host knows two filters. @param {string} text */
+function filterIn(text) {
+  const figure = /\d[\d,]*/.exec(text)?.[0].replaceAll(",", "");
+  if (!figure) return null;
+  const byAge = /day/i.test(text);
   const least = Number(figure);
-  showInvoices(INVOICES.filter((invoice) => (byAge ? invoice.daysLate : invoice.amount) > least));
-  const filter = byAge ? `more than ${least} days late` : `over $${least.toLocaleString("en")}`;
-  return { role: "ASSISTANT", text: `Showing invoices ${filter}.`, applied: true };
+  return {
+    name: byAge ? `more than ${least} days late` : `over $${least.toLocaleString("en")}`,
+    /** @param {(typeof INVOICES)[number]} invoice */
+    keeps: (invoice) => (byAge ? invoice.daysLate : invoice.amount) > least,
+  };
+}
+
+/** The host's own assistant. @param {string} request @returns {Turn} */
+function refine(request) {
+  const filter = filterIn(request);
+  if (filter) return { role: "ASSISTANT", text: `Showing invoices ${filter.name}.`, applied: true };
+  return { role: "ASSISTANT", text: "I can filter by amount or by days late. Try “over 5,000”." };
 }
 
 /** @param {() => Promise<unknown>} action */
@@ -106,7 +117,6 @@ find("#show").addEventListener("click", () =>
   attempt(async () => Object.assign(find("jazz-panel"), { conversationId: await openHistory(), open: true })),
 );
 
-showInvoices(INVOICES);
 attempt(openHistory);
 
 export {};

@@ -6,8 +6,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from jazz.settings import sqlite_url
 from tests.browser.console import Console
+from tests.support.client import TIMEOUT_SECONDS
 
-PATIENCE_MS = 8_000
+PATIENCE_MS = TIMEOUT_SECONDS * 1000
 REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) => {
   throw new Error(`The page broke its ${event.violatedDirective} with ${event.blockedURI}`);
 })"""
@@ -30,8 +31,8 @@ def browser():
     if program is None:
         pytest.skip("Chromium is not on the PATH.")
     expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
+        yield browser
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from itertools import cycle
 from playwright.sync_api import expect
 
 from tests.support.provider import Gate, Script
+from tests.support.server import eventually
 
 
 class Console:
@@ -49,6 +50,30 @@ class Console:
     def confirm(self, action):
         self.dialog.get_by_role("button", name=action, exact=True).click()
         expect(self.dialog).to_have_count(0)
+
+
+class Held:
+    """Keeps the page's GraphQL requests that mention `name` from the server, until `release`."""
+
+    def __init__(self, page, name):
+        self._page = page
+        self._name = name
+        self._routes = []
+        page.route("**/graphql", self._handle)
+
+    def _handle(self, route):
+        if self._name and self._name in route.request.post_data:
+            self._routes.append(route)
+        else:
+            route.fallback()
+
+    def release(self):
+        """Waits for one, lets all go, and says how many there were."""
+        eventually(lambda: self._page.evaluate("true") and self._routes)  # Handlers run only during a call.
+        self._name = None
+        for route in self._routes:
+            route.fallback()
+        return len(self._routes)
 
 
 def halting(provider, first="Half", rest=" and the rest."):

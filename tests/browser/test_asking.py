@@ -2,9 +2,8 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.console import add_conversation, add_project, halting, titles
+from tests.browser.console import Held, add_conversation, add_project, halting, titles
 from tests.support.provider import Script
-from tests.support.server import eventually
 
 RICH = "## Plan\n\n| Step | Days |\n|---|--:|\n| Call | 2 |\n\n```sql\nSELECT 1;\n```\n\nThat is all."
 
@@ -12,17 +11,12 @@ RICH = "## Plan\n\n| Step | Days |\n|---|--:|\n| Call | 2 |\n\n```sql\nSELECT 1;
 def test_the_question_shows_at_once_and_a_second_waits_for_the_streaming_answer(visit, provider):
     gate = halting(provider)
     console = visit()
-    held = []
-    console.page.route(
-        "**/graphql",
-        lambda route: held.append(route) if "replyStart" in route.request.post_data else route.fallback(),
-    )
+    asking = Held(console.page, "replyStart")
     console.ask("Where do I begin?")
     expect(console.questions).to_have_text(["Where do I begin?"])  # The server has not heard of it yet.
     console.composer.fill("And then?")
     console.composer.press("Enter")
-    eventually(lambda: console.page.evaluate("true") and held)
-    held.pop().continue_()
+    assert asking.release() == 1
 
     expect(console.answers).to_have_text(["Half"])
     expect(console.section("Today")).to_have_text(["Where do I begin?"])
@@ -33,7 +27,28 @@ def test_the_question_shows_at_once_and_a_second_waits_for_the_streaming_answer(
     expect(console.composer).to_be_focused()
     expect(console.page).to_have_url(re.compile("#/conversation/conv_"))
     expect(console.page).to_have_title("Where do I begin? · Jazz")
-    assert (held, len(provider.requests)) == ([], 1)
+    assert len(provider.requests) == 1
+
+
+def test_a_first_question_in_a_project_shows_at_once_under_its_project(visit, api, provider):
+    halting(provider)
+    console = visit(f"project/{add_project(api, 'Renewals')}")
+    asking = Held(console.page, "replyStart")
+    console.ask("Who is due?")
+    expect(console.questions).to_have_text(["Who is due?"])
+    asking.release()
+    expect(console.answers).to_have_text(["Half"])
+    expect(console.page.locator(".header")).to_have_text("RenewalsWho is due?")
+
+
+def test_what_is_typed_while_the_page_loads_is_kept(visit, context):
+    page = context.new_page()
+    overview = Held(page, "query Overview")
+    console = visit(page=page)
+    console.composer.fill("Quick!")
+    overview.release()
+    expect(console.button("Send")).to_be_enabled()
+    expect(console.composer).to_have_value("Quick!")
 
 
 def test_an_answer_is_formatted_as_it_grows_and_does_not_move_when_it_ends(visit, provider):
@@ -78,9 +93,24 @@ def test_stop_keeps_what_was_written_and_before_any_text_hands_the_question_back
 
     halting(provider, "")
     console.ask("Second")
+    expect(console.composer).to_be_empty()
     console.button("Stop").click()
     expect(console.composer).to_have_value("Second")
     expect(console.questions).to_have_text(["First"])
+
+
+def test_a_model_that_is_slow_to_begin_is_explained_until_it_does(visit, context, provider):
+    gate = halting(provider, "", "At last.")
+    context.clock.install()
+    console = visit()
+    console.ask("Anyone there?")
+    expect(console.page).to_have_url(re.compile("#/conversation/"))
+    context.clock.fast_forward(10_000)
+    note = console.messages.get_by_text("taking a while")
+    expect(note).to_be_visible()
+    gate.release()
+    console.answered("At last.")
+    expect(note).to_have_count(0)
 
 
 def test_a_failure_puts_the_question_back_where_it_was_asked_and_offers_a_retry(visit, api, provider):

@@ -8,17 +8,21 @@ from playwright.sync_api import expect
 from jazz.settings import sqlite_url
 from tests.browser.console import Console, add_conversation, titles
 
+# Its policy allows Jazz only what docs/console.md asks for.
 HOST_PAGE = """<!doctype html>
 <html lang="en"><title>Host</title><link rel="icon" href="data:,">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:;
+  script-src 'nonce-host' {jazz}; style-src 'nonce-host' {jazz}; connect-src {jazz} {socket}">
+<style nonce="host">main {{ height: 600px }}</style>
 <jazz-panel label="Help"></jazz-panel>
-<jazz-chat endpoint="{jazz}/graphql" routing="none" theme="dark" style="height: 600px"></jazz-chat>
-<script>
+<main><jazz-chat endpoint="{jazz}/graphql" routing="none" theme="dark"></jazz-chat></main>
+<script nonce="host">
   const events = [];
   for (const element of document.querySelectorAll("jazz-panel, jazz-chat")) {{
     element.getToken = async () => "{token}";
   }}
   for (const name of ["jazz-toggle", "jazz-reply", "jazz-navigate"]) {{
-    addEventListener(name, (event) => events.push([name, event.detail]));
+    document.querySelector("jazz-panel").addEventListener(name, (event) => events.push([name, event.detail]));
   }}
 </script>
 <script type="module" src="{jazz}/console/jazz.js"></script>
@@ -38,7 +42,8 @@ def test_a_host_on_another_origin_embeds_both_elements_with_its_token(
 ):
     jazz = start_server(sqlite_url(tmp_path / "jazz.db"), cors_origins=[host_origin])
     earlier = add_conversation(jazz.client(), "Earlier")
-    (tmp_path / "index.html").write_text(HOST_PAGE.format(jazz=jazz.url, token=jazz.token()))
+    socket = jazz.url.replace("http", "ws")
+    (tmp_path / "index.html").write_text(HOST_PAGE.format(jazz=jazz.url, socket=socket, token=jazz.token()))
     page = context.new_page()
     page.goto(host_origin)
     chat, panel = Console(page, page.locator("jazz-chat")), Console(page, page.locator("jazz-panel"))
@@ -73,6 +78,7 @@ def test_the_sample_host_appends_to_a_scoped_history_that_links_back_to_it(conte
     page.goto(f"{demo.url}/console/host.html")
     panel = Console(page, page.locator("jazz-panel"))
     expect(page.get_by_role("list", name="History of this query")).to_contain_text("30 days late")
+    expect(page.get_by_role("cell", name="INV-")).to_have_text(["INV-2041", "INV-2057", "INV-2063"])
     page.get_by_label("Refine the query").fill("over 7,000")
     page.get_by_role("button", name="Refine").click()
     expect(page.get_by_role("cell", name="INV-")).to_have_text(["INV-2041", "INV-2063"])

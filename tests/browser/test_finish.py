@@ -3,16 +3,18 @@ from playwright.sync_api import expect
 
 from tests.browser.console import Console, add_conversation, generate
 from tests.support.node import NODE_MODULES, needs_npm_packages
+from tests.support.provider import Script
 
 PHONE = {"width": 360, "height": 700}
-SERIOUS_FINDINGS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
+# Preloading copies the style sheets into inline elements, which the page's policy forbids.
+SERIOUS_FINDINGS = """async () => (await axe.run({ resultTypes: ["violations"], preload: false })).violations
   .filter(({ impact }) => impact === "serious" || impact === "critical")
   .flatMap(({ id, nodes }) => nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`))"""
 
 
 @needs_npm_packages
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_no_view_has_a_serious_accessibility_finding(context, demo, scheme):
+def test_no_view_has_a_serious_accessibility_finding(context, demo, server, provider, scheme):
     generate(demo.client_with(None))
     page = context.new_page()
     page.add_init_script(path=NODE_MODULES / "axe-core/axe.min.js")
@@ -24,7 +26,9 @@ def test_no_view_has_a_serious_accessibility_finding(context, demo, scheme):
         expect(shown.first).to_be_visible()
         assert page.evaluate(SERIOUS_FINDINGS) == []
 
-    audit(console.link("Welcome"))
+    provider.queue(Script(["Hal"], fault="drop"))
+    console.ask("Will this work?")
+    audit(console.alert)
     console.link("Days overdue").click()
     console.search.fill("e")
     expect(console.button("Copy code")).to_be_visible()
@@ -40,10 +44,17 @@ def test_no_view_has_a_serious_accessibility_finding(context, demo, scheme):
     console.confirm("Cancel")
     console.link("Admin").click()
     audit(page.get_by_role("switch"))
+    page.set_viewport_size(PHONE)
+    console.button("Open history").click()
+    console.choose("Import", "Settings")
+    audit(console.dialog)
 
     page.goto(f"{demo.url}/console/host.html")
     console.button("Show in Jazz").click()
     audit(console.answers)
+
+    page.goto(server.url)
+    audit(page.get_by_label("Access token"))
 
 
 def test_the_theme_follows_the_system_until_another_is_chosen(visit):
@@ -104,6 +115,14 @@ def test_search_menus_and_dialogs_work_from_the_keyboard(visit, api):
     keyboard.type("Forecast\n")
     expect(console.title).to_have_text("Forecast")
     expect(actions).to_be_focused()
+
+
+def test_a_menu_closes_when_its_button_is_pressed_again(visit):
+    console = visit()
+    for is_open in [True, False, True]:
+        console.button("Settings").click()
+        expect(console.page.get_by_role("menu")).to_have_count(int(is_open))
+        expect(console.button("Settings")).to_have_attribute("aria-expanded", str(is_open).lower())
 
 
 def test_loading_failing_and_empty_states_say_so(visit, context):

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.console import add_conversation, add_project, append, titles
+from tests.browser.console import Held, add_conversation, add_project, append, titles
 
 
 def long_conversation(api):
@@ -24,6 +24,37 @@ def test_the_address_names_the_open_conversation(visit, api, server):
     expect(console.link("First")).to_have_attribute("aria-current", "page")
 
 
+def test_a_conversation_has_its_title_and_composer_while_it_loads(visit, api):
+    add_conversation(api, "Slow")
+    console = visit()
+    thread = Held(console.page, "query Thread")
+    console.link("Slow").click()
+    expect(console.title).to_have_text("Slow")
+    expect(console.composer).to_be_focused()
+    thread.release()
+    console.answered("An answer.")
+
+
+def test_a_conversation_that_loads_late_leaves_the_focus_where_it_was_put(visit, api, context):
+    page = context.new_page()
+    thread = Held(page, "query Thread")
+    console = visit(f"conversation/{add_conversation(api, 'Slow')}", page=page)
+    console.search.click()
+    thread.release()
+    console.answered("An answer.")
+    expect(console.search).to_be_focused()
+
+
+def test_an_excerpt_has_whole_words_and_none_of_an_answers_markdown(visit, api):
+    answer = "## Deliveries this week\n\n| Item | Day |\n|---|--:|\n| Fresh **green** tea | `Monday` |"
+    add_conversation(api, "Stock", "What comes?", answer)
+    add_conversation(api, "Sum", "Is 2**3 | tea right?")
+    console = visit()
+    console.search.fill("tea")
+    excerpts = console.section("Results").locator(".excerpt")
+    expect(excerpts).to_have_text(["Is 2**3 | tea right?", "…week Item Day Fresh green tea Monday"])
+
+
 def test_search_marks_the_hit_and_a_click_goes_to_that_message(visit, api):
     long_conversation(api)
     add_conversation(api, "Cafeteria rota")
@@ -35,6 +66,7 @@ def test_search_marks_the_hit_and_a_click_goes_to_that_message(visit, api):
     console.link("Long").click()
     expect(console.messages.get_by_text("The Café opens at eight.")).to_be_in_viewport()
     expect(console.messages.get_by_text("Message 199.")).to_have_count(0)
+    expect(console.messages.locator(".target")).to_have_css("outline-style", "solid")
     shown = console.page.get_by_role("article").count()
     console.messages.evaluate("element => element.scrollTo(0, element.scrollHeight)")
     expect(console.page.get_by_role("article")).to_have_count(shown + 40)
@@ -65,6 +97,15 @@ def test_a_long_list_loads_as_it_is_scrolled(visit, api):
     expect(chats).to_have_count(30)
     chats.last.scroll_into_view_if_needed()
     expect(chats).to_have_text([f"Chat {number}" for number in reversed(range(45))])
+
+
+def test_many_projects_are_folded_but_for_the_open_one(visit, api):
+    *_, last = [add_project(api, name) for name in "ABCDEFGH"]
+    console = visit(f"project/{last}")
+    names = console.section("Projects").locator(".clip")
+    expect(names).to_have_text(list("ABCDEH"))
+    console.button("Show all 8").click()
+    expect(names).to_have_text(list("ABCDEFGH"))
 
 
 def test_a_conversation_is_renamed_pinned_and_moved(visit, api):

@@ -34,6 +34,13 @@ def test_regenerating_streams_in_place_and_keeps_the_earlier_version(visit, api,
     expect(console.messages.get_by_text("Not the version in use")).to_be_visible()
 
 
+def test_a_new_version_with_the_same_words_is_shown(visit, api):
+    console = visit(f"conversation/{generate(api)}")
+    console.button("Regenerate").click()
+    expect(console.messages.get_by_text("2 / 2")).to_be_visible()
+    console.answered("Hello there.")
+
+
 def test_editing_a_question_asks_it_in_a_fork_and_leaves_the_original(visit, api):
     original = add_conversation(api, "Trip", "Where?", "Rome.", "When?", "May.")
     console = visit(f"conversation/{original}")
@@ -42,12 +49,24 @@ def test_editing_a_question_asks_it_in_a_fork_and_leaves_the_original(visit, api
     console.page.keyboard.press("Enter")
     console.answered("Rome.", "Hello there.")
     expect(console.questions).to_have_text(["Where?", "Why?"])
+    expect(console.link("Trip").locator(".icon-fork")).to_have_count(1)
 
     console.messages.get_by_role("link", name="Trip").click()
     console.answered("Rome.", "May.")
     console.button("Fork from here").first.click()
     console.answered("Rome.")
     assert len(titles(api)) == 3
+
+
+def test_an_edited_first_question_names_its_fork_while_it_is_answered(visit, api, provider):
+    halting(provider)
+    console = visit(f"conversation/{add_conversation(api, 'Trip')}")
+    console.button("Edit question").click()
+    console.page.get_by_label("Edited question").fill("Why?")
+    console.button("Ask").click()
+    expect(console.answers).to_have_text(["Half"])
+    expect(console.title).to_have_text("Why?")
+    expect(console.section("Today")).to_have_text(["Why?", "Trip"])
 
 
 def test_feedback_is_given_commented_counted_and_cleared(visit, api):
@@ -97,7 +116,7 @@ def test_an_import_shows_its_progress_then_what_was_imported_skipped_or_wrong(vi
 
     picker.set_input_files(CHATGPT_EXPORT)
     expect(console.dialog).to_contain_text("Nothing new was imported.")
-    expect(console.dialog).to_contain_text(f"Skipped {imported} conversations that are already here")
+    expect(console.dialog).to_contain_text(f"Skipped conversations that are already here: {imported}")
     console.confirm("Close")
     expect(console.link(titles(api)[0])).to_be_visible()
 

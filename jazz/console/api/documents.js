@@ -3,12 +3,12 @@
 const ERRORS = "userErrors { code message retryable }";
 const REPLY = "id question conversationId regeneratedMessageId";
 const ROW = `id title state pinned ownerId viewerCanEdit updatedAt
-  project { id name shared } scope { kind label returnUrl }`;
-const CONVERSATION = `${ROW} forkedFrom { messageId conversation { id title } }`;
+  project { id name shared } scope { kind label returnUrl } forkedFrom { messageId }`;
+const CONVERSATION = `${ROW} forkedFrom { conversation { id title } }`;
 const MESSAGE = `id role text html cursor applied truncated createdAt
   version versionCount feedback { rating comment }`;
 const NEXT = "pageInfo { hasNextPage endCursor }";
-const ROWS = `edges { node { ${ROW} } match { before text after message { id } } } ${NEXT}`;
+const ROWS = `edges { node { ${ROW} } match { before text after message { id role } } } ${NEXT}`;
 const USAGE = `nodes { key requests inputTokens outputTokens costUsd } ${NEXT}`;
 
 export const OVERVIEW = `query Overview {

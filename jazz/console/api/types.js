@@ -31,7 +31,7 @@
  * @property {string} updatedAt
  * @property {{id: string, name: string, shared: boolean} | null} project
  * @property {{kind: "QUERY" | "DIRECTORY", label: string, returnUrl: string | null} | null} scope
- * @property {{messageId: string, conversation: {id: string, title: string} | null} | null} [forkedFrom]
+ * @property {{messageId: string, conversation?: {id: string, title: string} | null} | null} forkedFrom
  *
  * @typedef {object} Message
  * @property {string} id
@@ -60,9 +60,11 @@
  * @property {Conversation | null} conversation
  * @property {Message[]} messages
  *
+ * @typedef {{before: string, text: string, after: string, message: Pick<Message, "id" | "role"> | null}} Match
+ *
  * @typedef {object} Edge
  * @property {Conversation} node
- * @property {{before: string, text: string, after: string, message: {id: string} | null} | null} match
+ * @property {Match | null} match
  *
  * @typedef {{hasNextPage: boolean, endCursor: string | null}} PageInfo
  * @typedef {{nodes: Message[], pageInfo: {hasPreviousPage: boolean, hasNextPage: boolean}}} MessagePage

@@ -56,6 +56,8 @@ export class JazzElement extends HTMLElement {
     this.root.dataset.element = this.localName;
     this.root.append(this.#frame);
     this.root.addEventListener("keydown", (event) => this.onKey(event));
+    // A page that loads late must not take the focus from where the person has put it since.
+    this.root.addEventListener("focusin", () => this.app && (this.app.wantsFocus = ""));
     this.attachShadow({ mode: "open" }).append(...links, this.root);
     new ResizeObserver(() => this.app?.redraw()).observe(this.#frame);
   }

@@ -45,6 +45,7 @@ export class App {
   announcement = "";
   signedOut = false;
   drawerOpen = false;
+  allProjectsShown = false;
   /** A selector for what takes the focus as soon as it is drawn. */
   wantsFocus = "";
   #drawing = false;
@@ -97,6 +98,7 @@ export class App {
     this.route = route;
     this.drawerOpen = false;
     this.thread = page === "conversation" ? new Thread(this, id, messageId) : null;
+    if (this.thread) this.thread.conversation = this.#listed(id);
     this.admin = page === "admin" ? new Admin(this) : null;
     const source = page === "project" ? { id } : { filter: { archived: page === "archive" } };
     this.listing = ["project", "history", "archive"].includes(page)
@@ -191,6 +193,12 @@ export class App {
       this.#drawing = false;
       this.host.draw();
     });
+  }
+
+  /** A list's copy of a conversation gives its page a heading and a composer at once. @param {string} id */
+  #listed(id) {
+    const lists = [this.pinned, this.recent, this.search.results, this.listing];
+    return lists.flatMap((list) => list?.edges ?? []).find(({ node }) => node.id === id)?.node ?? null;
   }
 
   /** @param {number} delay */

@@ -1,7 +1,7 @@
 import { CONVERSATIONS, PROJECT_CONVERSATIONS } from "../api/documents.js";
 import { Loader } from "./loader.js";
 
-/** @import { Edge, PageInfo } from "../api/types.js" */
+/** @import { Conversation, Edge, PageInfo } from "../api/types.js" */
 
 const PAGE = 30;
 const LARGEST_PAGE = 100;
@@ -31,6 +31,11 @@ export class ConversationList extends Loader {
     return this.load("more", async () => {
       if (this.cursor) await this.#fill(this.edges, this.cursor, this.edges.length + PAGE);
     });
+  }
+
+  /** Shows a change without waiting for the next refresh. @param {Conversation} node */
+  putFirst(node) {
+    this.edges = [{ node, match: null }, ...this.edges.filter((edge) => edge.node.id !== node.id)];
   }
 
   get selection() {

@@ -17,9 +17,13 @@ import { recall, remember } from "./saved.js";
  * @property {string} [key] Set if this tab asked.
  * @property {string} [replyId]
  * @property {string} [conversationId]
- * @typedef {Request & {html?: string, stopping?: boolean, unwatch?: () => void}} Pending
+ * @typedef {Request & {html?: string, slow?: boolean, stopping?: boolean, unwatch?: () => void}} Pending
  * @typedef {{error: UserError, request: Request}} Failure
  */
+
+const SLOW_MS = 10_000;
+const DEFAULT_TITLE = "New conversation";
+const LONGEST_TITLE = 60;
 
 /** @param {string} place */
 const isProject = (place) => place.startsWith("proj_");
@@ -30,6 +34,15 @@ const isConversation = (place) => place !== "new" && !isProject(place);
 function routeOf(place) {
   if (isProject(place)) return { page: "project", id: place };
   return place === "new" ? NEW : conversationRoute(place);
+}
+
+/** A first question names its conversation as soon as it is asked, not only once it is stored.
+ * @param {{title: string} | null} conversation @param {Pending} [pending] */
+export function titleOf(conversation, pending) {
+  const title = conversation?.title ?? DEFAULT_TITLE;
+  return title === DEFAULT_TITLE && pending?.question
+    ? [...pending.question].slice(0, LONGEST_TITLE).join("")
+    : title;
 }
 
 export class Replies {
@@ -55,7 +68,7 @@ export class Replies {
     this.#savedAs = savedAs;
     /** @type {{drafts: [string, string][], requests: Request[]} | null} */
     const saved = recall(savedAs);
-    this.drafts = new Map(saved?.drafts);
+    this.drafts = new Map([...(saved?.drafts ?? []), ...this.drafts]); // Typing need not wait for the server.
     for (const request of saved?.requests ?? []) {
       if (request.replyId) this.#watch(request);
       else this.#start(request);
@@ -147,6 +160,10 @@ export class Replies {
     this.failures.delete(conversationId);
     this.pending.get(conversationId)?.unwatch?.();
     this.pending.set(conversationId, pending);
+    setTimeout(() => {
+      pending.slow = true;
+      this.app.redraw();
+    }, SLOW_MS);
     pending.unwatch = this.app.socket.subscribe({
       query: REPLY_STREAM,
       variables: () => ({ id: replyId, after }),
@@ -170,6 +187,7 @@ export class Replies {
     if (messages.length) {
       if (thread && conversation) thread.conversation = conversation;
       thread?.put(messages);
+      if (conversation?.state === "ACTIVE" && !conversation.pinned) app.recent.putFirst(conversation);
       if (thread) app.announce(`Jazz answered: ${messages.at(-1)?.text}`);
     } else if (thread || pending.key) {
       // With nothing stored, a conversation that this reply was to create does not exist.
@@ -194,7 +212,7 @@ export class Replies {
   #changed() {
     const asked = [...this.pending.values()].filter(({ key }) => key);
     const requests = asked.map((pending) => ({ ...pending, html: undefined, stopping: undefined }));
-    remember(this.#savedAs, { drafts: [...this.drafts], requests });
+    if (this.#savedAs) remember(this.#savedAs, { drafts: [...this.drafts], requests });
     this.app.redraw();
   }
 }

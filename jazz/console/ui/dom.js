@@ -3,13 +3,13 @@
 
 /**
  * @typedef {object} Hooks
- * @property {string} [key] Identity among siblings; position otherwise.
+ * @property {string} [key] With the selector, its identity among siblings. Default: its position.
  * @property {(element: any) => void} [created] Runs once, when the element is in the page.
  * @property {(element: any) => void} [updated] Runs after every render.
  * @property {boolean} [opaque] A hook manages the children.
  * @typedef {Hooks & {[handler: `on${string}`]: ((event: any) => unknown) | undefined}} Behaviour
  * @typedef {Behaviour & Record<string, unknown>} Props
- * @typedef {{tag: string, props: Props, children: Child[]}} View
+ * @typedef {{selector: string, tag: string, props: Props, children: Child[]}} View
  * @typedef {View | string | number | false | null | undefined | Child[]} Child
  */
 
@@ -29,7 +29,7 @@ const rendered = new WeakMap();
 export function h(selector, props = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   const className = [...classes, props.class].filter(Boolean).join(" ");
-  return { tag, props: { ...props, class: className || undefined }, children };
+  return { selector, tag, props: { ...props, class: className || undefined }, children };
 }
 
 /** @param {Element} parent @param {Child[]} children */
@@ -46,7 +46,7 @@ function withKeys(children, path = "") {
     if (Array.isArray(child)) return withKeys(child, `${path}${index}.`);
     if (!child && child !== 0) return [];
     if (typeof child !== "object") return [[`${path}${index}`, String(child)]];
-    return [[`${child.tag}:${child.props.key ?? path + index}`, child]];
+    return [[`${child.selector}:${child.props.key ?? path + index}`, child]];
   });
 }
 

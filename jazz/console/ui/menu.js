@@ -9,12 +9,17 @@ const GAP = 6;
 
 /** @param {string} label @param {MenuItems} items @param {MenuItem["icon"]} [name] */
 export function menuButton(label, items, name = "more") {
-  return iconButton(name, label, ({ currentTarget }) => open(currentTarget, label, items), {
-    "aria-haspopup": "menu",
-  });
+  /** @type {import("./controls.js").OnClick} */
+  const onclick = (event) => {
+    const anchor = /** @type {HTMLButtonElement} */ (event.currentTarget);
+    if (anchor.popoverTargetElement?.matches(":popover-open")) return; // The browser closes it.
+    event.preventDefault();
+    open(anchor, label, items);
+  };
+  return iconButton(name, label, onclick, { "aria-haspopup": "menu" });
 }
 
-/** @param {HTMLElement} anchor @param {string} label @param {MenuItems} items */
+/** @param {HTMLButtonElement} anchor @param {string} label @param {MenuItems} items */
 function open(anchor, label, items) {
   const menu = Object.assign(document.createElement("div"), {
     className: "menu",
@@ -57,6 +62,7 @@ function open(anchor, label, items) {
   });
 
   anchor.closest(".jazz")?.append(menu);
+  anchor.popoverTargetElement = menu;
   menu.showPopover();
   place(menu, anchor.getBoundingClientRect());
   entries[0].focus();

@@ -30,7 +30,7 @@ function content(app, admin) {
     number(down),
   ]);
   const events = workspace.auditEvents.nodes.map(({ action, actorId, createdAt }) => [
-    action.replace(/[._]/g, " ").toLowerCase(),
+    action[0] + action.slice(1).replaceAll("_", " ").toLowerCase(),
     actorId ?? "—",
     dateTime(createdAt),
   ]);

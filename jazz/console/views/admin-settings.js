@@ -59,7 +59,7 @@ export function settingRows(app, workspace) {
         "Everyone’s conversations that are older than this are deleted for good, pinned ones too, soon after you save.",
       ),
     ),
-    setting("Organisation", organizationName, () =>
+    setting("Organization", organizationName, () =>
       field(
         "Name",
         h("input", { name: "organizationName", required: true, ...initially(organizationName) }),

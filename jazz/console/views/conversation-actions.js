@@ -26,7 +26,7 @@ export function conversationMenu(app, conversation, label = `Actions for ${conve
   /** @type {MenuItem} */
   const download = {
     icon: "download",
-    label: "Download",
+    label: "Download as Markdown",
     run: () => app.attempt(() => app.client.download(id)),
   };
   const pin = () => app.attempt(() => app.change(pinned ? UNPIN : PIN, { id }));
@@ -56,7 +56,7 @@ export function bulkActions(app, conversations) {
 export function restore(app, conversations) {
   return app.attempt(async () => {
     await app.change(RESTORE, { ids: idsOf(conversations) });
-    app.toast(`Restored ${named(conversations)}.`);
+    app.toast(`Restored ${named(conversations)}`);
   });
 }
 
@@ -64,7 +64,7 @@ export function restore(app, conversations) {
 function archive(app, conversations) {
   return app.attempt(async () => {
     await putAway(app, ARCHIVE, conversations);
-    app.toast(`Archived ${named(conversations)}.`, { label: "Undo", run: () => restore(app, conversations) });
+    app.toast(`Archived ${named(conversations)}`, { label: "Undo", run: () => restore(app, conversations) });
   });
 }
 
@@ -126,7 +126,7 @@ function move(app, conversations) {
     async submit({ projectId }) {
       await app.change(MOVE, { ids: idsOf(conversations), projectId: projectId || null });
       app.listing?.selected.clear();
-      app.toast(`Moved ${named(conversations)}.`);
+      app.toast(`Moved ${named(conversations)}`);
     },
   });
 }

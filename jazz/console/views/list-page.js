@@ -10,6 +10,7 @@ import { composer } from "./composer.js";
 import { bulkActions, conversationMenu } from "./conversation-actions.js";
 import { link } from "./link.js";
 import { projectMenu } from "./project-actions.js";
+import { beginningPage } from "./thread-page.js";
 import { importHistory } from "./transfer.js";
 
 /** @import { Conversation } from "../api/types.js" */
@@ -52,6 +53,8 @@ function projectPage(app, list) {
     const text = "It was deleted, or it is no longer shared with you.";
     return { title: "Project", body: emptyState("folder", "This project is not here", text) };
   }
+  const pending = app.replies.pending.get(project.id);
+  if (pending) return beginningPage(app, pending);
   const { name, description, shared, viewerCanEdit, ownerId } = project;
   const sharing = `Shared${viewerCanEdit ? "" : ` by ${ownerId}`}: everyone in the workspace can read what is filed here.`;
   const about = h(
@@ -138,6 +141,7 @@ function row(app, list, conversation) {
     !viewerCanEdit && ownerId,
     project?.id !== app.route.id && project?.name,
     scope?.label,
+    conversation.forkedFrom && "Fork",
   ];
   const text = [
     h("strong.clip", {}, pinned && icon("pin"), title),

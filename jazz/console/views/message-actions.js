@@ -19,8 +19,8 @@ export function fork(app, messageId, question) {
     const { conversation } = await app.client.mutateOnce(FORK, input);
     app.navigate(conversationRoute(conversation.id));
     app.focusComposer();
-    await app.refresh();
     if (question) app.replies.ask(conversation.id, question);
+    await app.refresh();
   });
 }
 
@@ -71,7 +71,7 @@ export function showEvidence(app, { id }) {
         return h(
           "p",
           {},
-          "There is no record, because this answer was copied, imported or added by another part of the console.",
+          "There is no record, because this answer was copied, imported or written by another assistant.",
         );
       const earlier = count(evidence.messageIds.length, "earlier message");
       return [

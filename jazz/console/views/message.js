@@ -11,6 +11,8 @@ import { comment, fork, rate, showEvidence, showVersion } from "./message-action
 /** @import { Thread } from "../state/thread.js" */
 /** @import { Child, Props } from "../ui/dom.js" */
 
+const SLOW_NOTE = "The model is taking a while to begin. You can leave this page; the answer will be here.";
+
 /** Stored and streaming turns share this frame, so that nothing moves when one becomes the other.
  * @param {"question" | "answer"} kind @param {Props} props @param {Child} content @param {Child} [footer] */
 function turn(kind, props, content, footer) {
@@ -29,7 +31,7 @@ function bubble(text) {
 }
 
 /** @param {Pending} pending */
-function growingAnswer({ html, messageId }) {
+function growingAnswer({ html, slow, messageId }) {
   const thinking = h(
     "div.thinking",
     { role: "img", "aria-label": "Jazz is thinking" },
@@ -38,7 +40,8 @@ function growingAnswer({ html, messageId }) {
     h("i"),
   );
   const props = { key: messageId ?? "answer", "aria-busy": true };
-  return turn("answer", props, [html ? markdown(html) : thinking], html && h("span.pulse"));
+  if (html) return turn("answer", props, [markdown(html)], h("span.pulse"));
+  return turn("answer", props, [thinking], slow && SLOW_NOTE);
 }
 
 /** @param {Pending} pending */

@@ -1,10 +1,12 @@
+import { titleOf } from "../state/replies.js";
 import { conversationRoute, NEW } from "../state/route.js";
-import { iconButton, loadFailure, more, skeleton } from "../ui/controls.js";
+import { button, iconButton, more, skeleton } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { number, period } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { menuButton } from "../ui/menu.js";
 import { conversationMenu } from "./conversation-actions.js";
+import { excerpt } from "./excerpt.js";
 import { link } from "./link.js";
 import { editProject } from "./project-actions.js";
 import { exportHistory, importHistory } from "./transfer.js";
@@ -14,7 +16,7 @@ import { exportHistory, importHistory } from "./transfer.js";
 /** @import { ConversationList } from "../state/list.js" */
 /** @import { Child } from "../ui/dom.js" */
 
-const CONTEXT_BEFORE_HIT = 28; // More would push the hit out of a two-line excerpt.
+const FEW_PROJECTS = 5; // Many more would push the recent conversations out of sight.
 
 /** @param {App} app @param {import("../ui/menu.js").MenuItems} extraItems */
 export function sidebar(app, extraItems) {
@@ -73,12 +75,11 @@ function section(title, rows, action) {
 
 /** @param {App} app */
 function browse(app) {
-  const { overview, pinned, recent } = app;
-  if (!recent.loaded) return recent.error ? loadFailure(recent.error, () => app.refresh()) : skeleton();
+  const { pinned, recent } = app;
+  if (!recent.loaded) return recent.error ? h("p.hint", {}, "Your history did not load.") : skeleton();
   const periods = Map.groupBy(recent.edges, ({ node }) => period(node.updatedAt));
   const beginning = firstReplies(app);
   const days = [...(beginning.length ? new Map([["Today", []], ...periods]) : periods)];
-  const projects = overview.projects.map((project) => projectRow(app, project));
   return [
     pinned.edges.length > 0 &&
       section(
@@ -86,17 +87,35 @@ function browse(app) {
         pinned.edges.map((edge) => row(app, edge)),
       ),
     pinned.cursor && more("More pinned", pinned.cursor, () => pinned.loadMore()),
-    section(
-      "Projects",
-      projects,
-      iconButton("plus", "New project", () => editProject(app)),
-    ),
-    !projects.length && h("p.hint", {}, "Projects group conversations and give Jazz context."),
+    projectSection(app),
     days.map(([title, edges]) =>
       section(title, [title === "Today" && beginning, edges.map((edge) => row(app, edge))]),
     ),
     !days.length && !pinned.edges.length && h("p.hint", {}, "Your conversations will appear here."),
     recent.cursor && more("Older conversations", recent.cursor, () => recent.loadMore()),
+  ];
+}
+
+/** @param {App} app */
+function projectSection(app) {
+  const { projects, loaded } = app.overview;
+  const many = projects.length > FEW_PROJECTS + 1;
+  const shown = projects.filter(
+    ({ id }, index) => !many || app.allProjectsShown || index < FEW_PROJECTS || id === app.route.id,
+  );
+  const toggle = () => {
+    app.allProjectsShown = !app.allProjectsShown;
+    app.redraw();
+  };
+  const label = app.allProjectsShown ? "Show fewer" : `Show all ${number(projects.length)}`;
+  return [
+    section(
+      "Projects",
+      shown.map((project) => projectRow(app, project)),
+      iconButton("plus", "New project", () => editProject(app)),
+    ),
+    many && button(label, toggle, { class: "quiet unfold" }),
+    loaded && !projects.length && h("p.hint", {}, "Projects group conversations and give Jazz context."),
   ];
 }
 
@@ -119,8 +138,9 @@ function working() {
 
 /** @param {App} app @param {Edge} edge */
 function row(app, { node }) {
-  const title = h("span.clip", {}, node.title);
-  const content = [node.scope && icon("table"), title, app.replies.pending.has(node.id) && working()];
+  const title = h("span.clip", {}, titleOf(node, app.replies.pending.get(node.id)));
+  const kind = node.scope ? icon("table") : node.forkedFrom && icon("fork");
+  const content = [kind, title, app.replies.pending.has(node.id) && working()];
   const open = link(app, conversationRoute(node.id), { title: node.title }, content);
   return h("li.row", { key: node.id }, open, conversationMenu(app, node));
 }
@@ -152,10 +172,7 @@ function found(app, results) {
 
 /** @param {App} app @param {Edge} edge */
 function hit(app, { node, match }) {
-  const lead = [...(match?.before ?? "")];
-  const before =
-    lead.length > CONTEXT_BEFORE_HIT ? `…${lead.slice(-CONTEXT_BEFORE_HIT).join("")}` : match?.before;
-  const marked = match && [before, h("mark", {}, match.text), match.after];
+  const marked = match && excerpt(match);
   const content = [
     h(
       "span.hit-title",
@@ -175,8 +192,9 @@ function hit(app, { node, match }) {
 /** @param {App} app @param {import("../ui/menu.js").MenuItems} extraItems */
 function footer(app, extraItems) {
   const person = app.overview.viewer?.personId ?? "";
-  /** @param {"history" | "archive" | "admin"} page @param {import("../ui/icons.js").IconName} name @param {string} label */
-  const place = (page, name, label) => h("li.row", {}, link(app, { page }, {}, icon(name), label));
+  /** @param {"history" | "archive" | "admin"} page @param {import("../ui/icons.js").IconName} name @param {string} label @param {string} [inFull] */
+  const place = (page, name, label, inFull) =>
+    h("li.row", {}, link(app, { page }, { "aria-label": inFull, title: inFull }, icon(name), label));
   /** @type {import("../ui/menu.js").MenuItems} */
   const items = () => [
     { icon: "upload", label: "Import conversations", run: () => importHistory(app) },
@@ -187,9 +205,9 @@ function footer(app, extraItems) {
     "div.sidebar-foot",
     {},
     h(
-      "ul",
+      "ul.places",
       {},
-      place("history", "chat", "All conversations"),
+      place("history", "chat", "All", "All conversations"),
       place("archive", "archive", "Archive"),
       app.overview.allows("workspace:admin") && place("admin", "chart", "Admin"),
     ),

@@ -1,3 +1,4 @@
+import { titleOf } from "../state/replies.js";
 import { conversationRoute, NEW } from "../state/route.js";
 import { button, emptyState, iconButton, loadFailure, more, skeleton } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
@@ -11,24 +12,48 @@ import { keepPlace } from "./thread-scroll.js";
 
 /** @import { Conversation } from "../api/types.js" */
 /** @import { App } from "../state/app.js" */
+/** @import { Pending } from "../state/replies.js" */
 /** @import { Thread } from "../state/thread.js" */
 /** @import { Page } from "./shell.js" */
 
+const REPLY_PLACEHOLDER = "Reply to Jazz";
 const STARTERS = [
   { title: "Draft a message", text: "Draft a short, friendly email to a customer about " },
   { title: "Make a plan", text: "Make a step-by-step plan for " },
-  { title: "Summarise notes", text: "Summarise these notes in five bullet points:\n\n" },
+  { title: "Summarize notes", text: "Summarize these notes in five bullet points:\n\n" },
   { title: "Weigh options", text: "Compare these options in a table, then recommend one: " },
 ];
 
 /** @param {App} app @returns {Page} */
 export function newPage(app) {
   const pending = app.replies.pending.get("new");
-  const content = pending ? h("div.column.turns", {}, pendingExchange(pending)) : welcome(app);
+  if (pending) return beginningPage(app, pending);
   return {
     title: "New conversation",
-    body: h("div.scroller", { key: "new" }, content),
+    body: h("div.scroller", { key: "new" }, welcome(app)),
     dock: composer(app, "Ask Jazz anything"),
+  };
+}
+
+/** A first question, until the server has given its conversation an id. @param {App} app @param {Pending} pending @returns {Page} */
+export function beginningPage(app, pending) {
+  return {
+    ...heading(app, null, pending),
+    body: h("div.scroller", { key: "beginning" }, h("div.column.turns", {}, pendingExchange(pending))),
+    dock: composer(app, REPLY_PLACEHOLDER),
+  };
+}
+
+/** @param {App} app @param {Conversation | null} conversation @param {Pending} [pending] */
+function heading(app, conversation, pending) {
+  const project = conversation
+    ? conversation.project
+    : app.overview.projects.find(({ id }) => id === pending?.origin);
+  const name = project && [icon(project.shared ? "people" : "folder"), h("span.clip", {}, project.name)];
+  return {
+    title: titleOf(conversation, pending),
+    crumb: project && link(app, { page: "project", id: project.id }, {}, name),
+    actions: conversation && conversationMenu(app, conversation, "Conversation actions"),
   };
 }
 
@@ -65,8 +90,10 @@ export function threadPage(app, thread) {
   const pending = app.replies.pending.get(thread.id);
   if (!thread.loaded && thread.error)
     return { title: "Conversation", body: loadFailure(thread.error, () => app.refresh()) };
-  if (!thread.loaded || !app.overview.loaded)
-    return { title: "Conversation", body: h("div.column", {}, skeleton()) };
+  if (!thread.loaded || !app.overview.loaded) {
+    const known = conversation && { ...heading(app, conversation, pending), dock: dock(app, thread).dock };
+    return { title: "Conversation", body: h("div.scroller", {}, h("div.column", {}, skeleton())), ...known };
+  }
   if (!conversation && !pending) {
     const start = link(app, NEW, { class: "button" }, "Start a new one");
     const text = "It was deleted, or it belongs to someone else.";
@@ -75,19 +102,8 @@ export function threadPage(app, thread) {
       body: emptyState("search", "This conversation is not here", text, start),
     };
   }
-  const project = conversation?.project;
   return {
-    title: conversation?.title ?? "New conversation",
-    crumb:
-      project &&
-      link(
-        app,
-        { page: "project", id: project.id },
-        {},
-        icon(project.shared ? "people" : "folder"),
-        h("span.clip", {}, project.name),
-      ),
-    actions: conversation && conversationMenu(app, conversation, "Conversation actions"),
+    ...heading(app, conversation, pending),
     body: h(
       "div.scroller",
       { key: thread.id, tabindex: 0, role: "region", "aria-label": "Messages", ...keepPlace(thread) },
@@ -143,7 +159,7 @@ function dock(app, thread) {
     ],
     dock:
       (conversation && (scopeNotice(conversation) || readOnlyNotice(app, thread))) ||
-      composer(app, "Reply to Jazz"),
+      composer(app, REPLY_PLACEHOLDER),
   };
 }
 

@@ -99,7 +99,7 @@ function summary({ conversations, messages, projects }) {
 /** @param {ImportResult} result */
 function outcome(result) {
   const skipped = result.skipped.map(({ reason, count }) =>
-    h("li", {}, `Skipped ${number(count)} ${reason}.`),
+    h("li", {}, `Skipped ${reason}: ${number(count)}`),
   );
   return h(
     "div.callout",
