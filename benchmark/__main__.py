@@ -124,7 +124,7 @@ async def _run(options: argparse.Namespace, data: Data) -> int:
 
 def main() -> int:
     options = _options()
-    # Servers and copies are cleaned up after SIGTERM, as after Ctrl-C, which a background job starts ignoring.
+    # SIGTERM cleans up as Ctrl-C does, also in a background job, which starts with Ctrl-C ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     data = Data(options.cache.resolve(), SIZES[options.size], options.seed)

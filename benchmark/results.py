@@ -37,6 +37,12 @@ class Figure:
         ordered = sorted(seconds)
         return cls(1000 * statistics.median(ordered), 1000 * ordered[ceil(0.95 * len(ordered)) - 1])
 
+    @classmethod
+    def of_cpu(cls, seconds: Sequence[float]) -> "Figure":
+        """A mean, as CPU clocks are too coarse for a median. The highest and lowest are left out."""
+        kept = sorted(seconds)[1:-1] or seconds
+        return cls(1000 * statistics.mean(kept), cls.of_times(seconds).p95)
+
     def __str__(self) -> str:
         return number(self.value) + ("" if self.p95 is None else f" ({number(self.p95)})")
 

@@ -101,6 +101,10 @@ def test_a_figure_is_the_median_and_the_p95_in_milliseconds():
     assert Figure.of_times(range(100, 0, -1)) == Figure(50_500, 95_000)
 
 
+def test_one_stray_cost_does_not_count_towards_a_replys_cpu():
+    assert Figure.of_cpu([2, 90, 3, 1]) == Figure(2_500, 90_000)
+
+
 @pytest.mark.parametrize(
     ("target", "postgresql", "ending"),
     [

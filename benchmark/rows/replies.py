@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 from benchmark import samples
 from benchmark.cache import progress
@@ -29,6 +30,9 @@ from benchmark.samples import Exchange
 from benchmark.timing import PATIENCE_SECONDS, Sample, at_once, attempt, compared, in_turn, timed, under_load
 
 BARE_LOOP = "bare LiteLLM loop"
+WARM_UP_REPLIES = 3
+# Some of a reply's work comes after its end.
+AFTERMATH_SECONDS = 0.1
 BURST_PATIENCE_SECONDS = 60
 # A person may have only so many subscriptions, so Jazz's bursts are shared out.
 REPLIES_PER_PERSON = 50
@@ -75,7 +79,6 @@ async def first_token(lab: Lab) -> AsyncIterator[Row]:
 
 
 async def _cpu(lab: Lab, work: str, exchange: Exchange, rounds: int, *, together: bool) -> AsyncIterator[Row]:
-    """Means over the whole series: CPU clocks are coarse, and some of a reply's work comes after its end."""
     gateway = "gateway"
     keys: list[str] = [*lab.chosen(*System), *(gateway for _ in lab.chosen(System.FLOORS))]
 
@@ -89,17 +92,21 @@ async def _cpu(lab: Lab, work: str, exchange: Exchange, rounds: int, *, together
     failures = {key: each for key, each in prepared.items() if isinstance(each, Failure)}
     running = {key: each for key, each in prepared.items() if not isinstance(each, Failure)}
 
-    async def play(script: Exchange, times: int) -> dict[str, float]:
-        for _ in range(times):
-            results = await (at_once if together else in_turn)(
-                [key for key in running if key not in failures], lambda key: script.ask(running[key][1])
-            )
-            failures.update({key: each for key, each in results.items() if isinstance(each, Failure)})
-        await asyncio.sleep(lab.size.effort.idle_seconds)
-        return {key: running[key][0].cpu_seconds() for key in running.keys() - failures.keys()}
+    async def play(script: Exchange) -> dict[str, float]:
+        results = await (at_once if together else in_turn)(
+            [key for key in running if key not in failures], lambda key: script.ask(running[key][1])
+        )
+        failures.update({key: each for key, each in results.items() if isinstance(each, Failure)})
+        await asyncio.sleep(AFTERMATH_SECONDS)
+        return {key: running[key][0].cpu_seconds() for key in running if key not in failures}
 
-    before, after = await play(Exchange(5), 3), await play(exchange, rounds)
-    used = {key: failures.get(key) or Figure(1000 * (after[key] - before[key]) / rounds) for key in keys}
+    for _ in range(WARM_UP_REPLIES):
+        start = await play(Exchange(5))
+    clocks = [start, *[await play(exchange) for _ in range(rounds)]]
+    used = {
+        key: failures.get(key) or Figure.of_cpu([end[key] - begin[key] for begin, end in pairwise(clocks)])
+        for key in keys
+    }
     outcomes = {system: used[system] for system in lab.chosen(*System)}
     yield beside_one(work, outcomes, System.FLOORS, BARE_LOOP, Target(Measure.MULTIPLE, at_most=1.3))
     yield beside_open_webui(work, outcomes, Target(Measure.MULTIPLE))
@@ -112,12 +119,12 @@ async def _cpu(lab: Lab, work: str, exchange: Exchange, rounds: int, *, together
 
 def cpu_unpaced(lab: Lab) -> AsyncIterator[Row]:
     work = f"Server CPU for a {lab.size.chunks}-chunk reply"
-    return _cpu(lab, work, Exchange(lab.size.chunks), lab.size.effort.rounds, together=False)
+    return _cpu(lab, work, Exchange(lab.size.chunks), lab.size.effort.doubled.rounds, together=False)
 
 
 def cpu_paced(lab: Lab) -> AsyncIterator[Row]:
     work = f"Server CPU for a paced {lab.size.chunks}-chunk reply"
-    rounds = max(1, lab.size.effort.rounds // 4)
+    rounds = lab.size.effort.halved.rounds
     return _cpu(lab, work, Exchange(lab.size.chunks, paced=True), rounds, together=True)
 
 
