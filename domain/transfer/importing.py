@@ -50,7 +50,7 @@ class Unfinished(NamedTuple):
 
 
 def cost(message: IncomingMessage) -> int:
-    return sum(len(part.text) + ROW_COST for part in (message, *message.versions))
+    return len(message.text) + ROW_COST + sum(len(each.text) + ROW_COST for each in message.versions)
 
 
 def add_projects(tx: Transaction, batch: Sequence[IncomingProject]) -> tuple[Tally, dict[str, str]]:
