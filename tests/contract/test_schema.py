@@ -4,14 +4,18 @@ from pathlib import Path
 
 import pytest
 from graphql import (
+    GraphQLArgument,
+    GraphQLInputField,
     build_client_schema,
     build_schema,
     find_breaking_changes,
     get_introspection_query,
     lexicographic_sort_schema,
+    print_ast,
     print_schema,
     specified_scalar_types,
 )
+from graphql.utilities import get_default_value_ast
 
 HERE = Path(__file__).parent
 
@@ -34,10 +38,20 @@ def test_the_committed_schema_is_the_served_one(served):
 def test_nothing_breaks_a_client_of_the_last_release(served):
     released = read_schema(HERE / "released.graphql")
     assert [change.description for change in find_breaking_changes(released, served)] == []
-    # A changed default breaks clients too, though graphql-core does not count it.
-    now = dict(parts(served))
-    for name, part in parts(released):
-        assert getattr(now[name], "default_value", None) == getattr(part, "default_value", None), name
+
+
+def test_no_default_of_the_last_release_has_changed(served):
+    released, now = defaults(read_schema(HERE / "released.graphql")), defaults(served)
+    assert {name: now.get(name) for name in released} == released
+    assert released["ConversationFilter.archived"] == "false"
+
+
+def defaults(schema):
+    return {
+        name: (default := get_default_value_ast(part)) and print_ast(default)
+        for name, part in parts(schema)
+        if isinstance(part, GraphQLArgument | GraphQLInputField)
+    }
 
 
 def parts(schema):
