@@ -12,6 +12,8 @@ from starlette.responses import PlainTextResponse, Response
 # prometheus_client reads this when it is imported, and then keeps each process's values in a file there.
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 
+# Prometheus sees no increase in a series that first appears at 1, so an alert would miss the first failure.
+_OUTCOMES_FROM_ZERO = ("COMPLETED", "MODEL_UNAVAILABLE", "INTERRUPTED")
 _REQUEST_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 300)
 _FIRST_TOKEN_BUCKETS = (0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60)
 
@@ -37,6 +39,8 @@ class Metrics:
             registry=registry,
         )
         self.replies = Counter("jazz_replies", "Replies that ended.", ["outcome"], registry=registry)
+        for outcome in _OUTCOMES_FROM_ZERO:
+            self.replies.labels(outcome)
         self.refusals = Counter(
             "jazz_reply_refusals", "Replies refused before any model call.", ["code"], registry=registry
         )

@@ -43,6 +43,13 @@ def test_metrics_are_closed_without_their_token(sqlite_server, sqlite_file_url, 
     assert scrape(server.client())["jazz_http_requests_total", "GET", "/metrics", "401"] == 2
 
 
+def test_the_outcomes_to_alert_on_start_at_zero(sqlite_file_url, start_server):
+    samples = dict(scrape(start_server(sqlite_file_url, metrics_token=METRICS_TOKEN).client()))
+    for outcome in ("MODEL_UNAVAILABLE", "INTERRUPTED"):
+        assert samples["jazz_replies_total", outcome] == 0
+    assert ("jazz_database_connections_in_use",) in samples
+
+
 def test_metrics_add_up_over_workers_and_outlive_one(launch, provider, postgresql_url):
     provider.default = Script(usage=Usage(input=11, output=7))
     jazz, api = launch(

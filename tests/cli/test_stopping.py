@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from websockets import ConnectionClosed
 
@@ -47,3 +49,15 @@ def test_workers_interrupt_what_outlasts_the_drain_and_tell_its_watchers(launch,
     interrupted = {"status": "FAILED", "text": "Begun", "error": {"code": "INTERRUPTED"}}
     assert [[event["reply"] for event in watcher.events()] for watcher in watchers] == [[interrupted]] * 12
     assert jazz.wait() == 0
+
+
+def test_a_second_ctrl_c_exits_without_waiting_for_replies(launch, provider):
+    provider.default = Script(chunks=["Begun"], fault="stall")
+    jazz, api = launch(drain_seconds=600)
+    api.mutate(START, question="Go on")
+
+    jazz.process.send_signal(signal.SIGINT)
+    wait_until(lambda: api.http.get("/readyz").status_code == 503, "the drain to begin")
+    jazz.process.send_signal(signal.SIGINT)
+
+    assert jazz.wait() == 130
