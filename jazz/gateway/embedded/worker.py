@@ -36,9 +36,7 @@ class _Progress(tqdm):
 
     def __init__(self, *, name: str | None = None, **options: Any) -> None:
         options["disable"] = name != "huggingface_hub.snapshot_download" or not sys.stderr.isatty()
-        options["bar_format"] = (
-            "Downloading the model, once: {percentage:3.0f}%|{bar}| {n_fmt}B of {total_fmt}B"
-        )
+        options["bar_format"] = "Downloading the model: {percentage:3.0f}%|{bar}| {n_fmt}B of {total_fmt}B"
         super().__init__(name=name, **options)  # type: ignore[no-untyped-call]
 
 
