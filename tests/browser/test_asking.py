@@ -31,7 +31,7 @@ def test_the_question_shows_at_once_and_a_second_waits_for_the_streaming_answer(
 
 
 def test_a_first_question_in_a_project_shows_at_once_under_its_project(visit, api, provider):
-    halting(provider)
+    gate = halting(provider)
     console = visit(f"project/{add_project(api, 'Renewals')}")
     asking = Held(console.page, "replyStart")
     console.ask("Who is due?")
@@ -39,6 +39,8 @@ def test_a_first_question_in_a_project_shows_at_once_under_its_project(visit, ap
     asking.release()
     expect(console.answers).to_have_text(["Half"])
     expect(console.page.locator(".header")).to_have_text("RenewalsWho is due?")
+    gate.release()
+    console.answered("Half and the rest.")
 
 
 def test_what_is_typed_while_the_page_loads_is_kept(visit, context):
@@ -91,9 +93,10 @@ def test_stop_keeps_what_was_written_and_before_any_text_hands_the_question_back
     expect(console.messages.get_by_text("Cut short")).to_be_visible()
     assert provider.requests[0].wait_closed()
 
-    halting(provider, "")
+    gate = halting(provider, "")
     console.ask("Second")
     expect(console.composer).to_be_empty()
+    gate.wait()
     console.button("Stop").click()
     expect(console.composer).to_have_value("Second")
     expect(console.questions).to_have_text(["First"])

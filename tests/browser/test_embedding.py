@@ -13,7 +13,7 @@ HOST_PAGE = """<!doctype html>
 <html lang="en"><title>Host</title><link rel="icon" href="data:,">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:;
   script-src 'nonce-host' {jazz}; style-src 'nonce-host' {jazz}; connect-src {jazz} {socket}">
-<style nonce="host">main {{ height: 600px }}</style>
+<style nonce="host">main {{ height: 600px }} jazz-panel {{ --jazz-accent: teal }}</style>
 <jazz-panel label="Help"></jazz-panel>
 <main><jazz-chat endpoint="{jazz}/graphql" routing="none" theme="dark"></jazz-chat></main>
 <script nonce="host">
@@ -48,6 +48,7 @@ def test_a_host_on_another_origin_embeds_both_elements_with_its_token(
     page.goto(host_origin)
     chat, panel = Console(page, page.locator("jazz-chat")), Console(page, page.locator("jazz-panel"))
 
+    expect(panel.button("Help")).to_have_css("background-color", "rgb(0, 128, 128)")
     panel.button("Help").click()
     panel.ask("From the panel")
     panel.answered("Hello there.")
@@ -75,6 +76,8 @@ def test_a_host_on_another_origin_embeds_both_elements_with_its_token(
 
 def test_the_sample_host_appends_to_a_scoped_history_that_links_back_to_it(context, demo):
     page = context.new_page()
+    sent = []
+    page.on("request", lambda request: sent.append(request.post_data or ""))
     page.goto(f"{demo.url}/console/host.html")
     panel = Console(page, page.locator("jazz-panel"))
     expect(page.get_by_role("list", name="History of this query")).to_contain_text("30 days late")
@@ -83,6 +86,7 @@ def test_the_sample_host_appends_to_a_scoped_history_that_links_back_to_it(conte
     page.get_by_role("button", name="Refine").click()
     expect(page.get_by_role("cell", name="INV-")).to_have_text(["INV-2041", "INV-2063"])
 
+    assert not any("viewer" in body for body in sent), "The panel is still closed, so it has asked nothing."
     page.get_by_role("button", name="Show in Jazz").click()
     expect(panel.root.get_by_role("article").last).to_contain_text("Showing invoices over $7,000.")
     panel.root.get_by_role("link", name="Open the full page").click()

@@ -59,7 +59,7 @@ def test_editing_a_question_asks_it_in_a_fork_and_leaves_the_original(visit, api
 
 
 def test_an_edited_first_question_names_its_fork_while_it_is_answered(visit, api, provider):
-    halting(provider)
+    gate = halting(provider)
     console = visit(f"conversation/{add_conversation(api, 'Trip')}")
     console.button("Edit question").click()
     console.page.get_by_label("Edited question").fill("Why?")
@@ -67,6 +67,8 @@ def test_an_edited_first_question_names_its_fork_while_it_is_answered(visit, api
     expect(console.answers).to_have_text(["Half"])
     expect(console.title).to_have_text("Why?")
     expect(console.section("Today")).to_have_text(["Why?", "Trip"])
+    gate.release()
+    console.answered("Half and the rest.")
 
 
 def test_feedback_is_given_commented_counted_and_cleared(visit, api):

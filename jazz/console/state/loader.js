@@ -5,7 +5,7 @@ export class Loader {
   loaded = false;
   error = "";
   #turn = Promise.resolve();
-  /** @type {Map<string, Promise<void>>} */
+  /** @type {Map<string | symbol, Promise<void>>} */
   #waiting = new Map();
 
   /** @param {import("./app.js").App} app */
@@ -13,7 +13,7 @@ export class Loader {
     this.app = app;
   }
 
-  /** @param {string} name A load of this name that has yet to start serves this call too. @param {() => Promise<void>} work */
+  /** @param {string | symbol} name A load of this name that has yet to start serves this call too. @param {() => Promise<void>} work */
   load(name, work) {
     const waiting = this.#waiting.get(name);
     if (waiting) return waiting;

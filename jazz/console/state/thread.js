@@ -61,6 +61,11 @@ export class Thread extends Loader {
     });
   }
 
+  /** Takes its turn, so that a load already under way cannot undo it. @param {Message} message */
+  update(message) {
+    return this.load(Symbol(), async () => this.put([message]));
+  }
+
   /** Updates the messages that are showing, and adds the others if the window is at the end. @param {Message[]} messages */
   put(messages) {
     const known = new Map(this.messages.map((message) => [message.id, message]));

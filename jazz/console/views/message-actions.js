@@ -26,8 +26,7 @@ export function fork(app, messageId, question) {
 
 /** @param {Thread} thread @param {string} document @param {object} variables */
 async function changeMessage(thread, document, variables) {
-  thread.put([(await thread.app.client.mutate(document, variables)).message]);
-  thread.app.redraw();
+  await thread.update((await thread.app.client.mutate(document, variables)).message);
 }
 
 /** Pressing the rating that is already given clears it. @param {Thread} thread @param {Message} message @param {"UP" | "DOWN"} rating */

@@ -183,13 +183,22 @@ def at_once(action, clients):
 
 @contextmanager
 def watching(api):
-    """Gives a function that returns the (kind, id) of every change since it was last called."""
+    """Gives a function that returns the (kind, id) of every change since it was last called.
 
-    def changes():
-        marker, seen = create(api), []
-        while (change := stream.event())["id"] != marker:
-            seen.append((change["kind"], change["id"]))
-        return seen
+    What another instance or the housekeeping does comes in its own time, so it takes ids to wait for.
+    """
+
+    def changes(*awaited_ids):
+        seen = []
+
+        def read_up_to(wanted):
+            while wanted not in (node_id for _, node_id in seen):
+                seen.append(tuple(stream.event().values()))
+
+        for node_id in awaited_ids:
+            read_up_to(node_id)
+        read_up_to(create(api))
+        return set(seen[:-1])
 
     with api.sse("subscription { changes { kind id } }") as stream:
         assert stream.event()["kind"] == "RESYNC"

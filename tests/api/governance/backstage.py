@@ -49,6 +49,11 @@ def commits_counted(servers, *needles):
             sa.event.remove(*listener)
 
 
+def hold_of(server, reply_id):
+    store = server.services.store
+    return server.run(store.write(Caller(server.workspace, "ada"), lambda tx: tx.holds.lock(reply_id)))
+
+
 def admit_and_die(server, person, conversation_id):
     """Leaves what a dead instance does: an admission and one checkpoint. Gives the prompt's estimate."""
     store, caller = server.services.store, Caller(server.workspace, person, frozenset(Permission))

@@ -26,7 +26,7 @@ from tests.api.governance.actions import (
     used_and_held,
     workspace_usage,
 )
-from tests.api.governance.backstage import admit_and_die
+from tests.api.governance.backstage import admit_and_die, hold_of
 from tests.support.provider import Gate, Script, Usage
 from tests.support.server import eventually
 
@@ -181,16 +181,14 @@ def test_missing_or_impossible_usage_is_replaced_by_an_estimate_marked_as_such(a
     assert pick(ledger(admin), "estimated") == [(True,)]
 
 
-def test_a_reply_that_loses_its_lease_is_settled_once(api, admin, provider, clock):
+def test_a_reply_that_loses_its_lease_is_settled_once(server, api, admin, provider, clock):
     running = Running(api, provider)
-    stored = f'{{ reply(id: "{running.id}") {{ text }} }}'
-    eventually(lambda: api.one(stored)["text"])
+    eventually(lambda: hold_of(server, running.id).output_estimate)
     clock.advance(seconds=LEASE_SECONDS + 1)
 
     assert running.ended()["error"]["code"] == "INTERRUPTED"
     assert running.request.wait_closed()
-    # Nothing is known to have been generated where the lease ran out before the first checkpoint.
-    assert settled(admin) in (0, estimate(running.request) + 10)
+    assert settled(admin) == estimate(running.request) + 10
     assert pick(ledger(admin), "status") == [("FAILED",)]
 
 

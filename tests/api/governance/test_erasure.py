@@ -89,7 +89,11 @@ def test_colleagues_conversations_in_the_persons_projects_are_unfiled_and_they_a
     before = conversation(grace, graces, "updatedAt")
     with watching(grace) as changes:
         erase(admin, "ada")
-        assert set(changes()) >= {("DELETED", adas), ("DELETED", project), ("UPDATED", graces)}
+        assert changes(adas, project, graces) >= {
+            ("DELETED", adas),
+            ("DELETED", project),
+            ("UPDATED", graces),
+        }
     assert conversation(grace, graces, "updatedAt project { id }") == before | {"project": None}
 
 

@@ -10,7 +10,6 @@ from tests.api.governance.actions import (
     ask,
     audit_log,
     configure,
-    conversation,
     create,
     create_long,
     create_project,
@@ -110,8 +109,8 @@ def test_expiry_is_audited_and_announced_and_leaves_the_ledger(server, api, admi
     before = ledger(admin)
     with watching(api) as own, watching(grace) as colleagues:
         sweep_after(server, days=1, minutes=1)
-        assert ("DELETED", chat) in own()
-        assert ("DELETED", chat) in colleagues()
+        assert ("DELETED", chat) in own(chat)
+        assert ("DELETED", chat) in colleagues(chat)
     assert pick(audit_log(admin), "action", "actorId", "subjectId")[-1] == (
         "CONVERSATION_EXPIRED",
         None,
@@ -133,32 +132,37 @@ def test_a_backlog_goes_in_small_steps_even_within_one_long_conversation(instanc
     assert sorted(event["subjectId"] for event in audit_log(admin)[1:]) == sorted(chats)
 
 
-def test_one_instance_sweeps_at_a_time_and_another_takes_over_when_its_claim_lapses(
-    server, api, admin, clock
-):
-    upkeep = server.services.store.upkeep
+def test_one_instance_sweeps_at_a_time_and_another_takes_over_when_its_claim_lapses(instances, admin, clock):
+    server = instances[0]
 
-    def claim(holder, minutes):
-        return server.run(upkeep.claim_chore("sweep", holder, clock() + timedelta(minutes=minutes)))
+    def claim(holder):
+        return server.run(
+            server.services.store.upkeep.claim_chore("sweep", holder, clock() + timedelta(hours=1))
+        )
 
     def claim_between_sweeps():
         clock.advance(seconds=50)
-        return claim("another instance", 10)
+        return claim("another instance")
 
-    chat = create(api)
+    def let_each_instance_try():
+        with (
+            commits_counted(instances[:1], "sweep") as first,
+            commits_counted(instances[1:], "sweep") as second,
+        ):
+            clock.advance(minutes=1)
+            eventually(lambda: first and second)
+
+    chat = create(admin)
     clock.advance(days=2)
     eventually(claim_between_sweeps)
+    assert (claim("a third"), claim("another instance")) == (False, True)
+    let_each_instance_try()
     configure(admin, retentionDays=1)
-    assert (claim("a third", 10), claim("another instance", 10)) == (False, True)
-
-    with commits_counted([server], "sweep") as tries:
-        clock.advance(minutes=1)
-        eventually(lambda: tries)
-        clock.advance(minutes=1)
-        eventually(lambda: len(tries) > 1)
-    assert conversation(api, chat) == {"id": chat}
-    sweep_after(server, minutes=10)
-    assert conversation(api, chat) is None
+    let_each_instance_try()
+    let_each_instance_try()
+    assert kept(admin) == {chat}
+    sweep_after(server, hours=1)
+    assert kept(admin) == set()
 
 
 def test_a_replys_record_and_its_key_go_a_day_after_it_ends_and_its_owner_is_told(server, api, clock):
@@ -167,7 +171,7 @@ def test_a_replys_record_and_its_key_go_a_day_after_it_ends_and_its_owner_is_tol
     newer = ask(api)
     with watching(api) as changes:
         clock.advance(hours=23, minutes=56)
-        assert eventually(changes) == [("DELETED", older["id"])]
+        assert changes(older["id"]) == {("DELETED", older["id"])}
 
     assert api.one("{ replies { nodes { id } } }")["nodes"] == [{"id": newer["id"]}]
     assert tables_holding(server, older["id"]) == {"model_requests"}

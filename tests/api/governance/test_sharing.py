@@ -129,20 +129,20 @@ def test_colleagues_are_told_of_what_they_can_see_and_what_they_no_longer_can_is
     with watching(server.client("grace")) as changes:
         chat = ask(api, projectId=project)["conversationId"]
         create(api, projectId=project, scope=SCOPE)
-        assert changes() == []
+        assert changes() == set()
 
         set_shared(api, project, True)
-        assert set(changes()) == {("CREATED", project), ("CREATED", chat)}
+        assert changes() == {("CREATED", project), ("CREATED", chat)}
         answer = ask(api, conversationId=chat)["messages"][1]["id"]
-        assert set(changes()) == {("UPDATED", chat)}
+        assert changes() == {("UPDATED", chat)}
         do(api, "messageFeedbackSet", id=answer, rating="DOWN")
-        assert changes() == []
+        assert changes() == set()
         do(api, "conversationArchive", id=chat)
-        assert set(changes()) == {("DELETED", chat), ("UPDATED", project)}
+        assert changes() == {("DELETED", chat), ("UPDATED", project)}
         do(api, "conversationRestore", id=chat)
-        assert set(changes()) == {("CREATED", chat), ("UPDATED", project)}
+        assert changes() == {("CREATED", chat), ("UPDATED", project)}
 
         own = create(server.client("grace"), projectId=project)
         changes()
         set_shared(api, project, False)
-        assert set(changes()) == {("DELETED", project), ("DELETED", chat), ("UPDATED", own)}
+        assert changes() == {("DELETED", project), ("DELETED", chat), ("UPDATED", own)}

@@ -111,7 +111,9 @@ def test_reasoning_is_no_part_of_the_answer(api, provider):
     assert ask(api)["text"] == "Yes."
 
 
-@pytest.mark.parametrize("question", ["", " \n", "x" * 4001, "a\0b", "a\ud83d"], ids=ascii)
+@pytest.mark.parametrize(
+    "question", ["", " \n", "x" * 4001, "a\0b", "a\ud83d"], ids=lambda text: ascii(text[:3])
+)
 def test_a_bad_question_is_refused_before_the_model_is_called(api, provider, question):
     payload = send(api, question)
 

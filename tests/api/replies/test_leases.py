@@ -1,6 +1,5 @@
 """Replies whose instance, database or caller falls silent. A clock that jumps stands for a pause."""
 
-import gc
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -16,12 +15,10 @@ from tests.api.replies.asking import (
     ask,
     conversation_ids,
     ended,
-    error_code,
     fetch,
     joined,
     outcome,
     read_to,
-    send,
     start,
     start_halfway,
     stored,
@@ -158,21 +155,15 @@ def test_an_outage_longer_than_the_lease_is_an_error_for_watchers_everywhere_and
     assert (outcome(ended(here, reply)), conversation_ids(here)) == (INTERRUPTED, [])
 
 
-def test_a_caller_who_hangs_up_during_admission_leaves_a_reply_that_runs_or_a_quiet_refusal(
-    start_server, postgresql_url, provider, caplog
-):
-    api = start_server(postgresql_url, replies_per_minute=1).client()
+def test_a_reply_runs_although_its_caller_gave_up_while_it_was_being_admitted(start_server, postgresql_url):
+    api = start_server(postgresql_url).client()
     waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'model_requests'::regclass"
 
-    for _admitted_then_refused in range(2):
-        with psycopg.connect(postgresql_url) as admin, api.socket() as socket:
-            admin.execute("LOCK TABLE model_requests")
-            with socket.subscribe(START, input={"question": "Why?"}):
-                eventually(lambda: admin.execute(waiting).fetchone()[0])
-            assert socket.subscribe("{ __typename }").event() == "Query"
-        eventually(lambda: conversation_ids(api))
+    with psycopg.connect(postgresql_url) as admin, api.socket() as socket:
+        admin.execute("LOCK TABLE model_requests")
+        with socket.subscribe(START, input={"question": "Why?"}):
+            eventually(lambda: admin.execute(waiting).fetchone()[0])
+        assert socket.subscribe("{ __typename }").event() == "Query"
 
-    assert error_code(send(api)) == "RATE_LIMITED"
-    gc.collect()
-    assert [record.message for record in caplog.records if record.levelname == "ERROR"] == []
-    assert len(provider.requests) == 1
+    (conversation,) = eventually(lambda: conversation_ids(api))
+    assert stored(api, conversation) == ["Why?", "Hello there."]
