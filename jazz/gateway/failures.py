@@ -60,9 +60,9 @@ def response_headers(error: Exception) -> httpx.Headers:
 
 
 def _unwrapped(error: Exception) -> Exception:
-    if isinstance(error, load_litellm().exceptions.MidStreamFallbackError):
-        return getattr(error, "original_exception", None) or error
-    return error
+    wrapped = isinstance(error, load_litellm().exceptions.MidStreamFallbackError)
+    original: Exception | None = getattr(error, "original_exception", None) if wrapped else None
+    return original or error
 
 
 def _retry_after(headers: httpx.Headers) -> float | None:
