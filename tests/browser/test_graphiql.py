@@ -19,6 +19,8 @@ class GraphiQL:
 
     def run(self, tab, operation=None):
         self.page.get_by_role("tab").nth(tab).click()
+        # GraphiQL learns a tab's operations on a 100 ms timer, and a page's timers fire in order.
+        self.page.evaluate("new Promise((done) => setTimeout(done, 150))")
         self.page.get_by_role("button", name="Execute query").click()
         if operation:
             self.page.get_by_role("menuitem", name=operation).click()
