@@ -1,0 +1,84 @@
+"""Records what this version stores, for later ones to open: `python -m tests.storage.record_release`."""
+
+import gzip
+import json
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from jazz.settings import sqlite_url
+from jazz.storage.migrations import latest_revision
+from tests.support.postgres import Postgres, programs_folder
+from tests.support.provider import Provider
+from tests.support.server import Server, eventually
+
+RELEASED = Path(__file__).with_name("released")
+WORKSPACE = "acme"
+EVERYTHING = """{
+  projects { nodes { id name description shared conversationCount createdAt updatedAt } }
+  conversations(first: 50, filter: {archived: null}) { nodes {
+    id title state pinned messageCount archivedAt createdAt updatedAt project { id }
+    scope { kind subjectId draftKey label returnUrl } forkedFrom { conversationId messageId }
+    messages(first: 10) { nodes {
+      id role text applied hostRequestId truncated version createdAt versions { version text }
+      feedback { rating comment } evidence { model instruction messageIds }
+    } }
+  } }
+  folded: conversations(filter: {search: "strasse", archived: null}) { nodes { id } }
+  ideograph: conversations(filter: {search: "京", archived: null}) { nodes { id } }
+  middle: conversations(filter: {search: "terly fore", archived: null}) { nodes { id } }
+  workspace {
+    organizationName aiEnabled monthlyTokens monthlyTokensPerPerson
+    modelRequests { nodes { id personId model status inputTokens outputTokens costUsd promptHash } }
+    auditEvents { nodes { id action actorId subjectId detail } }
+  }
+}"""
+
+
+def change(api, call, selection=""):
+    return api.mutate(f"mutation {{ {call} {{ {selection} userErrors {{ message }} }} }}")
+
+
+def fill(api):
+    change(api, 'workspaceUpdate(input: {organizationName: "Acme", monthlyTokens: 5000000000})')
+    project = 'projectCreate(input: {name: "Café", description: "The opening", shared: true})'
+    project_id = change(api, project, "project { id }")["project"]["id"]
+    asking = f'replyGenerate(input: {{question: "Die Große Straße, 東京都 🎷", projectId: "{project_id}"}})'
+    reply = change(api, asking, "reply { conversationId messages { id } }")["reply"]
+    answer = reply["messages"][1]["id"]
+    change(api, f'replyRegenerate(input: {{messageId: "{answer}"}})')
+    eventually(lambda: not api.one("{ replies(status: RUNNING) { nodes { id } } }")["nodes"])
+    change(api, f'messageFeedbackSet(id: "{answer}", rating: DOWN, comment: "Too formal")')
+    change(api, f'conversationPin(id: "{reply["conversationId"]}")')
+    fork = f'conversationFork(input: {{messageId: "{answer}", title: "Quarterly Forecast"}})'
+    fork_id = change(api, fork, "conversation { id }")["conversation"]["id"]
+    change(api, f'conversationArchive(id: "{fork_id}")')
+    scope = '{kind: QUERY, subjectId: "7", draftKey: "d", label: "Deals", returnUrl: "/queries/7"}'
+    turn = '{role: ASSISTANT, text: "Filtered.", applied: true, hostRequestId: "r"}'
+    change(api, f"conversationCreate(input: {{scope: {scope}, messages: [{turn}]}})")
+    # So many newer ones that only the stored index can find the others.
+    for _ in range(12):
+        change(api, "conversationCreate(input: {})")
+
+
+def record(database_url, name, read_database):
+    with Provider() as provider, Server(database_url, provider, workspace=WORKSPACE) as server:
+        api = server.client()
+        fill(api)
+        seen = {"query": EVERYTHING, "data": api.data(EVERYTHING)}
+    stem = RELEASED / f"{latest_revision()}-{name}"
+    stem.with_suffix(".json").write_text(json.dumps(seen, ensure_ascii=False) + "\n", encoding="utf-8")
+    stem.with_suffix(".gz").write_bytes(gzip.compress(read_database()))
+
+
+def dump(url):
+    text = subprocess.check_output([programs_folder() / "pg_dump", "--no-owner", url])
+    return re.sub(rb"(?m)^\\(un)?restrict .*", b"", text)  # An older psql does not know these.
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, Postgres() as postgres:
+        file, url = Path(folder, "jazz.db"), postgres.create_database()
+        record(sqlite_url(file), "sqlite", file.read_bytes)
+        record(url, "postgresql", lambda: dump(url))
