@@ -24,6 +24,8 @@ _UNPACK_FIRST = "Unpack it and import its conversations.json."
 
 @dataclass(frozen=True, slots=True)
 class Document:
+    # Empty for a bare file.
+    name: str
     size: int
     open: Callable[[], AbstractContextManager[IO[bytes]]]
 
@@ -33,7 +35,8 @@ def find_documents(file: IO[bytes], limits: Limits) -> list[Document]:
     if not size:
         raise wrong_file("The file is empty.")
     file.seek(0)
-    documents = _in_zip(file, limits) if file.read(2) == b"PK" else [Document(size, partial(_rewound, file))]
+    is_zip = file.read(2) == b"PK"
+    documents = _in_zip(file, limits) if is_zip else [Document("", size, partial(_rewound, file))]
     if sum(document.size for document in documents) > limits.unpacked_bytes:
         raise too_large("The export's JSON", limits.unpacked_bytes, "Import it in parts.")
     return documents
@@ -54,7 +57,7 @@ def _in_zip(file: IO[bytes], limits: Limits) -> list[Document]:
         if member.compress_type not in _METHODS:
             raise wrong_file(f"The zip uses a compression method other than Deflate. {_UNPACK_FIRST}")
     members.sort(key=lambda member: member.filename)
-    return [Document(member.file_size, partial(_unpacked, archive, member)) for member in members]
+    return [Document(m.filename, m.file_size, partial(_unpacked, archive, m)) for m in members]
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from domain.errors import ErrorCode, JazzError
+from domain.errors import JazzError
 from domain.transfer.incoming import Skip, Skipped
 from jazz.transfer.limits import Limits, damaged_file
 
@@ -74,7 +74,7 @@ class JsonStream:
             yield key
 
     def value(self, *, keep: bool = True) -> bytes | None:
-        """The next value's text, or None if it is too large or not to be kept."""
+        """The next value's text, or None if it is too large, too deep or not to be kept."""
         first = self.peek()
         if first in b",]}":
             raise self._unexpected()
@@ -129,8 +129,7 @@ class JsonStream:
                     depth += 1
                     containers += 1
                     if depth > self._limits.nesting:
-                        message = f"The JSON is nested deeper than the limit of {depth - 1} levels."
-                        raise JazzError(ErrorCode.LIMIT_EXCEEDED, message)
+                        self._kept = None
                 elif stop in (b"}", b"]") and depth > 1:
                     depth -= 1
                 else:

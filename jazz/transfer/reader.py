@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import IO, Any
 
+from domain.errors import JazzError
 from domain.transfer import fitting
 from domain.transfer.incoming import IncomingConversation, IncomingFork, IncomingProject, Skip, Skipped
 from jazz.transfer import chatgpt, claude, native
@@ -37,11 +38,23 @@ class ExportReader:
 
     def entries(self) -> Iterator[Entry]:
         """Projects come before the conversations that are filed in them, and forks' links after."""
+        first_fault, faults = None, 0
         for document in self._documents:
-            yield from self._read(document)
+            self._unrecognised = 0
+            try:
+                yield from self._read(document)
+                if self.format is None and self._unrecognised:
+                    raise wrong_file(_NOT_AN_EXPORT)
+            except JazzError as fault:
+                if len(self._documents) == 1:
+                    raise
+                first_fault = first_fault or JazzError(fault.code, f"In {document.name!r}: {fault.message}")
+                faults += 1
             self.bytes_read = self._bytes_before = self._bytes_before + document.size
-        if self.format is None and self._unrecognised:
-            raise wrong_file(_NOT_AN_EXPORT)
+        if first_fault:
+            if self.format is None:
+                raise first_fault
+            yield from [f"{Skip.DAMAGED_FILE}. {first_fault.message}"] * faults
 
     def _read(self, document: Document) -> Iterator[Entry]:
         with document.open() as file:

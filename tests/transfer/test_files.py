@@ -166,16 +166,24 @@ def test_a_newer_format_is_refused_before_anything_is_stored(api):
 
 
 def nested(levels):
-    return json.dumps([chat("deep", "Hello", extra="X")]).replace('"X"', "[" * levels + "]" * levels).encode()
+    file = json.dumps([chat("deep", "Hello", extra="X"), chat("fine", "Hello")])
+    return file.replace('"X"', "[" * levels + "]" * levels).encode()
 
 
-def test_nesting_is_limited(api):
-    assert refusal(upload(api, nested(100))) == (
-        413,
-        "LIMIT_EXCEEDED",
-        "The JSON is nested deeper than the limit of 100 levels.",
-    )
+def test_a_conversation_over_the_nesting_limit_is_skipped(api):
+    for levels in (100, 200_000):
+        assert imported(api, nested(levels))["skipped"][Skip.TOO_LARGE] == 1
+    assert titles(api) == ["fine"]
     assert imported(api, nested(99))["conversations"] == 1
+
+
+@pytest.mark.parametrize("bad", ['{"total": 3}', "", '[{"id": "cut', json.dumps([0] * 200)], ids=len)
+def test_one_bad_file_in_a_zip_is_named_and_does_not_stop_the_rest(sqlite_server, bad):
+    api, good = sqlite_server.client(), json.dumps([0, chat("fine", "Hello")])
+    summary = imported(api, zipped({"x/conversations-000.json": bad, "x/conversations-001.json": good}))
+    assert titles(api) == ["fine"]
+    assert [n for why, n in summary["skipped"].items() if "x/conversations-000.json" in why] == [1]
+    assert upload(api, zipped({"conversations-0.json": bad, "conversations-1.json": bad})).status_code == 400
 
 
 def test_the_unpacked_size_is_limited(api):
