@@ -81,13 +81,14 @@ def add_conversations(
     private = {p.id for p in tx.projects.get(set(filter(None, filed_in))).values() if not p.shared}
 
     tally, unfinished = Tally(), []
+    held: list[tuple[Conversation, IncomingConversation]] = []
     conversations: list[Conversation] = []
     messages: list[Message] = []
     versions: list[AnswerVersion] = []
     for project_id, incoming in zip(filed_in, batch, strict=True):
         stored = here.get(incoming.origin or "")
         if stored and stored.message_count >= len(incoming.messages):
-            tally.skipped[Skip.PRESENT] += 1
+            held.append((stored, incoming))
             continue
         made = fitting.conversation(tx, incoming)
         if not stored:
@@ -107,6 +108,7 @@ def add_conversations(
         tx.messages.add(messages)
         tx.answers.save(versions)
         writing.announce(tx, [(None, conversation) for conversation in conversations])
+    tally.skipped.update(_why_not_added(tx, held))
     tally.conversations, tally.messages = len(conversations), len(messages)
     return tally, unfinished
 
@@ -145,6 +147,15 @@ def link_forks(tx: Transaction, batch: Sequence[IncomingFork]) -> None:
             [[message_id]] = tx.messages.ids([Span(original.id, incoming.position, incoming.position)])
             with writing.editing(tx, fork):
                 fork.forked_from_conversation_id, fork.forked_from_message_id = original.id, message_id
+
+
+def _why_not_added(tx: Transaction, held: Sequence[tuple[Conversation, IncomingConversation]]) -> list[Skip]:
+    """A copy that is no longer than the one here can still be another branch, after an edit."""
+    ends = [Span(stored.id, len(incoming.messages), len(incoming.messages)) for stored, incoming in held]
+    return [
+        Skip.DIVERGED if last and not fitting.is_copy(tx, last[0], incoming.messages[-1]) else Skip.PRESENT
+        for (_, incoming), last in zip(held, tx.messages.spans(ends), strict=True)
+    ]
 
 
 def _step(messages: Sequence[IncomingMessage], start: int) -> Sequence[IncomingMessage]:

@@ -77,6 +77,15 @@ def test_a_conversation_that_went_another_way_is_left_alone(api):
     assert all_texts(api) == ["Hello", "Hi"]
 
 
+@pytest.mark.parametrize("later", [("Hello", "Hi", "Edited", "New"), ("Edited", "New")])
+def test_a_copy_that_was_edited_since_is_not_reported_as_already_here(api, later):
+    first = ("Hello", "Hi", "More", "Old")
+    imported(api, [chat("one", *first)])
+    assert imported(api, [chat("one", *later)])["skipped"] == {Skip.DIVERGED: 1}
+    assert imported(api, [chat("one", *first[:2])])["skipped"] == {Skip.PRESENT: 1}
+    assert all_texts(api) == list(first)
+
+
 def test_new_messages_are_not_added_where_colleagues_would_read_them(api):
     imported(api, [chat("one", "Hello")])
     move = """mutation($id: ID!, $project: ID) {
