@@ -12,7 +12,16 @@ from typing import IO, TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from domain.callers import Caller
-from jazz.cli.common import Demo, Person, Workspace, fail, read_settings, warn, whole_or_nothing
+from jazz.cli.common import (
+    Demo,
+    Person,
+    Workspace,
+    existing_sqlite_file,
+    fail,
+    read_settings,
+    warn,
+    whole_or_nothing,
+)
 
 if TYPE_CHECKING:
     from domain.ports import Store
@@ -29,7 +38,7 @@ def import_file(
     demo: Demo = False,
 ) -> None:
     """Add a ChatGPT, Claude or Jazz export to a person's history."""
-    caller = Caller(workspace, person)
+    caller = _caller(workspace, person, demo)
     settings = read_settings(demo=demo)
     with _opened(file) as source:
         from rich.console import Console
@@ -70,7 +79,7 @@ def export(
     demo: Demo = False,
 ) -> None:
     """Write a person's whole history to a zip, as JSON and as Markdown."""
-    caller = Caller(workspace, person)
+    caller = _caller(workspace, person, demo)
     settings = read_settings(demo=demo)
     if os.path.lexists(output):
         # A slip of the shell's completion must not replace the database.
@@ -78,6 +87,8 @@ def export(
             fail(f"{output} exists, and only a .zip is ever replaced. Choose another file.")
         if not force:
             fail(f"{output} exists. Choose another file, or replace it with --force.")
+    if settings.uses_sqlite:
+        existing_sqlite_file(settings)
     from jazz.app import open_store
 
     with open_store(settings) as store:
@@ -91,6 +102,15 @@ def export(
     print(f"Exported {_count(conversations, 'conversation')} to {output}.")
     if not conversations:
         warn("This person has no conversations here. Check --workspace, --person and JAZZ_DATABASE_URL.")
+
+
+def _caller(workspace: str, person: str, demo: bool) -> Caller:
+    """The demo shows one person's history, so an import for anyone else would never be seen."""
+    from jazz.demo import DEMO_CALLER as OWNER
+
+    if demo and (workspace, person) != (OWNER.workspace_id, OWNER.person_id):
+        fail(f"The demo has one person. Give --workspace {OWNER.workspace_id} --person {OWNER.person_id}.")
+    return Caller(workspace, person)
 
 
 def _run(work: Awaitable[Result], if_stopped: str) -> Result:

@@ -71,7 +71,8 @@ def test_a_terminal_shows_a_progress_bar(tmp_path):
         (("import", "missing.zip", *ADA), "Cannot read missing.zip"),
         (("import", ".", *ADA), "is a folder"),
         (("import", "notes.txt", *ADA), "Expected an export from ChatGPT, Claude or Jazz"),
-        (("export", *ADA, "--output", "missing/ada.zip"), "Cannot write"),
+        (("import", SAMPLES / "claude.json", *ADA, "--demo"), "--workspace demo --person sample-owner"),
+        (("export", *ADA, "--output", "old.zip", "--force"), "There is no database"),
         (("export", *ADA, "--output", "old.zip"), "--force"),
         (("export", *ADA, "--output", "notes.txt", "--force"), "only a .zip"),
     ],
@@ -86,8 +87,16 @@ def test_a_mistake_gets_one_line_and_changes_no_file(tmp_path, arguments, cause)
     assert [file.read_text() for file in files] == ["Keep me"] * 2
 
 
-def test_exporting_an_unknown_person_warns_and_force_replaces_a_zip(tmp_path):
+def test_an_output_that_cannot_be_written_gets_one_line(sqlite_server, tmp_path):
+    options = {"folder": tmp_path, "database_url": sqlite_server.settings.database_url}
+    result = run_jazz("export", *ADA, "--output", "missing/ada.zip", **options)
+    [line] = result.stderr.splitlines()
+    assert result.returncode == 1 and "Cannot write" in line
+
+
+def test_exporting_an_unknown_person_warns_and_force_replaces_a_zip(sqlite_server, tmp_path):
     (tmp_path / "ada.zip").write_text("An earlier export")
-    result = run_jazz("export", *ADA, "--output", "ada.zip", "--force", folder=tmp_path)
+    options = {"folder": tmp_path, "database_url": sqlite_server.settings.database_url}
+    result = run_jazz("export", *ADA, "--output", "ada.zip", "--force", **options)
     assert "Check --workspace" in result.stderr
     assert document((tmp_path / "ada.zip").read_bytes())["conversations"] == []
