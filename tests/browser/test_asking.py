@@ -218,3 +218,13 @@ def test_enter_sends_unless_it_is_composing_shifted_or_the_question_is_too_long(
     console.composer.press("Enter")
     console.answered("Hello there.")
     assert [request.question for request in provider.requests] == ["One\n日本"]
+
+
+def test_a_double_click_on_send_does_not_press_stop(visit, provider):
+    gate = halting(provider)
+    console = visit()
+    console.composer.fill("Hello?")
+    console.button("Send").dblclick()
+    expect(console.button("Stop")).to_have_attribute("aria-disabled", "false")
+    gate.release()
+    console.answered("Half and the rest.")

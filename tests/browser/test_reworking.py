@@ -3,7 +3,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.browser.console import add_conversation, generate, halting, titles
+from tests.browser.console import Held, add_conversation, generate, halting, titles
 from tests.support.provider import Script
 
 CHATGPT_EXPORT = Path(__file__).parents[1] / "transfer/samples/chatgpt.json"
@@ -135,3 +135,12 @@ def test_one_conversation_and_the_whole_history_can_be_downloaded(visit, api):
     assert everything.value.suggested_filename.endswith(".zip")
     with zipfile.ZipFile(everything.value.path()) as export:
         assert any(b"At eight." in export.read(name) for name in export.namelist())
+
+
+def test_an_impatient_second_press_makes_no_second_fork(visit, api):
+    console = visit(f"conversation/{add_conversation(api, 'Budget')}")
+    held = Held(console.page, "conversationFork")
+    console.button("Fork from here").dblclick()
+    console.button("Fork from here").press("Enter")
+    assert held.release() == 1
+    expect(console.messages).to_contain_text("Forked from")

@@ -46,6 +46,7 @@ export class App {
   signedOut = false;
   drawerOpen = false;
   allProjectsShown = false;
+  forking = false;
   /** A selector for what takes the focus as soon as it is drawn. */
   wantsFocus = "";
   #drawing = false;

@@ -16,6 +16,12 @@ export function iconButton(name, label, onclick, props) {
   return h("button.icon-button", { type: "button", ...naming, onclick, ...props }, icon(name));
 }
 
+/** Ignores the second half of a double click, which may land on a button that the first half put there.
+ * @param {OnClick} onclick @returns {OnClick} */
+export function singleClick(onclick) {
+  return (event) => event.detail > 1 || onclick(event);
+}
+
 /** @param {string} label @param {() => string} text */
 export function copyButton(label, text) {
   const copy = iconButton("copy", label, async ({ currentTarget }) => {

@@ -1,4 +1,4 @@
-import { button, iconButton } from "../ui/controls.js";
+import { button, iconButton, singleClick } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { number } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
@@ -84,7 +84,7 @@ export function composer(app, placeholder) {
       }),
       counter,
       pending
-        ? iconButton("stop", "Stop", stop, {
+        ? iconButton("stop", "Stop", singleClick(stop), {
             key: "stop",
             class: "send",
             "aria-disabled": Boolean(pending.stopping),

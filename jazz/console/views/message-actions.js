@@ -13,10 +13,12 @@ import { count } from "../ui/format.js";
 /** @import { Thread } from "../state/thread.js" */
 
 /** Given a question, forks just before the message and asks that instead. @param {App} app @param {string} messageId @param {string} [question] */
-export function fork(app, messageId, question) {
+export async function fork(app, messageId, question) {
+  if (app.forking) return false;
+  app.forking = true;
   return app.attempt(async () => {
     const input = { messageId, includeMessage: !question, idempotencyKey: idempotencyKey() };
-    const { conversation } = await app.client.mutateOnce(FORK, input);
+    const { conversation } = await app.client.mutateOnce(FORK, input).finally(() => (app.forking = false));
     app.navigate(conversationRoute(conversation.id));
     app.focusComposer();
     if (question) app.replies.ask(conversation.id, question);
@@ -72,13 +74,14 @@ export function showEvidence(app, { id }) {
           {},
           "There is no record, because this answer was copied, imported or written by another assistant.",
         );
-      const earlier = count(evidence.messageIds.length, "earlier message");
+      const { length } = evidence.messageIds;
+      const earlier = length ? `, ${count(length, "earlier message")}` : "";
       return [
         h(
           "p",
           {},
           h("strong", {}, evidence.model),
-          ` was given your question, ${earlier} and this instruction:`,
+          ` was given your question${earlier} and this instruction:`,
         ),
         h("blockquote.instruction", {}, evidence.instruction),
       ];

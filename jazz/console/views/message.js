@@ -1,4 +1,4 @@
-import { button, copyButton, iconButton } from "../ui/controls.js";
+import { button, copyButton, iconButton, singleClick } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { dateTime, when } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
@@ -150,7 +150,11 @@ function answer(thread, message, props, last) {
     copyButton("Copy answer", () => shown.text),
     own && shown.version === message.version && feedback(thread, message),
     last && mayAsk(thread) && iconButton("retry", "Regenerate", regenerate),
-    iconButton("fork", "Fork from here", () => fork(app, message.id)),
+    iconButton(
+      "fork",
+      "Fork from here",
+      singleClick(() => fork(app, message.id)),
+    ),
     own &&
       !thread.conversation?.scope &&
       iconButton("info", "How this answer was made", () => showEvidence(app, message)),
