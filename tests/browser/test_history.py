@@ -224,3 +224,25 @@ def test_sharing_says_what_becomes_visible_and_a_colleague_reads_and_forks_it(vi
     bob.ask("Mine now?")
     bob.answered("An answer.", "Hello there.")
     assert len(titles(server.client("bob"))) == 1
+
+
+def test_moving_conversations_from_several_places_presumes_none_of_them(visit, api):
+    add_conversation(api, "Private")
+    add_conversation(api, "Public", projectId=add_project(api, "Team", shared=True))
+    console = visit("history")
+    console.page.get_by_role("checkbox", name="Select all").check()
+    console.button("Move").click()
+    expect(console.dialog.get_by_role("radio")).to_have_count(2)
+    expect(console.dialog.get_by_role("radio", checked=True)).to_have_count(0)
+    expect(console.dialog.locator("form:invalid")).to_have_count(1)
+
+
+def test_enter_in_search_waits_for_the_hits_of_what_was_typed(visit, api):
+    add_conversation(api, "Apples")
+    add_conversation(api, "Pears")
+    console = visit()
+    expect(console.composer).to_be_focused()
+    for title in ["Apples", "Pears"]:
+        console.search.fill(title)
+        console.page.keyboard.press("Enter")
+        expect(console.section("Results").filter(has_text=title)).to_be_focused()

@@ -103,7 +103,7 @@ function rename(app, { id, title }) {
 
 /** @param {App} app @param {Conversation[]} conversations */
 function move(app, conversations) {
-  const current = conversations[0].project?.id ?? "";
+  const homes = new Set(conversations.map(({ project }) => project?.id ?? ""));
   /** @param {{id: string, name: string, shared?: boolean}} project */
   const choice = ({ id, name, shared }) =>
     h(
@@ -113,7 +113,8 @@ function move(app, conversations) {
         type: "radio",
         name: "projectId",
         value: id,
-        created: (input) => (input.checked = id === current),
+        required: true,
+        created: (input) => (input.checked = homes.size === 1 && homes.has(id)),
       }),
       h("span.clip", {}, name),
       shared && h("span.badge", {}, icon("people"), "Colleagues can read it"),
@@ -121,7 +122,11 @@ function move(app, conversations) {
   const places = [{ id: "", name: "No project" }, ...app.overview.projects];
   openDialog(app.host.root, {
     title: `Move ${named(conversations)}`,
-    body: () => h("div.choices", { role: "radiogroup", "aria-label": "Project" }, places.map(choice)),
+    body: () => [
+      h("div.choices", { role: "radiogroup", "aria-label": "Project" }, places.map(choice)),
+      !app.overview.projects.length &&
+        h("p.hint", {}, "You have no projects yet. Create one with the + beside Projects, in the sidebar."),
+    ],
     action: "Move",
     async submit({ projectId }) {
       await app.change(MOVE, { ids: idsOf(conversations), projectId: projectId || null });

@@ -46,14 +46,14 @@ export function sidebar(app, extraItems) {
 function searchBox(app) {
   const { search } = app;
   /** @param {KeyboardEvent} event */
-  const onkeydown = (event) => {
+  const onkeydown = async (event) => {
     if (event.isComposing) return;
     if (event.key === "Escape" && search.text) {
       event.stopPropagation();
       search.type("");
-    } else if (event.key === "Enter" && search.results?.edges.length) {
+    } else if (event.key === "Enter") {
       event.preventDefault();
-      app.focus(".sidebar .hit a");
+      if (await search.submit()) app.focus(".sidebar .hit a");
     }
   };
   const input = h("input", {
