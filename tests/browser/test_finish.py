@@ -139,3 +139,21 @@ def test_loading_failing_and_empty_states_say_so(visit, context):
     page.unroute("**/graphql")
     expect(page.get_by_text("The archive is empty")).to_be_visible()  # It tries again by itself.
     expect(console.sidebar).to_contain_text("Your conversations will appear here.")
+
+
+def test_the_focus_follows_a_row_that_moves_and_goes_to_the_neighbour_of_one_that_leaves(visit, api):
+    for title in ["Older", "Middle", "Newer"]:
+        add_conversation(api, title)
+    console = visit()
+    console.choose("Archive", "Actions for Newer")
+    expect(console.link("Middle")).to_be_focused()
+    console.choose("Pin", "Actions for Older")
+    expect(console.section("Pinned")).to_be_focused()
+
+
+def test_on_a_phone_a_wide_table_scrolls_and_does_not_squeeze_its_sentences(visit, api, context):
+    table = f"{'| Heading ' * 6}|\n{'|-' * 6}|\n| We all go at once, on a day in May {'| 1 ' * 5}|"
+    page = context.new_page()
+    page.set_viewport_size(PHONE)
+    visit(f"conversation/{add_conversation(api, 'Move', 'When?', table)}", page=page)
+    assert page.get_by_role("cell", name="We all go").bounding_box()["width"] > 120

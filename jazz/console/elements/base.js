@@ -4,6 +4,7 @@ import { App } from "../state/app.js";
 import { conversationRoute, NEW, toHash } from "../state/route.js";
 import { recall, remember } from "../state/saved.js";
 import { render } from "../ui/dom.js";
+import { holdRowFocus } from "../ui/row-focus.js";
 import { currentPage, shell } from "../views/shell.js";
 
 /** @import { GetToken } from "../api/client.js" */
@@ -200,8 +201,10 @@ export class JazzElement extends HTMLElement {
     if (!app) return render(this.#frame, this.wrap(null));
     const page = currentPage(app, () => this.restart());
     const frame = { narrow: this.narrow, buttons: this.buttons(), menuItems: () => this.#settings() };
+    const restoreRowFocus = holdRowFocus(this.#frame);
     render(this.#frame, this.wrap(shell(app, page, frame)));
     this.#giveFocus(app);
+    if (!app.wantsFocus) restoreRowFocus();
     if (page.title !== this.#title) this.emit("jazz-title", { title: (this.#title = page.title) });
   }
 

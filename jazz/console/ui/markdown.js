@@ -1,6 +1,8 @@
 import { copyButton } from "./controls.js";
 import { h, render } from "./dom.js";
 
+const SENTENCE_LENGTH = 30;
+
 /** What the server sent for each element. @type {WeakMap<Element, string>} */
 const sources = new WeakMap();
 
@@ -37,6 +39,9 @@ function dress(block) {
   const holder = document.createElement("div");
   holder.append(block);
   for (const wide of holder.querySelectorAll("pre, table")) wide.setAttribute("tabindex", "0");
+  for (const cell of holder.querySelectorAll("td")) {
+    if ((cell.textContent ?? "").length > SENTENCE_LENGTH) cell.className = "sentence";
+  }
   for (const pre of holder.querySelectorAll("pre")) {
     const language = pre.firstElementChild?.className.replace("language-", "");
     const frame = Object.assign(document.createElement("div"), { className: "code" });
