@@ -92,9 +92,10 @@ def _stored_span(text: str, start: int, end: int) -> tuple[int, int]:
 def _boundary_before(text: str, folded_target: int) -> tuple[int, int]:
     """A stored offset and its folded one, shortly before the target, so that little is folded twice."""
     offset = folded_offset = 0
-    while boundary := _STANDS_ALONE.search(text, offset + 64):
-        length = len(fold(text[offset : boundary.start()]))
-        if folded_offset + length > folded_target:
-            break
-        offset, folded_offset = boundary.start(), folded_offset + length
+    for stride in (4096, 64):
+        while boundary := _STANDS_ALONE.search(text, offset + stride):
+            length = len(fold(text[offset : boundary.start()]))
+            if folded_offset + length > folded_target:
+                break
+            offset, folded_offset = boundary.start(), folded_offset + length
     return offset, folded_offset

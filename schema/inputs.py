@@ -112,7 +112,10 @@ class ConversationCreateInput:
 
 @strawberry.input(description="Where to fork a conversation.")
 class ConversationForkInput:
-    message_id: ID = field(description="The fork gets a copy of the messages up to this one.")
+    message_id: ID = field(
+        description="The fork gets a copy of the messages up to this one: at most 5,000, "
+        "with 2,000,000 characters in all."
+    )
     include_message: bool = field(
         default=True,
         description="False stops just before it. To edit a question, do that and ask the new one.",

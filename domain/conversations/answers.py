@@ -20,7 +20,7 @@ def require_answer(message: Message, field: FieldPath) -> None:
         raise invalid("That message is not an answer.", field)
 
 
-def require_last_answer(conversation: Conversation, message: Message, field: FieldPath | None) -> None:
+def require_last_answer(conversation: Conversation, message: Message, field: FieldPath) -> None:
     if message.position != conversation.message_count:
         text = "Only the last answer can change. Fork the conversation to rework an earlier one."
         raise JazzError(ErrorCode.CONFLICT, text, field=field)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from domain.access import available_project, own_conversation, visible_message
 from domain.conversations import writing
-from domain.errors import not_found
+from domain.errors import ErrorCode, JazzError, not_found
 from domain.idempotency import Idempotency
 from domain.ids import IdKind, new_id
 from domain.inputs import MAX_TITLE_LENGTH, valid_scope, valid_turns
@@ -14,8 +14,13 @@ from domain.ports import Transaction
 from domain.records import Conversation, ConversationFilter, Message, Scope, Span, Turn
 from domain.text import cut, trimmed_or_none
 
+# A fork is one transaction, and on SQLite every other write waits for it.
+MAX_FORK_MESSAGES = 5_000
+MAX_FORK_CHARACTERS = 2_000_000
+
 _KEY_FIELD = ["input", "idempotencyKey"]
-_COPIED_AT_ONCE = 500
+_MESSAGE_FIELD = ["input", "messageId"]
+_READ_AT_ONCE = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,8 +93,9 @@ def fork(
     if earlier := once.earlier_result():
         return own_conversation(tx, earlier[0], _KEY_FIELD)
 
-    original, message = visible_message(tx, message_id, ["input", "messageId"])
+    original, message = visible_message(tx, message_id, _MESSAGE_FIELD)
     length = message.position if include_message else message.position - 1
+    sources = _messages_to_fork(tx, original, length)
     # An empty fork is about to get a new first question, which should name it.
     if title is None and length and original.title_chosen:
         title = original.title
@@ -97,15 +103,31 @@ def fork(
     conversation.forked_from_conversation_id, conversation.forked_from_message_id = original.id, message.id
     conversation.message_count = length
     writing.insert(tx, conversation, [])
-    for first in range(1, length + 1, _COPIED_AT_ONCE):
-        span = Span(original.id, first, min(first + _COPIED_AT_ONCE - 1, length))
-        [sources] = tx.messages.spans([span])
-        # A colleague's conversation can be deleted or hidden while it is being copied.
-        if len(sources) <= span.last - span.first:
-            raise not_found("message", ["input", "messageId"])
-        tx.messages.add([_copy_into(conversation, source) for source in sources])
+    tx.messages.add([_copy_into(conversation, source) for source in sources])
     once.remember(conversation.id)
     return conversation
+
+
+def _messages_to_fork(tx: Transaction, original: Conversation, length: int) -> list[Message]:
+    if length > MAX_FORK_MESSAGES:
+        raise _too_large_to_fork(f"{MAX_FORK_MESSAGES:,} messages")
+    sources: list[Message] = []
+    characters = 0
+    for first in range(1, length + 1, _READ_AT_ONCE):
+        [some] = tx.messages.spans([Span(original.id, first, min(first + _READ_AT_ONCE - 1, length))])
+        sources += some
+        characters += sum(len(message.text) for message in some)
+        if characters > MAX_FORK_CHARACTERS:
+            raise _too_large_to_fork(f"{MAX_FORK_CHARACTERS:,} characters")
+    # A colleague's conversation can be deleted or hidden while it is being read.
+    if len(sources) < length:
+        raise not_found("message", _MESSAGE_FIELD)
+    return sources
+
+
+def _too_large_to_fork(limit: str) -> JazzError:
+    message = f"A fork can copy up to {limit}. Fork at an earlier message, or start a new conversation."
+    return JazzError(ErrorCode.LIMIT_EXCEEDED, message, field=_MESSAGE_FIELD)
 
 
 def _project_for_fork(tx: Transaction, original: Conversation) -> str | None:

@@ -17,6 +17,10 @@ def deleted() -> JazzError:
     return JazzError(ErrorCode.NOT_FOUND, "The conversation was deleted before the answer was finished.")
 
 
+def overtaken() -> JazzError:
+    return JazzError(ErrorCode.CONFLICT, "A new message arrived meanwhile, so the earlier answer was kept.")
+
+
 def ai_disabled() -> JazzError:
     return JazzError(
         ErrorCode.AI_DISABLED, "AI is switched off for this workspace. An administrator can turn it on."

@@ -21,7 +21,9 @@ def _identity(value: str) -> str:
 
 Workspace = Annotated[str, typer.Option(callback=_identity, help="The workspace's id.")]
 Person = Annotated[str, typer.Option(callback=_identity, help="The person's id.")]
-Demo = Annotated[bool, typer.Option("--demo", help="Use the demo's database, whose workspace is `demo`.")]
+Demo = Annotated[
+    bool, typer.Option("--demo", help="Use the demo's database: workspace `demo`, person `sample-owner`.")
+]
 
 
 def fail(message: str) -> NoReturn:

@@ -168,3 +168,19 @@ def test_a_bulk_move_needs_an_available_project_or_an_explicit_null(ada):
     assert ada.refusal("conversationsMove", ids=[chat["id"]])["code"] == "INVALID_INPUT"
     assert ada.refusal("conversationsMove", ids=[chat["id"]], projectId="proj_gone")["code"] == "NOT_FOUND"
     assert ada.reread(chat) == chat
+
+
+@pytest.mark.parametrize(
+    ("text", "count", "limit"),
+    [("x", 5_001, "5,000 messages"), ("x " * 4_000, 251, "2,000,000 characters")],
+    ids=["messages", "characters"],
+)
+def test_a_fork_past_its_limits_is_refused_and_leaves_nothing(ada, text, count, limit):
+    original = ada.create()
+    for start in range(0, count, 100):
+        last = ada.append(original, *[text] * min(100, count - start))["messages"][-1]
+
+    refusal = ada.refusal("conversationFork", input={"messageId": last["id"]})
+
+    assert (refusal["code"], limit in refusal["message"]) == ("LIMIT_EXCEEDED", True)
+    assert ada.listed() == [original["id"]]
