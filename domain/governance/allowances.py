@@ -55,20 +55,28 @@ def usage(tx: Transaction, *, whole_workspace: bool) -> Usage:
     return Usage(*(workspace if whole_workspace else person), remaining, month.end)
 
 
-def affordable_output(tx: Transaction, settings: WorkspaceSettings, prompt_tokens: int, wanted: int) -> int:
+def apply_in(settings: WorkspaceSettings) -> bool:
+    return settings.monthly_tokens is not None or settings.monthly_tokens_per_person is not None
+
+
+def affordable_output(
+    tx: Transaction, settings: WorkspaceSettings, prompt_tokens: int, wanted: int, history_tokens: int = 0
+) -> int:
     """The output limit that fits in what remains after the prompt, or a refusal."""
-    if settings.monthly_tokens is None and settings.monthly_tokens_per_person is None:
+    if not apply_in(settings):
         return wanted
     month = Month.of(tx.now)
     allowances = _allowances(settings, *tx.ledger.balances(month))
     needed = prompt_tokens + min(wanted, MIN_OUTPUT_TOKENS)
-    for allowance in allowances:
-        if allowance.unspent < needed:
-            raise JazzError(
-                ErrorCode.ALLOWANCE_EXCEEDED,
-                f"{allowance.whose} allowance for this month has too little left for a reply. It resets on "
-                f"1 {month.end:%B} (UTC), or an administrator can raise it.",
-            )
+    lowest = min(allowances, key=lambda allowance: allowance.unspent)
+    if lowest.unspent < needed:
+        fits_without_history = lowest.unspent >= needed - history_tokens
+        advice = " Start a new conversation: this one is too long for what is left." * fits_without_history
+        raise JazzError(
+            ErrorCode.ALLOWANCE_EXCEEDED,
+            f"{lowest.whose} allowance for this month has too little left for a reply. It resets on "
+            f"1 {month.end:%B} (UTC), or an administrator can raise it.{advice}",
+        )
     tightest = min(allowances, key=lambda allowance: allowance.free)
     if tightest.free < needed:
         raise JazzError(

@@ -98,7 +98,8 @@ def admit(
     prompt_tokens = max(prompt.tokens for prompt in prompts)
     if settings.monthly_tokens is not None:
         tx.ledger.lock_allowance()
-    output_tokens = allowances.affordable_output(tx, settings, prompt_tokens, max(limits))
+    history_tokens = prompt_tokens - whole_prompt.keeping(0).tokens
+    output_tokens = allowances.affordable_output(tx, settings, prompt_tokens, max(limits), history_tokens)
     options = [
         Option(profile.name, prompt, min(limit, output_tokens))
         for profile, prompt, limit in zip(profiles, prompts, limits, strict=True)

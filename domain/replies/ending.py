@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from domain.access import available_project
 from domain.conversations import answers, writing
 from domain.errors import ErrorCode, JazzError, not_found
-from domain.governance import metering
+from domain.governance import allowances, metering
 from domain.governance.metering import Spending
 from domain.governance.records import ModelRequestStatus
-from domain.model import ModelGateway, TokenCount
+from domain.model import FailureKind, ModelFailure, ModelGateway, TokenCount
 from domain.ports import Transaction
 from domain.records import AnswerVersion, Conversation, Role, Turn
 from domain.replies import failures
@@ -46,16 +46,23 @@ def request_cancel(tx: Transaction, reply_id: str, *, keep_partial: bool) -> Rep
 
 def begin_next_attempt(
     tx: Transaction, reply_id: str, failed: Spending, request_id: str, attempt: int, option: Option
-) -> bool:
-    """False where the reply has been stopped, or has lost its lease."""
+) -> Option | None:
+    """The option as it fits the hold, or None where the reply has been stopped or has lost its lease."""
     hold = tx.holds.lock(reply_id)
     if hold is None or hold.stop_reason or hold.lease_expires_at <= tx.now:
-        return False
+        return None
+    room = hold.tokens - failed.count.total - option.prompt.tokens
+    if room < option.max_output_tokens and allowances.apply_in(tx.workspace.settings()):
+        if room < allowances.MIN_OUTPUT_TOKENS:
+            raise failures.from_model(
+                ModelFailure(FailureKind.TRANSIENT, "earlier attempts used up the hold")
+            )
+        option = replace(option, max_output_tokens=room)
     metering.close_attempt(tx, hold, ModelRequestStatus.FAILED, failed)
     hold.request_id, hold.input_estimate, hold.output_estimate = request_id, option.prompt.tokens, 0
     tx.holds.save(hold)
     metering.open_attempt(tx, hold, attempt, option.model, option.prompt.digest)
-    return True
+    return option
 
 
 def finish(tx: Transaction, admitted: Admitted, outcome: Outcome) -> Reply | None:
@@ -156,7 +163,8 @@ def _store(
     if target.regenerated_message_id:
         conversation = _still_open(tx, target.conversation_id)
         answer = tx.messages.get([target.regenerated_message_id])[target.regenerated_message_id]
-        answers.require_last_answer(conversation, answer, None)
+        if answer.position != conversation.message_count:
+            raise failures.overtaken()
         answers.require_room_for_a_version(answer, None)
         answers.show_version(
             tx, conversation, answer, replace(version, text=text, version=answer.version_count + 1)

@@ -148,7 +148,7 @@ class Run:
     async def _begin_attempt(self, option: Option) -> None:
         request_id, failed = new_id(IdKind.MODEL_REQUEST), self._spending(finished=False)
         self._attempts += 1
-        if not await self._around.store.write(
+        fitted = await self._around.store.write(
             self.caller,
             ending.begin_next_attempt,
             self.admitted.reply.id,
@@ -156,10 +156,11 @@ class Run:
             request_id,
             self._attempts,
             option,
-        ):
+        )
+        if fitted is None:
             raise _Stopped
         self._around.telemetry.tokens_used(self.attempt.option.model, failed.count)
-        self.attempt = Attempt(request_id, option, self.feed.extend)
+        self.attempt = Attempt(request_id, fitted, self.feed.extend)
 
 
 def _wait_before_retry(failure: ModelFailure, retries: int, whole_answer: asyncio.Timeout) -> float | None:

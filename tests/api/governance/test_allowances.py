@@ -244,3 +244,24 @@ def test_allowances_reset_with_the_utc_month_and_a_reply_settles_in_the_month_th
     assert own_usage(api)["usedTokens"] == PLAIN_TOKENS
     assert report(admin, "DAY", f"{last_second:%Y-%m}")[0][:4] == (f"{last_second:%F}", 2, 900, 100)
     assert [row[:4] for row in report(admin, "DAY")] == [(f"{midnight:%F}", 1, 11, 7)]
+
+
+@pytest.mark.parametrize(("thoughts", "attempts"), [(100, 3), (400, 1)])
+def test_retries_share_one_hold_and_stop_when_it_is_used_up(api, admin, provider, thoughts, attempts):
+    configure(admin, monthlyTokens=1000)
+    provider.default = Script([], reasoning=["think " * thoughts], fault="drop")
+
+    assert ask(api)["error"]["code"] == "MODEL_UNAVAILABLE"
+
+    limits = [request.body["max_tokens"] for request in provider.requests]
+    assert (len(limits), len(set(limits))) == (attempts, attempts)
+    assert 0 < workspace_usage(admin)["usedTokens"] <= 1000
+
+
+def test_a_refusal_that_a_long_conversation_causes_says_to_start_a_new_one(api, admin):
+    chat = create(api, *["word " * 1000] * 4)
+    configure(admin, monthlyTokensPerPerson=1000)
+
+    assert "Start a new conversation" in refusal(api, conversationId=chat)["message"]
+    assert ask(api)["status"] == "COMPLETED"
+    assert "new conversation" not in refusal(api, "word " * 800, conversationId=chat)["message"]
