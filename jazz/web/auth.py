@@ -1,7 +1,6 @@
 """Who is calling: bearer tokens, checked and issued."""
 
 import math
-import re
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
@@ -12,13 +11,14 @@ import jwt
 from starlette.requests import HTTPConnection
 
 from domain.callers import MAX_IDENTITY_LENGTH, Caller
+from domain.text import is_storable
 from jazz.settings import Settings
 from jazz.web.errors import Json, Unauthenticated
 from jazz.web.jwks import SigningKeys
 
 Authenticate = Callable[[HTTPConnection], Awaitable[Caller]]
 
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_CLOCK_SKEW_SECONDS = 5
 _LONGEST_STREAM_SECONDS = 365 * 24 * 3600
 
 
@@ -58,6 +58,8 @@ class TokenSignIn:
         try:
             claims = await self._verified_claims(words[1])
             expires_at = float(claims["exp"])
+            if expires_at <= time.time():  # The leeway is for a token's start, not its end.
+                raise jwt.ExpiredSignatureError
         except jwt.ExpiredSignatureError:
             raise Unauthenticated("The token has expired.") from None
         except jwt.ImmatureSignatureError:
@@ -92,6 +94,7 @@ class TokenSignIn:
             algorithms=[str(algorithm)],
             issuer=self._settings.jwt_issuer,
             audience=self._settings.jwt_audience,
+            leeway=_CLOCK_SKEW_SECONDS,
             options={
                 "require": ["exp"],
                 "verify_aud": self._settings.jwt_audience is not None,
@@ -121,7 +124,7 @@ def issue_token(
 def _identity(claims: Json, name: str) -> str:
     value = claims.get(name)
     text = str(value) if type(value) in (str, int) else ""
-    if not text.strip() or len(text) > MAX_IDENTITY_LENGTH or _UNSTORABLE.search(text):
+    if not text.strip() or len(text) > MAX_IDENTITY_LENGTH or not is_storable(text):
         raise Unauthenticated(
             f"The token's `{name}` claim must be an integer or text of 1 to {MAX_IDENTITY_LENGTH} characters."
         )

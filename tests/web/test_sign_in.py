@@ -18,7 +18,7 @@ def token(key=JWT_SECRET, algorithm="HS256", **changes):
 BAD_TOKENS = {
     "missing": lambda: None,
     "garbage": lambda: "not.a.token",
-    "expired": lambda: token(exp=time.time() - 5),
+    "expired": lambda: token(exp=time.time() - 1),
     "not valid yet": lambda: token(nbf=time.time() + 600),
     "no expiry": lambda: token(exp=...),
     "expiry not a number": lambda: token(exp=[1]),
@@ -63,7 +63,9 @@ def test_the_token_names_the_caller_on_every_transport(server, send, scope):
 
 
 def test_numeric_ids_an_unasked_audience_and_a_fast_issuer_clock_are_accepted(server):
-    client = server.client_with(token(sub=42, workspace=7, aud="elsewhere", iat=time.time() + 30))
+    client = server.client_with(
+        token(sub=42, workspace=7, aud="elsewhere", iat=time.time() + 30, nbf=time.time() + 4)
+    )
 
     assert client.one(VIEWER) == {"personId": "42", "workspaceId": "7", "permissions": []}
 
