@@ -6,6 +6,8 @@ from enum import StrEnum
 from domain.errors import forbidden
 
 MAX_IDENTITY_LENGTH = 200
+# No token can name this person.
+NOBODY = ""
 
 
 class Permission(StrEnum):

@@ -1,4 +1,4 @@
-"""What every instance does unasked: recovering dead instances' replies, and removing what has expired."""
+"""What every instance does unasked: recovering dead instances' replies, and removing what is due to go."""
 
 import asyncio
 import logging
@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
 
+from domain.conversations import discarding
 from domain.errors import ErrorCode, Unavailable
 from domain.governance import removal
 from domain.idempotency import KEY_LIFETIME
@@ -38,6 +39,7 @@ class Housekeeping:
     async def serve(self) -> None:
         await asyncio.gather(
             self._repeat(self._recover_replies, timedelta(0)),
+            self._repeat(self._purge_discarded, timedelta(0)),
             self._repeat(self._sweep, _SWEEP_EVERY),
             self._repeat(self._upkeep.scrub_log, _SWEEP_EVERY),
             self._repeat(self._compact_index, _SWEEP_EVERY),
@@ -64,6 +66,11 @@ class Housekeeping:
                 logger.warning("Reply %s was interrupted: its lease ran out", reply_id)
                 around.telemetry.reply_ended(ErrorCode.INTERRUPTED)
 
+    async def _purge_discarded(self) -> None:
+        while workspace_ids := await self._upkeep.workspaces_with_discards():
+            for workspace_id in workspace_ids:
+                await discarding.purge_a_step(self._around.store, workspace_id)
+
     async def _sweep(self) -> None:
         """The claim is renewed with each batch, so one instance sweeps at a time."""
         while await self._upkeep.claim_chore("sweep", self._holder, self._clock() + _SWEEP_CLAIM):
@@ -80,10 +87,10 @@ class Housekeeping:
         return bool(keys or replies)
 
     async def _expire_conversations(self) -> bool:
-        expired = await self._upkeep.expired_conversations(removal.CONVERSATIONS_AT_ONCE)
+        expired = await self._upkeep.expired_conversations(discarding.CONVERSATIONS_AT_ONCE)
         for owner, conversation_ids in expired.items():
             await self._around.store.write(owner, removal.expire_some, conversation_ids)
-            await asyncio.sleep(removal.PAUSE_SECONDS)
+            await asyncio.sleep(discarding.PAUSE_SECONDS)
         return bool(expired)
 
     async def _compact_index(self) -> None:

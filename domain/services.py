@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from domain.ports import Store
+from domain.rendering import Renderer
 from domain.replies.service import ReplyService
 from domain.signals import SignalHub
 
@@ -12,3 +13,4 @@ class Services:
     store: Store
     replies: ReplyService
     signals: SignalHub
+    renderer: Renderer

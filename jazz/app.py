@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager
+from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager, closing
 from datetime import UTC, datetime
 from functools import partial
 
@@ -11,6 +11,7 @@ from starlette.applications import Starlette
 
 from domain.housekeeping import Housekeeping
 from domain.ports import Clock
+from domain.rendering import Renderer
 from domain.replies.policy import ReplyPolicy
 from domain.replies.run import Surroundings
 from domain.replies.service import ReplyService
@@ -27,12 +28,11 @@ system_clock: Clock = partial(datetime.now, UTC)
 
 
 def open_store(
-    settings: Settings, clock: Clock = system_clock, signals: SignalHub | None = None
+    settings: Settings, clock: Clock = system_clock, signals: SignalHub | None = None, *, upgrade: bool = True
 ) -> AbstractContextManager[SqlStore]:
     """A migrated store. Raises StorageError where the database cannot be used."""
-    return open_sql_store(
-        connect(settings.database_url, settings.database_listen_url), clock, signals or SignalHub()
-    )
+    database = connect(settings.database_url, settings.database_listen_url)
+    return open_sql_store(database, clock, signals or SignalHub(), upgrade=upgrade)
 
 
 def create_app(settings: Settings, *, demo: bool = False, clock: Clock | None = None) -> Starlette:
@@ -62,11 +62,12 @@ async def _open_services(
         gateway = await opened.enter_async_context(create_gateway(settings))
         around = Surroundings(store, gateway, observability.telemetry, _policy(settings))
         replies = ReplyService(around, signals)
+        renderer = opened.enter_context(closing(Renderer()))
         background = asyncio.gather(
             replies.serve(), Housekeeping(around, clock).serve(), return_exceptions=True
         )
         try:
-            yield Services(store, replies, signals)
+            yield Services(store, replies, signals, renderer)
         finally:
             await replies.drain()
             background.cancel()

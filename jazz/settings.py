@@ -45,7 +45,10 @@ def _postgresql_url(url: str) -> str:
     # Split the address as SQLAlchemy will, so that no piece of a password is ever shown as a host.
     address = re.split(r"[/?]", re.sub(r"^[^:/]*:[^@]*@|^[^:/@]*@", "", rest))[0]
     if not re.fullmatch(r"(\[[^\]]+\]|[^:@\s]*)(:\d{1,5})?", address):
-        raise ValueError("has a malformed host or port; write an @ in a password as %40")
+        raise ValueError(
+            "has a malformed host or port; write an @ in a password as %40, and several hosts "
+            "as options: ?host=one:5432&host=two:5432"
+        )
     return POSTGRESQL + rest
 
 

@@ -36,6 +36,9 @@ class Context:
     ) -> Awaitable[Result]:
         return self.services.store.write(self.caller, use_case, *args, **kwargs)
 
+    def html(self, text: str) -> Awaitable[str]:
+        return self.services.renderer.html(self.caller, text)
+
     def load(self, fetch: Fetch[Key, Result], key: Key, *, at_length: bool = False) -> Awaitable[Result]:
         """One `fetch` serves all the keys asked for together. Nothing is kept, so nothing goes stale."""
         loader = self._loaders.get((fetch, at_length))

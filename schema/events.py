@@ -9,7 +9,6 @@ from schema.common import Node
 from schema.context import Info
 from schema.describing import resolved
 from schema.history import Reply, find_node
-from schema.messages import html_of
 
 
 @strawberry.type(description="More of an answer, or its end.")
@@ -22,8 +21,8 @@ class ReplyEvent:
     reply: Reply | None = field(description="Set on the last event only. Its `text` is the truth.")
 
     @resolved("The whole answer so far, as safe HTML. Selecting it spaces the events 200 ms apart.")
-    async def html(self) -> str:
-        return await html_of(self.event.whole_text()[: self.position])
+    async def html(self, info: Info) -> str:
+        return await info.context.html(self.event.whole_text()[: self.position])
 
 
 @strawberry.type(description="A committed change to a conversation, a project or a reply that you can see.")

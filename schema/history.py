@@ -22,7 +22,7 @@ from schema import loaders
 from schema.common import After, Connection, First, Node, PageInfo, UserError, connection
 from schema.context import Context, Info
 from schema.describing import argument, resolved
-from schema.messages import HTML_DESCRIPTION, Message, SearchMatch, html_of
+from schema.messages import HTML_DESCRIPTION, Message, SearchMatch
 
 SEARCH_DESCRIPTION = (
     "Keeps conversations whose title, or any one message, contains every word. Words in double quotes are "
@@ -270,8 +270,8 @@ class Reply(Node):
         return cls.of(context, record) if record else None
 
     @resolved(HTML_DESCRIPTION)
-    async def html(self) -> str:
-        return await html_of(self.text)
+    async def html(self, info: Info) -> str:
+        return await info.context.html(self.text)
 
     @resolved("Null until a new conversation's first exchange is stored.")
     async def conversation(self, info: Info) -> Conversation | None:

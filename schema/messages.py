@@ -1,6 +1,5 @@
 """Messages, and what belongs to an answer: its versions, evidence and feedback."""
 
-import asyncio
 from datetime import datetime
 
 import strawberry
@@ -8,7 +7,6 @@ from strawberry import ID, field
 
 from domain import records, search
 from domain.conversations.reading import message_cursor
-from domain.markdown import render_markdown
 from domain.records import Rating, Role, Span
 from schema import loaders
 from schema.common import Node
@@ -16,10 +14,6 @@ from schema.context import Context, Info
 from schema.describing import resolved
 
 HTML_DESCRIPTION = "`text` as Markdown, rendered to HTML that is safe to put in a page."
-
-
-async def html_of(text: str) -> str:
-    return await asyncio.to_thread(render_markdown, text)
 
 
 @strawberry.type(description="One wording of an answer. Regenerating adds another.")
@@ -30,8 +24,8 @@ class MessageVersion:
     created_at: datetime = field(description="When it was written.")
 
     @resolved(HTML_DESCRIPTION)
-    async def html(self) -> str:
-        return await html_of(self.text)
+    async def html(self, info: Info) -> str:
+        return await info.context.html(self.text)
 
 
 @strawberry.type(description="What you thought of an answer.")
@@ -86,8 +80,8 @@ class Message(Node):
         return cls.of(record) if record else None
 
     @resolved(HTML_DESCRIPTION)
-    async def html(self) -> str:
-        return await html_of(self.text)
+    async def html(self, info: Info) -> str:
+        return await info.context.html(self.text)
 
     @resolved("Its place, for the `before` and `after` of `Conversation.messages`.")
     def cursor(self) -> str:

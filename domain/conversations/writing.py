@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 
+from domain.conversations.discarding import delete_or_discard
 from domain.ids import IdKind, new_id
 from domain.ports import Transaction
 from domain.records import Conversation, Message, Role, Turn
@@ -60,9 +61,8 @@ def editing(tx: Transaction, *conversations: Conversation) -> Iterator[None]:
 
 
 def remove(tx: Transaction, conversations: Sequence[Conversation]) -> None:
-    ids = [conversation.id for conversation in conversations]
-    remove_replies(tx, ids)
-    tx.conversations.delete(ids)
+    remove_replies(tx, [conversation.id for conversation in conversations])
+    delete_or_discard(tx, conversations)
     announce(tx, [(conversation, None) for conversation in conversations])
 
 

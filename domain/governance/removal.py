@@ -8,17 +8,13 @@ from typing import NamedTuple
 from domain import projects
 from domain.callers import MAX_IDENTITY_LENGTH, Caller, Permission
 from domain.conversations import writing
+from domain.conversations.discarding import CONVERSATIONS_AT_ONCE, PAUSE_SECONDS, purge_a_step
 from domain.governance import audit
 from domain.governance.records import AuditAction
 from domain.paging import PageRequest
 from domain.ports import Store, Transaction
-from domain.records import Conversation, Span
 from domain.text import not_blank
 
-# Another process on the same SQLite file gets the lock only between two steps.
-PAUSE_SECONDS = 0.005
-CONVERSATIONS_AT_ONCE = 50
-_MESSAGES_AT_ONCE = 200
 _PROJECTS_AT_ONCE = 10
 _RECORDS_AT_ONCE = 500
 
@@ -35,9 +31,9 @@ def expire_some(tx: Transaction, conversation_ids: Sequence[str]) -> None:
         return
     before, answering = tx.now - timedelta(days=days), tx.holds.own_conversation_ids()
     found = tx.conversations.get(conversation_ids).values()
-    expired = [each for each in found if each.retained_from < before and each.id not in answering]
-    if ids := _remove_some(tx, sorted(expired, key=lambda each: each.retained_from)):
-        audit.record(tx, AuditAction.CONVERSATION_EXPIRED, *ids, anonymous=True)
+    if expired := [each for each in found if each.retained_from < before and each.id not in answering]:
+        writing.remove(tx, expired)
+        audit.record(tx, AuditAction.CONVERSATION_EXPIRED, *(each.id for each in expired), anonymous=True)
 
 
 async def erase_person(store: Store, admin: Caller, person_id: str) -> int:
@@ -54,6 +50,8 @@ async def erase_person(store: Store, admin: Caller, person_id: str) -> int:
             erased += step.conversations
             await asyncio.sleep(PAUSE_SECONDS)
         erased += step.conversations
+    while await purge_a_step(store, admin.workspace_id):
+        pass
     return erased
 
 
@@ -63,13 +61,14 @@ def _erase_own_rows(tx: Transaction) -> _Step:
     tx.holds.forget_person()
     tx.keys.free_all()
     conversations = tx.conversations.own_after("", CONVERSATIONS_AT_ONCE + 1)
-    removed = len(_remove_some(tx, conversations[:CONVERSATIONS_AT_ONCE]))
+    if removed := conversations[:CONVERSATIONS_AT_ONCE]:
+        writing.remove(tx, removed)
     more = (
-        removed < len(conversations)
+        len(removed) < len(conversations)
         or tx.ledger.forget_person(_RECORDS_AT_ONCE) == _RECORDS_AT_ONCE
         or tx.audit_log.forget_person(_RECORDS_AT_ONCE) == _RECORDS_AT_ONCE
     )
-    return _Step(removed, was_last=not more)
+    return _Step(len(removed), was_last=not more)
 
 
 def _erase_with_projects(tx: Transaction) -> _Step:
@@ -80,25 +79,3 @@ def _erase_with_projects(tx: Transaction) -> _Step:
     for project in owned[:_PROJECTS_AT_ONCE]:
         projects.remove(tx, project)
     return _Step(step.conversations, step.was_last and len(owned) <= _PROJECTS_AT_ONCE)
-
-
-def _remove_some(tx: Transaction, conversations: Sequence[Conversation]) -> list[str]:
-    """As many of the first ones as a step has room for. One that is longer than a step loses its end."""
-    batch, room = [], _MESSAGES_AT_ONCE
-    for conversation in conversations:
-        room -= conversation.message_count
-        if room < 0:
-            break
-        batch.append(conversation)
-    if batch:
-        writing.remove(tx, batch)
-    elif conversations:
-        _shorten(tx, conversations[0])
-    return [conversation.id for conversation in batch]
-
-
-def _shorten(tx: Transaction, conversation: Conversation) -> None:
-    kept = conversation.message_count - _MESSAGES_AT_ONCE
-    tx.messages.delete(Span(conversation.id, kept + 1, conversation.message_count))
-    with writing.editing(tx, conversation):
-        conversation.message_count = kept

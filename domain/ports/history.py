@@ -36,6 +36,9 @@ class Conversations(Protocol):
     def delete(self, ids: Collection[str]) -> None:
         """With their messages, answers and search entries."""
 
+    def discard(self, ids: Collection[str]) -> None:
+        """Unfiles them and gives them to nobody."""
+
     def filed_in(self, project_id: str) -> list[tuple[str, str, bool]]:
         """Everyone's, in a project of the caller's: id, owner, and whether sharing would show it."""
 

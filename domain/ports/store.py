@@ -71,6 +71,8 @@ class Upkeep(Protocol):
     async def expired_conversations(self, limit: int) -> dict[Caller, list[str]]:
         """The ids of some that have outlived their workspace's retention and have no reply running."""
 
+    async def workspaces_with_discards(self) -> list[str]: ...
+
     async def purge_replies(self, before: datetime, limit: int) -> dict[Caller, list[str]]:
         """Deletes some that ended before then, and gives their ids by owner."""
 

@@ -91,7 +91,7 @@ def export(
         existing_sqlite_file(settings)
     from jazz.app import open_store
 
-    with open_store(settings) as store:
+    with open_store(settings, upgrade=False) as store:
         try:
             with whole_or_nothing(output) as partial, partial.open("wb") as file:
                 _run(_write_history(store, caller, file), "Stopped. Nothing was written.")

@@ -42,7 +42,7 @@ def usage(
 
     month = month or f"{datetime.now(UTC):%Y-%m}"
     operator = Caller(workspace, "operator", frozenset({Permission.ADMINISTER}))
-    with open_store(settings) as store:
+    with open_store(settings, upgrade=False) as store:
         rows = asyncio.run(store.read_at_length(operator, _whole_report, by, month))
     if as_csv:
         _print_csv(rows, by)

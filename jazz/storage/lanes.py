@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import TypeVar
 
 import sqlalchemy as sa
@@ -40,9 +41,17 @@ class Lanes:
         # With a single writer, queueing behind it is fairer than competing for its lock.
         self.leases = self.writes if database.writers == 1 else ThreadPoolExecutor(1, "jazz-lease")
 
-    async def run(self, lane: ThreadPoolExecutor, work: Callable[[sa.Connection], Result]) -> Result:
+    async def run(
+        self,
+        lane: ThreadPoolExecutor,
+        work: Callable[[sa.Connection], Result],
+        turn: asyncio.Semaphore | None = None,
+    ) -> Result:
         context, give_up = contextvars.copy_context(), time.monotonic() + _MAX_QUEUE_SECONDS
-        return await asyncio.get_running_loop().run_in_executor(lane, context.run, self._run, work, give_up)
+        async with turn or nullcontext():
+            return await asyncio.get_running_loop().run_in_executor(
+                lane, context.run, self._run, work, give_up
+            )
 
     def close(self) -> None:
         for lane in (self.reads, self.long_reads, self.writes, self.leases):

@@ -11,13 +11,17 @@ from typing import Any
 import psycopg
 
 from domain.signals import Change, ChangeKind, ReplyGrew, ReplyMustStop, Signal
-from jazz.storage.database import LOCK_WAIT_SECONDS, Deliver
+from jazz.storage.database import Deliver
+from jazz.storage.errors import StorageError
 
 logger = logging.getLogger(__name__)
 
 _MAX_PAYLOAD_BYTES = 7_900
 _RECONNECT_SECONDS = 0.25
 _WAKE_SECONDS = 0.5
+# As long as a connection may take, and a little more.
+_START_SECONDS = 6
+_PROBE_SECONDS = 0.05
 _READERS: dict[str, Callable[..., Signal]] = {
     Change.__name__: lambda kind, *rest: Change(ChangeKind(kind), *rest),
     ReplyGrew.__name__: ReplyGrew,
@@ -32,6 +36,7 @@ class Notifications:
         self._connect_arguments = connect_arguments
         # An instance hands its own signals over directly, and skips them when they come back.
         self._sender = secrets.token_hex(8)
+        self._heard_itself = threading.Event()
 
     def payloads(self, signals: Mapping[str, Sequence[Signal]]) -> list[str]:
         """The sender, then a signal a line."""
@@ -45,8 +50,11 @@ class Notifications:
         return payloads
 
     @contextmanager
-    def listening(self, deliver: Deliver, missed_some: Callable[[], None]) -> Iterator[None]:
-        connected, closing = threading.Event(), threading.Event()
+    def listening(
+        self, deliver: Deliver, missed_some: Callable[[], None], send: Callable[[list[str]], None]
+    ) -> Iterator[None]:
+        """Raises StorageError where what `send` sends is not heard."""
+        closing = threading.Event()
 
         def keep_listening() -> None:
             warned = False
@@ -55,13 +63,12 @@ class Notifications:
                     with psycopg.connect(**self._connect_arguments, autocommit=True) as connection:
                         connection.execute(f"LISTEN {self.CHANNEL}")
                         missed_some()
-                        connected.set()
                         warned = False
                         while not closing.is_set():
                             for notification in connection.notifies(timeout=_WAKE_SECONDS):
                                 self._read(notification.payload, deliver)
                 except psycopg.Error:
-                    if not warned and not closing.is_set():
+                    if not warned and self._heard_itself.is_set() and not closing.is_set():
                         logger.warning(
                             "The LISTEN connection is down; other instances' changes wait until it is back"
                         )
@@ -69,15 +76,26 @@ class Notifications:
                     closing.wait(_RECONNECT_SECONDS)
 
         threading.Thread(target=keep_listening, name="jazz-listen", daemon=True).start()
-        connected.wait(LOCK_WAIT_SECONDS)
         try:
+            self._prove_listening(send)
             yield
         finally:
             closing.set()
 
+    def _prove_listening(self, send: Callable[[list[str]], None]) -> None:
+        for _ in range(round(_START_SECONDS / _PROBE_SECONDS)):
+            send([self._sender])
+            if self._heard_itself.wait(_PROBE_SECONDS):
+                return
+        raise StorageError(
+            "Jazz cannot hear its own NOTIFY. JAZZ_DATABASE_LISTEN_URL must lead straight to the database of "
+            "JAZZ_DATABASE_URL, and is needed where that goes through a transaction pooler."
+        )
+
     def _read(self, payload: str, deliver: Deliver) -> None:
         sender, *lines = payload.split("\n")
         if sender == self._sender:
+            self._heard_itself.set()
             return
         batches: dict[str, list[Signal]] = {}
         try:

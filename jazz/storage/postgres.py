@@ -33,7 +33,9 @@ _BEGIN = (
     f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{2 * LOCK_WAIT_SECONDS}s';"
     f" SET LOCAL idle_in_transaction_session_timeout = '{LOCK_WAIT_SECONDS}s'"
 )
-_NOTIFY = sa.text("SELECT pg_notify(:channel, payload) FROM unnest(CAST(:payloads AS text[])) AS payload")
+_NOTIFY = sa.text(
+    f"SELECT pg_notify('{Notifications.CHANNEL}', payload) FROM unnest(CAST(:payloads AS text[])) AS payload"
+)
 
 
 def _lock_key(*parts: str) -> int:
@@ -94,10 +96,14 @@ class Postgres(Database):
 
     def broadcast(self, connection: sa.Connection, signals: Mapping[str, Sequence[Signal]]) -> None:
         if payloads := self._notifications.payloads(signals):
-            connection.execute(_NOTIFY, {"channel": Notifications.CHANNEL, "payloads": payloads})
+            connection.execute(_NOTIFY, {"payloads": payloads})
 
     def listening(self, deliver: Deliver, missed_some: Callable[[], None]) -> AbstractContextManager[None]:
-        return self._notifications.listening(deliver, missed_some)
+        def send(payloads: list[str]) -> None:
+            with self.engine.connect() as connection:
+                connection.execute(_NOTIFY, {"payloads": payloads})
+
+        return self._notifications.listening(deliver, missed_some, send)
 
     def insert(self, table: sa.Table) -> postgresql.Insert:
         return postgresql.insert(table)

@@ -4,17 +4,17 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
-from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 
 from domain.callers import Caller
 from domain.ports.store import Arguments, Clock, Result, UseCase
 from domain.signals import SignalHub, condense
+from domain.turns import Turns
 from jazz.storage.database import Database
 from jazz.storage.errors import StorageError
 from jazz.storage.lanes import Lanes, connections_needed
-from jazz.storage.migrations import migrate
+from jazz.storage.migrations import migrate, require_current
 from jazz.storage.postgres import Postgres
 from jazz.storage.session import Session
 from jazz.storage.sqlite import Sqlite
@@ -36,16 +36,25 @@ def connect(url: str, listen_url: str | None = None) -> Database:
     }
     if address.get_backend_name() == "sqlite":
         return Sqlite(address, **options)
-    return Postgres(address, sa.make_url(listen_url) if listen_url else None, **options)
+    try:
+        return Postgres(address, sa.make_url(listen_url) if listen_url else None, **options)
+    except sa.exc.ArgumentError:
+        raise StorageError(
+            "JAZZ_DATABASE_URL or JAZZ_DATABASE_LISTEN_URL has a malformed host or port."
+        ) from None
 
 
 @contextmanager
-def open_sql_store(database: Database, clock: Clock, signals: SignalHub) -> Iterator["SqlStore"]:
-    """Migrates the database first, and closes it afterwards."""
+def open_sql_store(
+    database: Database, clock: Clock, signals: SignalHub, *, upgrade: bool = True
+) -> Iterator["SqlStore"]:
+    """Migrates the database first, or refuses one that needs it, and closes it afterwards."""
     lanes = Lanes(database)
     try:
         try:
-            created = migrate(database)
+            created = upgrade and migrate(database)
+            if not upgrade:
+                require_current(database)
         except sa.exc.DBAPIError as error:
             reason = str(error.orig).strip().splitlines()[0]
             raise StorageError(f"Cannot use the database of JAZZ_DATABASE_URL: {reason}") from None
@@ -65,7 +74,9 @@ class SqlStore:
         self._lanes = lanes
         self._clock = clock
         self._signals = signals
-        self._long_reads: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+        self._long_reads = Turns(at_once=1)
+        # A person's writes are serial in the database, so more would only wait there, in everyone's threads.
+        self._writes = Turns(at_once=2) if database.writers > 1 else None
 
     def listening(self) -> AbstractContextManager[None]:
         """While this is open, the hub hears of other instances' commits too."""
@@ -102,17 +113,10 @@ class SqlStore:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Result:
-        turn = self._long_reads.setdefault((caller.workspace_id, caller.person_id), asyncio.Lock())
-        await turn.acquire()
-        reading = asyncio.ensure_future(
-            self._lanes.run(
-                self._lanes.long_reads,
-                lambda connection: use_case(self._open(connection, caller, writes=False), *args, **kwargs),
-            )
-        )
-        # The turn lasts as long as the thread works, even where the caller has stopped waiting.
-        reading.add_done_callback(lambda _: turn.release())
-        return await asyncio.shield(reading)
+        def read(connection: sa.Connection) -> Result:
+            return use_case(self._open(connection, caller, writes=False), *args, **kwargs)
+
+        return await self._long_reads.run(caller, lambda: self._lanes.run(self._lanes.long_reads, read))
 
     async def write(
         self,
@@ -139,7 +143,8 @@ class SqlStore:
                 _call_on(loop, self._signals.deliver, caller.workspace_id, signals)
             return result
 
-        return await self._lanes.run(self._lanes.writes, transact)
+        turn = self._writes.of(caller) if self._writes else None
+        return await self._lanes.run(self._lanes.writes, transact, turn)
 
     def _open(self, connection: sa.Connection, caller: Caller, *, writes: bool) -> SqlTransaction:
         return SqlTransaction(Session(self.database, connection, caller, writes=writes), self._clock)

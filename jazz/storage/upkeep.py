@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
-from domain.callers import Caller
+from domain.callers import NOBODY, Caller
 from domain.ports import Clock
 from domain.replies.records import Checkpoint, CheckpointResult, Reading, Reply
 from domain.signals import ReplyGrew, Signal
@@ -18,7 +18,15 @@ from jazz.storage.lanes import Lanes
 from jazz.storage.repositories.replies import REPLIES, load_replies
 from jazz.storage.scope import WORKSPACE, in_workspace
 from jazz.storage.session import IDS, LIMIT, Statement
-from jazz.storage.tables import chores, conversations, holds, idempotency_keys, replies, workspaces
+from jazz.storage.tables import (
+    IS_DISCARDED,
+    chores,
+    conversations,
+    holds,
+    idempotency_keys,
+    replies,
+    workspaces,
+)
 
 Result = TypeVar("Result")
 
@@ -43,11 +51,13 @@ _EXPIRED_CONVERSATIONS = (
     .where(
         in_workspace(conversations),
         conversations.c.retained_from < sa.bindparam("before"),
+        conversations.c.owner_id != NOBODY,
         ~sa.exists().where(in_workspace(holds), holds.c.conversation_id == conversations.c.id),
     )
     .order_by(conversations.c.retained_from)
     .limit(LIMIT)
 )
+_WITH_DISCARDS = sa.select(conversations.c.workspace_id).where(sa.text(IS_DISCARDED)).distinct()
 
 
 def _purge(table: sa.Table, time: str) -> sa.Delete:
@@ -149,7 +159,8 @@ class SqlUpkeep:
             lambda connection: connection.execute(_EXPIRED_HOLDS, {"now": self._clock()}).all()
         )
         return [
-            (Caller(workspace_id, person_id or ""), reply_id) for workspace_id, person_id, reply_id in rows
+            (Caller(workspace_id, person_id or NOBODY), reply_id)
+            for workspace_id, person_id, reply_id in rows
         ]
 
     async def expired_conversations(self, limit: int) -> dict[Caller, list[str]]:
@@ -164,6 +175,9 @@ class SqlUpkeep:
             return _by_owner(found)
 
         return await self._read(find)
+
+    async def workspaces_with_discards(self) -> list[str]:
+        return await self._read(lambda connection: list(connection.execute(_WITH_DISCARDS).scalars()))
 
     async def purge_replies(self, before: datetime, limit: int) -> dict[Caller, list[str]]:
         due = {"before": before, "limit": limit}

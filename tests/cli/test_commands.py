@@ -89,3 +89,20 @@ def test_a_mistyped_database_is_not_taken_for_an_empty_one(tmp_path, command):
 def test_schema_prints_the_committed_sdl(tmp_path):
     committed = (Path(__file__).parents[2] / "schema.graphql").read_text()
     assert run_jazz("schema", folder=tmp_path).stdout == committed
+
+
+def test_a_command_that_only_reads_makes_no_tables(tmp_path, postgresql_url):
+    for command in (("usage",), ("export", "--person", "ada", "--output", "ada.zip")):
+        result = run_jazz(*command, "--workspace", "acme", folder=tmp_path, database_url=postgresql_url)
+        assert "none of Jazz's tables" in only_line(result)
+
+
+def test_a_listen_url_that_leads_to_another_database_stops_the_start(tmp_path, postgres, postgresql_url):
+    urls = {"database_url": postgresql_url, "database_listen_url": postgres.url()}
+    result = run_jazz("serve", "--port", 0, folder=tmp_path, **urls, **SERVABLE)
+    assert "JAZZ_DATABASE_LISTEN_URL" in only_line(result)
+
+
+def test_a_malformed_port_among_the_options_gets_one_line(tmp_path):
+    result = run_jazz("migrate", folder=tmp_path, database_url="postgres:///jazz?host=127.0.0.1&port=abc")
+    assert "JAZZ_DATABASE_URL" in only_line(result)

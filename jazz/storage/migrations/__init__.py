@@ -34,13 +34,21 @@ def migrate(database: Database, target: str = "head") -> bool:
     return was_empty
 
 
+def require_current(database: Database) -> None:
+    revision = _revision(database)
+    if revision is None:
+        raise StorageError("The database has none of Jazz's tables. Check JAZZ_DATABASE_URL.")
+    if revision != latest_revision():
+        raise StorageError("The database is older than this version of Jazz. Upgrade it with `jazz migrate`.")
+
+
 def _revision(database: Database) -> str | None:
     with database.engine.connect() as connection:
         revision = MigrationContext.configure(connection).get_current_revision()
     known = {script.revision for script in ScriptDirectory.from_config(_config()).walk_revisions()}
     if revision is not None and revision not in known:
         raise StorageError(
-            f"The database is at revision {revision}, which is newer than this version of Jazz. "
-            "Upgrade Jazz; the database was not touched."
+            f"The database is at revision {revision}, so it is newer than this version of Jazz, or another "
+            "program's. Upgrade Jazz, or check JAZZ_DATABASE_URL; the database was not touched."
         )
     return revision

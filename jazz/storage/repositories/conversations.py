@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import sqlalchemy as sa
 
+from domain.callers import NOBODY
 from domain.ids import could_be_id
 from domain.paging import PageRequest, TimeKey
 from domain.ports.history import Listed
@@ -27,9 +28,9 @@ _COUNT = (
 _OWN = sa.select(*COLUMNS).where(owned(conversations))
 _OWN_AFTER = _OWN.where(conversations.c.id > sa.bindparam("after")).order_by(conversations.c.id).limit(LIMIT)
 _WITH_ORIGINS = _OWN.where(conversations.c.origin.in_(IDS), conversations.c.origin.is_not(None))
-_DELETE = conversations.delete().where(
-    in_workspace(conversations), conversations.c.id.in_(IDS), unindexed(owned(conversations))
-)
+_OWN_BY_ID = in_workspace(conversations) & conversations.c.id.in_(IDS) & unindexed(owned(conversations))
+_DELETE = conversations.delete().where(_OWN_BY_ID)
+_DISCARD = conversations.update().where(_OWN_BY_ID).values(owner_id=NOBODY, project_id=None, origin=None)
 _IN_OWN_PROJECT = in_workspace(conversations) & (
     conversations.c.project_id
     == sa.select(projects.c.id)
@@ -124,6 +125,9 @@ class SqlConversations:
         session = self._session
         session.database.unindex(session.connection, session.caller.workspace_id, ids, None)
         session.run(_DELETE, ids=list(ids))
+
+    def discard(self, ids: Collection[str]) -> None:
+        self._session.run(_DISCARD, ids=list(ids))
 
     def filed_in(self, project_id: str) -> list[tuple[str, str, bool]]:
         return [(row[0], row[1], bool(row[2])) for row in self._session.rows(_FILED, project=project_id)]

@@ -5,7 +5,20 @@ import sys
 
 import pytest
 
-from tests.api.governance.actions import ask, configure, create, do, erase, listed, regenerate
+from tests.api.governance.actions import (
+    ask,
+    attempt,
+    configure,
+    conversation,
+    create,
+    create_long,
+    create_project,
+    do,
+    erase,
+    listed,
+    regenerate,
+)
+from tests.api.governance.backstage import commits_counted, tables_holding
 from tests.support.provider import Script
 from tests.support.server import eventually
 
@@ -32,6 +45,31 @@ def test_deleted_text_is_unfindable_at_once(api):
     do(api, "conversationDelete", id=twin)
     create(api, "Stored where they were")
     assert listed(api, search="needle") == listed(api, search="haystack") == []
+
+
+def test_a_long_conversation_is_gone_for_everyone_at_once_and_its_rows_follow_in_steps(instances, api):
+    server, grace = instances[0], instances[0].client("grace")
+    project, chats = create_project(api, shared=True), [create(api, "Short turn"), create_long(api, 7)]
+    kept = create(api, "One more turn", projectId=project)
+    do(api, "conversationsMove", ids=chats, projectId=project)
+
+    with commits_counted(instances, "DELETE FROM messages", "DELETE FROM conversations") as steps:
+        do(api, "conversationsDelete", ids=chats)
+        for person in (api, grace):
+            assert conversation(person, chats[1]) is None
+            assert (
+                listed(person, projectId=project)
+                == listed(person, projectId=project, search="turn")
+                == [kept]
+            )
+        assert (
+            attempt(api, "conversationRename", id=chats[1], title="Back")["userErrors"][0]["code"]
+            == "NOT_FOUND"
+        )
+        eventually(lambda: tables_holding(server, *chats) == {"audit_events"})
+
+    assert len(steps) >= 1 + 4
+    assert listed(api, search="turn") == [kept]
 
 
 @pytest.mark.parametrize("how", ["delete", "erase", "retention"])

@@ -126,10 +126,22 @@ def test_a_backlog_goes_in_small_steps_even_within_one_long_conversation(instanc
     configure(admin, retentionDays=1)
     with commits_counted(instances, "DELETE FROM messages", "DELETE FROM conversations") as steps:
         sweep_after(server, days=1, minutes=1)
+        eventually(lambda: tables_holding(server, *chats) == {"audit_events"})
 
     assert len(steps) >= 4 + 2
-    assert tables_holding(server, *chats) == {"audit_events"}
     assert sorted(event["subjectId"] for event in audit_log(admin)[1:]) == sorted(chats)
+
+
+def test_a_long_conversation_expires_whole_in_the_step_that_judges_it(server, api, admin, clock):
+    chat = create_long(api, 3)
+    clock.advance(days=2)
+    configure(admin, retentionDays=1)
+
+    def expire(tx):
+        removal.expire_some(tx, [chat])
+        return tx.conversations.get([chat])
+
+    assert server.run(server.services.store.write(Caller(server.workspace, "ada"), expire)) == {}
 
 
 def test_one_instance_sweeps_at_a_time_and_another_takes_over_when_its_claim_lapses(instances, admin, clock):

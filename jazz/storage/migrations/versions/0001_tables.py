@@ -220,6 +220,13 @@ def upgrade() -> None:
     )
     op.create_index("conversations_by_retention", "conversations", ["workspace_id", "retained_from"])
     op.create_index(
+        "conversations_discarded",
+        "conversations",
+        ["workspace_id"],
+        sqlite_where=sa.text("length(owner_id) = 0"),
+        postgresql_where=sa.text("length(owner_id) = 0"),
+    )
+    op.create_index(
         "conversations_by_subject",
         "conversations",
         ["workspace_id", "owner_id", "subject_id"],

@@ -1,0 +1,49 @@
+"""One person's backlog holds up nobody else."""
+
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from domain import rendering
+from domain.callers import Caller
+from tests.api.governance.actions import ask, conversation, create
+from tests.support.client import TIMEOUT_SECONDS
+from tests.support.server import eventually
+
+
+def test_a_backlog_of_markdown_holds_up_no_reply_and_nobody_elses_html(sqlite_server, monkeypatch):
+    ada, grace = sqlite_server.client(), sqlite_server.client("grace")
+    began, release = threading.Event(), threading.Event()
+
+    def render(text):
+        if text == "slow":
+            began.set()
+            release.wait(2 * TIMEOUT_SECONDS)
+        return text
+
+    monkeypatch.setattr(rendering, "render_markdown", render)
+    with ThreadPoolExecutor(1) as thread:
+        backlog = thread.submit(conversation, ada, create(ada, *["slow"] * 50), "messages { nodes { html } }")
+        try:
+            eventually(began.is_set)
+            answered = conversation(grace, ask(grace)["conversationId"], "lastMessage { html }")
+        finally:
+            release.set()
+    assert answered == {"lastMessage": {"html": "Hello there."}}
+    assert len(backlog.result()["messages"]["nodes"]) == 50
+
+
+def test_a_backlog_of_writes_holds_up_nobody_elses_on_postgresql(start_server, postgresql_url):
+    server, release = start_server(postgresql_url), threading.Event()
+
+    async def begin_a_backlog():
+        store, ada = server.services.store, Caller(server.workspace, "ada")
+        writes = (store.write(ada, lambda _: release.wait(2 * TIMEOUT_SECONDS)) for _ in range(20))
+        return [asyncio.ensure_future(write) for write in writes]
+
+    backlog = server.run(begin_a_backlog())
+    try:
+        assert create(server.client("grace"))
+        assert not any(write.done() for write in backlog)
+    finally:
+        release.set()
