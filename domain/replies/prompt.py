@@ -29,7 +29,7 @@ def _turn_tokens(text: str) -> int:
 def write_instruction(organization_name: str, project: Project | None) -> str:
     instruction = (
         f"You are Jazz, the AI teammate of the staff of {organization_name}. Help them draft and plan. "
-        "Keep your answers concise. You cannot see the organisation's records, so never invent facts about "
+        "Keep your answers concise. You cannot see the organization's records, so never invent facts about "
         "them. Direct any request for a list of records to Queries."
     )
     if project is None:
