@@ -17,6 +17,10 @@ logger = logging.getLogger("jazz.replies")
 
 # A lost signal costs a watcher this long.
 _POLL_SECONDS = 0.5
+# Twenty events a second look smooth, and one for each token would cost nearly as much as reading the model.
+_QUIET_SECONDS = 0.05
+# The next token usually ends the quiet, which spares waking up for a timer.
+_GRACE_SECONDS = 0.025
 
 
 async def _wait(event: asyncio.Event, seconds: float) -> None:
@@ -30,14 +34,15 @@ class Feed:
     def __init__(self, workspace_id: str, reply: Reply) -> None:
         self.workspace_id = workspace_id
         self.reply = reply
-        self.length = 0
         self.runs_here = False
         self.watchers = 0
         self.ending: Reply | Unavailable | None = None
         self._text = StringIO(newline="")
         self._changed = asyncio.Event()
         self._ended = asyncio.Event()
-        self.extend(reply.text)
+        self._quiet_until = 0.0
+        self._timer: asyncio.TimerHandle | None = None
+        self.length = self._text.write(reply.text)
 
     def since(self, position: int) -> str:
         self._text.seek(position)
@@ -46,6 +51,16 @@ class Feed:
     def extend(self, text: str) -> None:
         self._text.seek(self.length)
         self.length += self._text.write(text)
+        loop = asyncio.get_running_loop()
+        if loop.time() >= self._quiet_until:
+            self._wake_watchers()
+        elif self._timer is None:
+            self._timer = loop.call_at(self._quiet_until + _GRACE_SECONDS, self._wake_watchers)
+
+    def _wake_watchers(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer, self._quiet_until = None, asyncio.get_running_loop().time() + _QUIET_SECONDS
         self._changed.set()
 
     def end(self, ending: Reply | Unavailable) -> None:

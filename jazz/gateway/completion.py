@@ -49,7 +49,7 @@ async def _relay(stream: Any, listener: ModelListener) -> str | None:
             if text := choice.delta.content:
                 listener.on_text(text)
             finish = choice.finish_reason or finish
-        # The usage comes last. Reading on would only have LiteLLM assemble the answer again, for its logs.
+        # The usage comes last. Reading on would have LiteLLM assemble the answer a second time, for its logs.
         if finish and getattr(chunk, "usage", None):
             break
     return finish

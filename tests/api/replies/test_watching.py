@@ -3,6 +3,7 @@
 import json
 import random
 import socket
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -218,3 +219,19 @@ def test_html_is_the_whole_answer_so_far_even_for_a_watcher_that_resumed(api, pr
 
     assert (first["delta"], first["html"].strip()) == ("ne**", "<p><strong>One</strong></p>")
     assert last["html"].strip() == "<p><strong>One</strong> &lt;b&gt;two&lt;/b&gt;</p>"
+
+
+def test_quick_tokens_share_events_and_the_last_of_them_does_not_wait_for_another(sqlite_server, provider):
+    api, watching, silence = sqlite_server.client(), Gate(), Gate()
+    provider.queue(Script(["a", watching, *"b" * 100, silence, "c"], pace=0.003))
+
+    with api.sse(WATCH, id=start(api)["id"]) as stream:
+        events, began = [stream.event()], time.monotonic()
+        watching.release()
+        while events[-1]["position"] < 101:
+            events.append(stream.event())
+        seconds = time.monotonic() - began
+        silence.release()
+
+    assert joined(events) == "a" + "b" * 100
+    assert len(events) <= 20 * seconds + 5
