@@ -5,6 +5,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -26,6 +27,9 @@ OTHER_WORKERS_SECONDS = 2
 LAST_EVENT_SECONDS = 0.5
 CLOSE_SECONDS = 1
 EXIT_SECONDS = 4.5
+# A database thread waits this long for the interpreter after each statement while the event loop is busy,
+# with its locks held. Python's default is 5 ms.
+SWITCH_SECONDS = 0.0003
 
 
 class ServedApp:
@@ -38,6 +42,7 @@ class ServedApp:
         self, settings: Settings, demo: bool, on_ready: Callable[[], None], workers_lock: Path | None
     ) -> None:
         configure_logging(settings)
+        sys.setswitchinterval(SWITCH_SECONDS)
         logging.getLogger("uvicorn.error").addFilter(_is_news)
         self._settings = settings
         self._on_ready = on_ready

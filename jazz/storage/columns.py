@@ -1,5 +1,6 @@
 """Column types that give the same values and the same order on both databases."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
@@ -29,10 +30,11 @@ class Time(sa.TypeDecorator[datetime]):
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> int | datetime | None:
         return (value - _EPOCH) // _MICROSECOND if value and dialect.name == "sqlite" else value
 
-    def process_result_value(self, value: int | datetime | None, dialect: Dialect) -> datetime | None:
-        if isinstance(value, int):
-            return _EPOCH + _MICROSECOND * value
-        return value and value.astimezone(UTC)
+    def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[Any], datetime | None]:
+        """Not process_result_value, whose second call for each value is a twentieth of a list's time."""
+        if dialect.name == "sqlite":
+            return lambda value: None if value is None else _EPOCH + _MICROSECOND * value
+        return lambda value: value and value.astimezone(UTC)
 
 
 class Dollars(sa.TypeDecorator[Decimal]):

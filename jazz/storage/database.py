@@ -11,6 +11,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.types import TypeEngine
 
 from domain.callers import Caller
+from domain.ports.store import Result
 from domain.signals import Signal
 from jazz.storage.fragments import Probe
 from jazz.storage.scope import Condition
@@ -20,6 +21,10 @@ TITLE_POSITION = 0
 
 Deliver = Callable[[str, Sequence[Signal]], None]
 RowShape = Mapping[str, TypeEngine[Any]]
+
+
+class NotBrief(Exception):
+    pass
 
 
 class SearchEntry(NamedTuple):
@@ -41,6 +46,10 @@ class Database(ABC):
 
     @abstractmethod
     def check_present(self) -> None: ...
+
+    def read_briefly(self, work: Callable[[sa.Connection], Result]) -> Result:
+        """Reads on the calling thread, or raises NotBrief, which leaves the work to be done in another."""
+        raise NotBrief
 
     @abstractmethod
     def migrating(self) -> AbstractContextManager[sa.Connection]:
@@ -78,7 +87,10 @@ class Database(ABC):
         """IN, planned so that the subquery runs first and its values are looked up."""
 
     @abstractmethod
-    def contains(self, text: sa.ColumnElement[Any], part: sa.ColumnElement[Any]) -> Condition: ...
+    def contains(
+        self, folded: sa.ColumnElement[Any], text: sa.ColumnElement[Any], term: sa.ColumnElement[Any]
+    ) -> Condition:
+        """Whether the term is in `folded` or, where that is null, in `text` with A-Z lowered."""
 
     @abstractmethod
     def index(self, connection: sa.Connection, tag: str, entries: Sequence[SearchEntry]) -> None: ...

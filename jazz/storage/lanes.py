@@ -6,13 +6,13 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import TypeVar
 
 import sqlalchemy as sa
 
 from domain.errors import Unavailable
-from jazz.storage.database import LOCK_WAIT_SECONDS, Database
+from jazz.storage.database import LOCK_WAIT_SECONDS, Database, NotBrief
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +40,11 @@ class Lanes:
         self.writes = ThreadPoolExecutor(database.writers, "jazz-write")
         # With a single writer, queueing behind it is fairer than competing for its lock.
         self.leases = self.writes if database.writers == 1 else ThreadPoolExecutor(1, "jazz-lease")
+
+    async def read(self, work: Callable[[sa.Connection], Result]) -> Result:
+        with suppress(NotBrief):
+            return self._database.read_briefly(work)
+        return await self.run(self.reads, work)
 
     async def run(
         self,

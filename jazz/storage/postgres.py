@@ -15,8 +15,7 @@ from jazz.storage.database import LOCK_WAIT_SECONDS, Database, Deliver, RowShape
 from jazz.storage.errors import StorageError
 from jazz.storage.fragments import Probe
 from jazz.storage.notifications import Notifications
-from jazz.storage.scope import Condition, in_workspace, unindexed
-from jazz.storage.tables import conversations, messages
+from jazz.storage.scope import WORKSPACE, Condition
 
 # A dead server is noticed within seconds. The URL can override any of these.
 _CONNECTION_DEFAULTS = {
@@ -124,8 +123,10 @@ class Postgres(Database):
     def among(self, column: sa.ColumnElement[Any], values: sa.SelectBase) -> Condition:
         return column == sa.any_(sa.func.array(values.scalar_subquery()))
 
-    def contains(self, text: sa.ColumnElement[Any], part: sa.ColumnElement[Any]) -> Condition:
-        return sa.func.strpos(text, part) > sa.literal_column("0")
+    def contains(
+        self, folded: sa.ColumnElement[Any], text: sa.ColumnElement[Any], term: sa.ColumnElement[Any]
+    ) -> Condition:
+        return sa.func.strpos(sa.func.coalesce(folded, sa.func.lower(text)), term) > sa.literal_column("0")
 
     def index(self, connection: sa.Connection, tag: str, entries: Sequence[SearchEntry]) -> None:
         """The indexes are on the rows themselves."""
@@ -141,18 +142,7 @@ class Postgres(Database):
 
     def index_lookup(self) -> sa.SelectBase:
         query = sa.cast(sa.bindparam("index_query", type_=sa.Text), postgresql.TSQUERY)
-
-        def proposed(table: sa.FromClause, conversation_id: str, text: str) -> sa.Select[Any]:
-            folded = sa.func.coalesce(table.c.folded, sa.func.lower(table.c[text]))
-            fragments = sa.func.jazz_fragments(table.c.search_tag, folded)
-            return sa.select(table.c[conversation_id]).where(
-                fragments.bool_op("@@")(query), unindexed(in_workspace(table))
-            )
-
-        return sa.union(
-            proposed(messages.alias(), "conversation_id", "text"),
-            proposed(conversations.alias(), "id", "title"),
-        )
+        return sa.select(sa.func.jazz_lookup(WORKSPACE, query))
 
     def index_query(self, tags: Collection[str], probes: Sequence[Probe]) -> str:
         def all_probes(tag: str) -> str:

@@ -7,14 +7,15 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
 from domain.callers import Caller
+from domain.ports.store import Result
 from domain.signals import Signal
-from jazz.storage.database import LOCK_WAIT_SECONDS, Database, Deliver, RowShape, SearchEntry
+from jazz.storage.database import LOCK_WAIT_SECONDS, Database, Deliver, NotBrief, RowShape, SearchEntry
 from jazz.storage.errors import StorageError
 from jazz.storage.fragments import Probe, index_entry
 from jazz.storage.scope import Condition
@@ -36,6 +37,8 @@ _ROWS_A_STATEMENT = 500
 _MIGRATION_WAIT_SECONDS = 600
 # SQLite looks at a taken lock ever less often, and would miss the gaps between an import's transactions.
 _BUSY_SECONDS = 0.05
+BRIEF_SECONDS = 0.005
+_STEPS_BETWEEN_CHECKS = 500
 
 _INDEXED_TEXT = """
     SELECT entry.id, conversation.search_tag, CASE entry.position
@@ -98,6 +101,20 @@ class Sqlite(Database):
         if self._path.stat().st_ino != self._inode:
             raise FileNotFoundError
 
+    def read_briefly(self, work: Callable[[sa.Connection], Result]) -> Result:
+        """Most reads take less than the hop to a thread, which must win the interpreter back for each row."""
+        give_up = time.perf_counter() + BRIEF_SECONDS
+        try:
+            with self.engine.connect() as connection:
+                driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+                driver.set_progress_handler(lambda: time.perf_counter() > give_up, _STEPS_BETWEEN_CHECKS)
+                try:
+                    return work(connection)
+                finally:
+                    driver.set_progress_handler(None, 0)
+        except (sa.exc.DBAPIError, OSError):
+            raise NotBrief from None
+
     @contextmanager
     def migrating(self) -> Iterator[sa.Connection]:
         with self.engine.connect() as connection:
@@ -141,8 +158,16 @@ class Sqlite(Database):
     def among(self, column: sa.ColumnElement[Any], values: sa.SelectBase) -> Condition:
         return column.in_(values)
 
-    def contains(self, text: sa.ColumnElement[Any], part: sa.ColumnElement[Any]) -> Condition:
-        return sa.func.instr(text, part) > sa.literal_column("0")
+    def contains(
+        self, folded: sa.ColumnElement[Any], text: sa.ColumnElement[Any], term: sa.ColumnElement[Any]
+    ) -> Condition:
+        # LIKE rules most texts out at twice the speed. It is not exact: to it, U+FFFE is U+FFFD.
+        pattern = term
+        for special in "/%_":
+            pattern = sa.func.replace(pattern, _quoted(special), _quoted(f"/{special}"), type_=sa.Text)
+        likely = sa.func.coalesce(folded, text).like(_quoted("%") + pattern + _quoted("%"), escape="/")
+        position = sa.func.instr(sa.func.coalesce(folded, sa.func.lower(text)), term)
+        return likely & (position > sa.literal_column("0"))
 
     def index(self, connection: sa.Connection, tag: str, entries: Sequence[SearchEntry]) -> None:
         last_id = connection.exec_driver_sql("SELECT max(id) FROM search_entries").scalar() or 0
@@ -200,6 +225,10 @@ class Sqlite(Database):
             "INSERT INTO search_index (search_index, rank) VALUES ('merge', ?)", (pages,)
         )
         return bool(connection.exec_driver_sql("SELECT total_changes()").scalar_one() - before >= 2)
+
+
+def _quoted(constant: str) -> sa.ColumnElement[str]:
+    return sa.literal_column(f"'{constant}'", sa.Text)
 
 
 def _when_unlocked(connection: sa.Connection, statement: str, seconds: float) -> None:

@@ -100,9 +100,8 @@ class SqlStore:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Result:
-        return await self._lanes.run(
-            self._lanes.reads,
-            lambda connection: use_case(self._open(connection, caller, writes=False), *args, **kwargs),
+        return await self._lanes.read(
+            lambda connection: use_case(self._open(connection, caller, writes=False), *args, **kwargs)
         )
 
     async def read_at_length(

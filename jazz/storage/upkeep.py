@@ -151,11 +151,13 @@ class SqlUpkeep:
 
     async def catch_up(self, readings: Sequence[Reading]) -> dict[str, Reply]:
         statement, rows = _catch_up(self._database), self._database.row_parameters(_READING, readings)
-        found = await self._read(lambda connection: load_replies(connection.execute(statement, rows).all()))
+        found = await self._lanes.read(
+            lambda connection: load_replies(connection.execute(statement, rows).all())
+        )
         return {reply.id: reply for reply in found}
 
     async def expired_holds(self) -> list[tuple[Caller, str]]:
-        rows = await self._read(
+        rows = await self._lanes.read(
             lambda connection: connection.execute(_EXPIRED_HOLDS, {"now": self._clock()}).all()
         )
         return [
@@ -174,10 +176,10 @@ class SqlUpkeep:
                     break
             return _by_owner(found)
 
-        return await self._read(find)
+        return await self._lanes.read(find)
 
     async def workspaces_with_discards(self) -> list[str]:
-        return await self._read(lambda connection: list(connection.execute(_WITH_DISCARDS).scalars()))
+        return await self._lanes.read(lambda connection: list(connection.execute(_WITH_DISCARDS).scalars()))
 
     async def purge_replies(self, before: datetime, limit: int) -> dict[Caller, list[str]]:
         due = {"before": before, "limit": limit}
@@ -204,9 +206,6 @@ class SqlUpkeep:
         while await self._write(partial(self._database.compact_index, first_step=first_step)):
             first_step = False
             await asyncio.sleep(_COMPACTION_PAUSE_SECONDS)
-
-    async def _read(self, work: Callable[[sa.Connection], Result]) -> Result:
-        return await self._lanes.run(self._lanes.reads, work)
 
     async def _write(self, work: Callable[[sa.Connection], Result]) -> Result:
         return await self._lanes.run(self._lanes.writes, partial(self._in_transaction, work))

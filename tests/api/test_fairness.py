@@ -4,9 +4,13 @@ import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+import sqlalchemy as sa
+
 from domain import rendering
 from domain.callers import Caller
-from tests.api.governance.actions import ask, conversation, create
+from jazz.storage import sqlite
+from tests.api.governance.actions import ask, conversation, create, create_long
 from tests.support.client import TIMEOUT_SECONDS
 from tests.support.server import eventually
 
@@ -47,3 +51,23 @@ def test_a_backlog_of_writes_holds_up_nobody_elses_on_postgresql(start_server, p
         assert not any(write.done() for write in backlog)
     finally:
         release.set()
+
+
+@pytest.mark.parametrize(("patience", "moves"), [(3600, False), (0, True)])
+def test_a_sqlite_read_that_is_not_brief_moves_to_a_thread(sqlite_server, monkeypatch, patience, moves):
+    ada, engine, threads = sqlite_server.client(), sqlite_server.services.store.database.engine, []
+    chat = create_long(ada, 1)
+    monkeypatch.setattr(sqlite, "BRIEF_SECONDS", patience)
+
+    def note_thread(_connection, _cursor, statement, parameters, *_):
+        if "JOIN messages" in statement and chat in str(parameters):
+            threads.append(threading.current_thread().name)
+
+    sa.event.listen(engine, "before_cursor_execute", note_thread)
+    try:
+        messages = conversation(ada, chat, "messages(last: 100) { nodes { text } }")["messages"]["nodes"]
+    finally:
+        sa.event.remove(engine, "before_cursor_execute", note_thread)
+
+    assert messages == [{"text": "One more turn"}] * 100
+    assert threads[-1].startswith("jazz-read") == moves

@@ -31,9 +31,8 @@ def hit_position(database: Database, conversation: sa.FromClause, term_count: in
     """The newest matching message's position, else the title's if that matches, else null."""
 
     def has_every_term(table: sa.FromClause, text: str) -> Condition:
-        folded = sa.func.coalesce(table.c.folded, sa.func.lower(table.c[text]))
         terms = (sa.bindparam(f"term_{index}", type_=sa.Text) for index in range(term_count))
-        return sa.and_(*(database.contains(folded, term) for term in terms))
+        return sa.and_(*(database.contains(table.c.folded, table.c[text], term) for term in terms))
 
     message = messages.alias()
     newest = (

@@ -1,3 +1,6 @@
+import math
+
+from jazz.storage import sqlite
 from tests.api.history.statements import statements_for
 
 MESSAGE = "text versions { text } feedback { rating } evidence { messageIds }"
@@ -12,7 +15,10 @@ QUERIES = [
 ]
 
 
-def test_a_nested_query_takes_as_many_statements_for_a_large_page_as_for_a_small_one(server, ada):
+def test_a_nested_query_takes_as_many_statements_for_a_large_page_as_for_a_small_one(
+    server, ada, monkeypatch
+):
+    monkeypatch.setattr(sqlite, "BRIEF_SECONDS", math.inf)  # Or a busy machine would have reads begun twice.
     for _ in range(8):
         reply = ada.ask("Why?", projectId=ada.create_project()["id"])
         ada.fork(reply["messages"][1])

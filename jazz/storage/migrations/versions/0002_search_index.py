@@ -8,7 +8,6 @@ revision = "0002"
 down_revision = "0001"
 
 # The rules of jazz.storage.fragments. The text is cut into pieces first, since substr walks from the start.
-# Its cost keeps the planner on the index, and is low enough not to set off JIT compilation for a lookup.
 _FRAGMENTS_FUNCTION = r"""
 CREATE FUNCTION jazz_fragments(tag text, folded text) RETURNS tsvector
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 200 AS $$
@@ -26,6 +25,24 @@ BEGIN
             FROM (SELECT substr(words, generate_series(1, length(words), 64), 69) AS piece) AS pieces
         ) AS places
     ), tag));
+END
+$$
+"""
+# The planner expects a lookup to find a fixed share of the table. In a large one it would start workers
+# and compile the query, which takes many times longer than the lookup itself.
+_LOOKUP_FUNCTION = """
+CREATE FUNCTION jazz_lookup(workspace text, wanted tsquery) RETURNS SETOF text
+LANGUAGE plpgsql STABLE STRICT ROWS 10
+SET enable_seqscan = off SET jit = off SET max_parallel_workers_per_gather = 0 AS $$
+BEGIN
+    RETURN QUERY
+    SELECT conversation_id FROM messages
+    WHERE jazz_fragments(search_tag, coalesce(folded, lower(text))) @@ wanted
+        AND coalesce(workspace_id = workspace, false)
+    UNION
+    SELECT id FROM conversations
+    WHERE jazz_fragments(search_tag, coalesce(folded, lower(title))) @@ wanted
+        AND coalesce(workspace_id = workspace, false);
 END
 $$
 """
@@ -56,6 +73,7 @@ def upgrade() -> None:
 
 def _build_for_postgresql() -> None:
     op.get_bind().exec_driver_sql(_FRAGMENTS_FUNCTION)
+    op.get_bind().exec_driver_sql(_LOOKUP_FUNCTION)
     for table, _, _, text in _SOURCES:
         # Every lookup reads the whole list of pending entries, so it is kept short.
         op.execute(
