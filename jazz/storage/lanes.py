@@ -20,7 +20,9 @@ Result = TypeVar("Result")
 
 _READERS = 4
 _LONG_READERS = 3
-_MAX_QUEUE_SECONDS = 3 * LOCK_WAIT_SECONDS
+# Queued work gives up when its lane has finished nothing for a while, or in the end in any case.
+_STALL_SECONDS = 3 * LOCK_WAIT_SECONDS
+_MAX_QUEUE_SECONDS = 60
 _WARN_EVERY_SECONDS = 5
 _UNAVAILABLE = "The database is busy, full or out of reach. Try again in a moment."
 
@@ -35,6 +37,7 @@ class Lanes:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._warned_at = -float(_WARN_EVERY_SECONDS)
+        self._last_success: dict[ThreadPoolExecutor, float] = {}
         self.reads = ThreadPoolExecutor(_READERS, "jazz-read")
         self.long_reads = ThreadPoolExecutor(_LONG_READERS, "jazz-search")
         self.writes = ThreadPoolExecutor(database.writers, "jazz-write")
@@ -52,26 +55,29 @@ class Lanes:
         work: Callable[[sa.Connection], Result],
         turn: asyncio.Semaphore | None = None,
     ) -> Result:
-        context, give_up = contextvars.copy_context(), time.monotonic() + _MAX_QUEUE_SECONDS
+        loop, context, queued_at = asyncio.get_running_loop(), contextvars.copy_context(), time.monotonic()
         async with turn or nullcontext():
-            return await asyncio.get_running_loop().run_in_executor(
-                lane, context.run, self._run, work, give_up
-            )
+            return await loop.run_in_executor(lane, context.run, self._run, lane, work, queued_at)
 
     def close(self) -> None:
         for lane in (self.reads, self.long_reads, self.writes, self.leases):
             lane.shutdown(cancel_futures=True)
 
-    def _run(self, work: Callable[[sa.Connection], Result], give_up: float) -> Result:
-        if time.monotonic() > give_up:
+    def _run(
+        self, lane: ThreadPoolExecutor, work: Callable[[sa.Connection], Result], queued_at: float
+    ) -> Result:
+        stalled_since = max(queued_at, self._last_success.get(lane, queued_at))
+        if time.monotonic() > min(stalled_since + _STALL_SECONDS, queued_at + _MAX_QUEUE_SECONDS):
             raise self._unavailable("too much work is waiting for it")
         try:
             with self._database.engine.connect() as connection:
-                return work(connection)
+                result = work(connection)
         except (sa.exc.DBAPIError, OSError) as error:
             if reason := self._database.outage(getattr(error, "orig", error)):
                 raise self._unavailable(reason) from None
             raise
+        self._last_success[lane] = time.monotonic()
+        return result
 
     def _unavailable(self, reason: str) -> Unavailable:
         if time.monotonic() - self._warned_at >= _WARN_EVERY_SECONDS:

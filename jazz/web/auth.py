@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import lru_cache
 from typing import Protocol
 
 import jwt
@@ -19,6 +20,7 @@ from jazz.web.jwks import SigningKeys
 Authenticate = Callable[[HTTPConnection], Awaitable[Caller]]
 
 _CLOCK_SKEW_SECONDS = 5
+_REMEMBERED_TOKENS = 1024
 _LONGEST_STREAM_SECONDS = 365 * 24 * 3600
 
 
@@ -50,6 +52,8 @@ class TokenSignIn:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._keys = SigningKeys(settings.jwks_url) if settings.jwks_url else None
+        # A front end sends one token again and again. Its key is still looked up, and its expiry checked.
+        self._decode_once = lru_cache(_REMEMBERED_TOKENS)(self._decode)
 
     async def __call__(self, authorization: object) -> Session:
         words = authorization.split() if isinstance(authorization, str) else []
@@ -58,7 +62,7 @@ class TokenSignIn:
         try:
             claims = await self._verified_claims(words[1])
             expires_at = float(claims["exp"])
-            if expires_at <= time.time():  # The leeway is for a token's start, not its end.
+            if expires_at <= time.time():  # With no leeway, and also for a token that is remembered.
                 raise jwt.ExpiredSignatureError
         except jwt.ExpiredSignatureError:
             raise Unauthenticated("The token has expired.") from None
@@ -88,10 +92,13 @@ class TokenSignIn:
             key = await self._keys.find(header.get("kid"))
         if key is None:
             raise Unauthenticated("The token is not signed with a key that this server accepts.")
+        return self._decode_once(token, key, str(algorithm))
+
+    def _decode(self, token: str, key: str | jwt.PyJWK, algorithm: str) -> Json:
         return jwt.decode(
             token,
             key,
-            algorithms=[str(algorithm)],
+            algorithms=[algorithm],
             issuer=self._settings.jwt_issuer,
             audience=self._settings.jwt_audience,
             leeway=_CLOCK_SKEW_SECONDS,

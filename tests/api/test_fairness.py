@@ -2,14 +2,17 @@
 
 import asyncio
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 import sqlalchemy as sa
 
 from domain import rendering
 from domain.callers import Caller
-from jazz.storage import sqlite
+from domain.errors import Unavailable
+from jazz.storage import lanes, sqlite
 from tests.api.governance.actions import ask, conversation, create, create_long
 from tests.support.client import TIMEOUT_SECONDS
 from tests.support.server import eventually
@@ -71,3 +74,29 @@ def test_a_sqlite_read_that_is_not_brief_moves_to_a_thread(sqlite_server, monkey
 
     assert messages == [{"text": "One more turn"}] * 100
     assert threads[-1].startswith("jazz-read") == moves
+
+
+@pytest.mark.parametrize("stalled", [False, True])
+def test_queued_writes_give_up_only_when_the_queue_stands_still(
+    start_server, sqlite_file_url, monkeypatch, stalled
+):
+    server, seconds = start_server(sqlite_file_url), 0
+
+    def take_ten_seconds(_tx):
+        nonlocal seconds
+        seconds += 10
+        if stalled:
+            raise Unavailable("Locked")
+
+    async def queue_four():
+        store, ada, queued = server.services.store, Caller("acme", "ada"), threading.Event()
+        steps = [lambda _: queued.wait(TIMEOUT_SECONDS), *[take_ten_seconds] * 4]
+        writes = asyncio.gather(*(store.write(ada, step) for step in steps), return_exceptions=True)
+        await asyncio.sleep(0)
+        queued.set()
+        await writes
+
+    monkeypatch.setattr(lanes, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + seconds))
+    server.run(queue_four())
+
+    assert seconds == (20 if stalled else 40)

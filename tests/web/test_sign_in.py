@@ -97,3 +97,13 @@ def test_streams_end_when_the_token_expires_in_a_way_that_makes_clients_reconnec
         with pytest.raises(ConnectionClosed) as closed:
             socket.events()
     assert (closed.value.rcvd.code, closed.value.rcvd.reason) == (4403, "The token has expired.")
+
+
+def test_a_token_that_has_worked_stops_when_it_expires(server):
+    expiry = time.time() + 2
+    client = server.client_with(token(exp=expiry))
+    assert client.post(VIEWER).status_code == 200 or time.time() >= expiry
+
+    time.sleep(max(0, expiry - time.time()))
+
+    assert client.post(VIEWER).status_code == 401
