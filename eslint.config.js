@@ -4,7 +4,7 @@ import globals from "globals";
 export default [
   js.configs.recommended,
   {
-    files: ["jazz/console/**/*.js", "jazz/console_demo/**/*.js"],
+    files: ["jazz/console/**/*.js", "jazz/demo/sample_host/page/**/*.js"],
     languageOptions: { globals: globals.browser },
     rules: {
       eqeqeq: ["error", "always", { null: "ignore" }],

@@ -18,7 +18,7 @@ from strawberry.extensions import ParserCache, ValidationCache
 from benchmark.clients import PAGE_SIZE
 from benchmark.corpus import Corpus, History
 from domain.ports.model import ModelCall, PromptTurn, TextDelta
-from jazz.process import set_litellm_environment
+from jazz.runtime.process import set_litellm_environment
 from jazz.settings import Settings
 
 INSTRUCTION = "Answer concisely."

@@ -20,7 +20,7 @@ from benchmark.clients import PAGE_SIZE, Hearing, Listed, Streamed, WrongAnswer,
 from benchmark.processes import ROOT, START_SECONDS, Server, serving
 from domain.records.callers import Permission
 from jazz.settings import Settings
-from jazz.web.auth import issue_token
+from jazz.web.sign_in.auth import issue_token
 
 WORKSPACE = "benchmark"
 MODEL = "openai/scripted"

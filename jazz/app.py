@@ -17,14 +17,14 @@ from domain.use_cases.housekeeping import Housekeeping
 from domain.use_cases.replies.dependencies import Dependencies, ReplyPolicy
 from domain.use_cases.replies.service import ReplyService
 from domain.use_cases.services import Services
-from jazz.demo import seed
+from jazz.demo.samples import seed
 from jazz.files.reader import ProcessFileReader
 from jazz.gateway import create_gateway
 from jazz.gateway.streams.internals import close_connections
 from jazz.markdown.renderer import MarkdownRenderer
 from jazz.observability import Observability
 from jazz.settings import Settings
-from jazz.storage.clock import DatabaseClock
+from jazz.storage.databases.clock import DatabaseClock
 from jazz.storage.store import SqlStore, connect, open_sql_store
 from jazz.tools import create_schema_checker, create_tool_servers
 from jazz.web import create_web_app

@@ -16,7 +16,7 @@ from resolvers.projects import ProjectMutations, ProjectQueries
 from resolvers.replies import ReplyMutations, ReplyQueries, ReplySubscriptions
 from resolvers.tool_calls import ToolCallMutations
 from resolvers.workspaces import WorkspaceMutations, WorkspaceQueries
-from schema.parts import PART_TYPES
+from schema.replies.parts import PART_TYPES
 from schema.scalars import SCALARS
 
 Extension = Callable[[], SchemaExtension]

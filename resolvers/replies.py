@@ -9,17 +9,17 @@ import strawberry
 from strawberry import ID
 from strawberry.types.nodes import SelectedField, Selection
 
-from domain.records.reply_states import ReplyStatus
+from domain.records.replies.states import ReplyStatus
 from domain.use_cases.replies import service
-from domain.use_cases.replies.html_patches import HtmlPatcher
-from domain.use_cases.replies.watchers import Event, PartWatcher, TextWatcher, Watcher
+from domain.use_cases.replies.watching.html_patches import HtmlPatcher
+from domain.use_cases.replies.watching.watchers import Event, PartWatcher, TextWatcher, Watcher
 from schema.common import After, Connection, First, connection
 from schema.context import Info
 from schema.describing import argument, resolved, subscription
-from schema.events import ReplyEvent, ReplyPartEvent
 from schema.history import Reply
 from schema.payloads import ReplyPayload, mutation
-from schema.reply_inputs import ReplyInput, ReplyRegenerateInput
+from schema.replies.events import ReplyEvent, ReplyPartEvent
+from schema.replies.reply_inputs import ReplyInput, ReplyRegenerateInput
 
 # Each event with HTML takes a rendering, so those come less often.
 _HTML_SPACING_SECONDS = 0.2

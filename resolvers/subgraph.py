@@ -20,7 +20,7 @@ from schema.context import Context, Info
 from schema.describing import resolved
 from schema.history import Conversation, Project
 from schema.messages import Message
-from schema.parts import PART_TYPES
+from schema.replies.parts import PART_TYPES
 from schema.scalars import SCALARS
 
 TYPE_PREFIX = "Jazz"

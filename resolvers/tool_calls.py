@@ -5,8 +5,8 @@ from typing import Annotated
 import strawberry
 from strawberry import ID
 
-from domain.records.tools import ToolResult
-from domain.use_cases.replies.verdicts import Approval, Denial, Effect, Verdict
+from domain.records.replies.tools import ToolResult
+from domain.use_cases.replies.tools.verdicts import Approval, Denial, Effect, Verdict
 from schema.context import Info
 from schema.describing import argument
 from schema.payloads import ReplyPayload, mutation

@@ -4,8 +4,8 @@ from domain.records.errors import ErrorCode
 from domain.records.files import FileExtent
 from domain.records.governance import AuditAction, ModelRequestStatus, UsageGrouping, UsageOrder
 from domain.records.history import ConversationOrder, ConversationState, Rating, Role, ScopeKind
-from domain.records.parts import ToolCallStatus
-from domain.records.reply_states import ReplyStatus
+from domain.records.replies.parts import ToolCallStatus
+from domain.records.replies.states import ReplyStatus
 from domain.records.signals import ChangeKind
 from schema.describing import describe_enum
 

@@ -17,7 +17,7 @@ from domain.records.governance import (
     WorkspaceSettings,
 )
 from domain.use_cases.governance import allowances, reports
-from domain.use_cases.replies.admission import lasting_refusal
+from domain.use_cases.replies.admitting.admission import lasting_refusal
 from schema.common import After, Connection, First, UserError, connection
 from schema.context import Context, Info
 from schema.describing import argument, from_record, resolved

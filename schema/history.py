@@ -12,12 +12,12 @@ import strawberry
 from strawberry import ID, field
 
 from domain.records import history as records
-from domain.records import replies as reply_records
 from domain.records.errors import not_found
 from domain.records.history import ConversationOrder, ConversationState, Role, ScopeKind, Span
 from domain.records.ids import IdKind
 from domain.records.paging import Page
-from domain.records.reply_states import ReplyStatus
+from domain.records.replies import reply as reply_records
+from domain.records.replies.states import ReplyStatus
 from domain.records.search import parse_search
 from domain.use_cases.conversations import reading
 from domain.use_cases.files import passages, uses
@@ -27,7 +27,7 @@ from schema.context import Context, Info
 from schema.describing import argument, from_record, resolved
 from schema.files import File, Passage
 from schema.messages import ContextItem, Message, SearchMatch
-from schema.parts import HTML_DESCRIPTION, Part, present_parts
+from schema.replies.parts import HTML_DESCRIPTION, Part, present_parts
 
 SEARCH_DESCRIPTION = (
     "Keeps conversations whose title, or any one message, contains every word. Words in double quotes are "

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from domain.ports import Transaction
-from domain.records.context import ContextItem
 from domain.records.files import File
 from domain.records.history import (
     AnswerVersion,
@@ -17,7 +16,8 @@ from domain.records.history import (
     Span,
 )
 from domain.records.paging import Page, PageRequest, TimeKey
-from domain.records.replies import Reply
+from domain.records.replies.context import ContextItem
+from domain.records.replies.reply import Reply
 from domain.records.search import Terms
 from domain.use_cases.conversations import reading
 from domain.use_cases.conversations.answers import versions_of

@@ -7,8 +7,8 @@ from typing import cast
 import strawberry
 from strawberry import ID, field
 
-from domain.records import replies as records
 from domain.records.errors import JazzError
+from domain.records.replies import reply as records
 from schema.arguments import naming_arguments
 from schema.common import UserError
 from schema.context import Context

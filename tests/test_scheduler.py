@@ -8,7 +8,7 @@ import pytest
 
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode
-from jazz.scheduler import MAX_BACKLOG_SECONDS, MAX_WAITING, Scheduler
+from jazz.runtime.scheduler import MAX_BACKLOG_SECONDS, MAX_WAITING, Scheduler
 from tests.support.client import TIMEOUT_SECONDS
 
 ADA, BOB, GRACE = Caller("acme", "ada"), Caller("acme", "bob"), Caller("globex", "grace")

@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Protocol
 
-from domain.records.context import ContextItem, QuestionContext
 from domain.records.governance import FeedbackTotal
 from domain.records.history import (
     AnswerDetails,
@@ -18,6 +17,7 @@ from domain.records.history import (
     Span,
 )
 from domain.records.paging import PageRequest, TimeKey
+from domain.records.replies.context import ContextItem, QuestionContext
 
 # A listed conversation, and where a search hit it: a message's position, or None for the title.
 Listed = tuple[Conversation, int | None]

@@ -6,7 +6,7 @@ from decimal import Decimal
 from enum import Enum, auto
 from typing import Literal, Protocol
 
-from domain.records.parts import ReasoningBlock
+from domain.records.replies.parts import ReasoningBlock
 
 
 @dataclass(frozen=True, slots=True)

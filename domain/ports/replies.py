@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from domain.records.paging import PageRequest, TimeKey
-from domain.records.replies import Lease, Reply, Reservation
-from domain.records.reply_states import ReplyStatus, Trigger
+from domain.records.replies.reply import Lease, Reply, Reservation
+from domain.records.replies.states import ReplyStatus, Trigger
 
 
 class Replies(Protocol):

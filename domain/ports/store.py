@@ -10,8 +10,8 @@ from domain.ports.history import Answers, Contexts, Conversations, Messages, Pro
 from domain.ports.replies import IdempotencyKeys, Leases, Replies, Reservations
 from domain.records.callers import Caller
 from domain.records.errors import Unavailable
-from domain.records.progress import ProgressChunk
-from domain.records.replies import Bookmark, Checkpoint, CheckpointResult, Reply
+from domain.records.replies.progress import ProgressChunk
+from domain.records.replies.reply import Bookmark, Checkpoint, CheckpointResult, Reply
 from domain.records.signals import Signal
 
 Arguments = ParamSpec("Arguments")

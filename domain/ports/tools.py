@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from domain.records.callers import Caller
-from domain.records.tools import Tool, ToolResult
+from domain.records.replies.tools import Tool, ToolResult
 
 
 class ToolFailure(Exception):

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from domain.records.files import NO_SOURCES, Citation, Sources
-from domain.records.parts import Part, text_of
+from domain.records.replies.parts import Part, text_of
 
 
 def later_than(previous: datetime, now: datetime) -> datetime:

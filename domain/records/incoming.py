@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from domain.records.context import ContextItem
 from domain.records.files import Citation
 from domain.records.history import Rating, Role, Scope
-from domain.records.parts import Part
+from domain.records.replies.context import ContextItem
+from domain.records.replies.parts import Part
 
 JAZZ_ORIGIN = "jazz:"
 # A message is stored in one transaction, during which other writers may have to wait.

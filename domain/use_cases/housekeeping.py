@@ -14,8 +14,9 @@ from domain.use_cases.conversations import soft_delete
 from domain.use_cases.files import deleting
 from domain.use_cases.governance import removal
 from domain.use_cases.idempotency import KEY_LIFETIME
-from domain.use_cases.replies import steps, waiting
 from domain.use_cases.replies.dependencies import Dependencies
+from domain.use_cases.replies.generating import steps
+from domain.use_cases.replies.tools import waiting
 
 logger = logging.getLogger("jazz.housekeeping")
 

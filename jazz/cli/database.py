@@ -29,7 +29,7 @@ def backup(
     if not settings.uses_sqlite:
         fail("JAZZ_DATABASE_URL names PostgreSQL, which has its own tool for backups: pg_dump.")
     database = existing_sqlite_file(settings)
-    from jazz.storage.server_lock import LOCK_SUFFIX
+    from jazz.storage.databases.server_lock import LOCK_SUFFIX
 
     if file.resolve() in (Path(f"{database}{suffix}") for suffix in ("", "-wal", "-shm", LOCK_SUFFIX)):
         fail(f"{file} is the database itself. Choose another file.")

@@ -18,7 +18,7 @@ from jazz.cli.common import warn
 from jazz.cli.workers import DrainBarrier
 from jazz.gateway.library import load_litellm
 from jazz.observability.logs import configure_logging
-from jazz.process import configure_process, freeze_heap_after
+from jazz.runtime.process import configure_process, freeze_heap_after
 from jazz.settings import Settings
 from jazz.storage import StorageError
 

@@ -17,7 +17,7 @@ from typing import Annotated
 import typer
 
 from jazz.cli.common import fail, read_settings
-from jazz.sample_host.serving import SampleToolServer
+from jazz.demo.sample_host.serving import SampleToolServer
 from jazz.setting_types import sqlite_url
 from jazz.settings import Settings
 
@@ -114,7 +114,7 @@ def _run(
     from jazz.observability import Observability
     from jazz.observability.logs import configure_logging
     from jazz.observability.metrics import SHARED_FOLDER_VARIABLE
-    from jazz.storage.server_lock import server_lock
+    from jazz.storage.databases.server_lock import server_lock
     from jazz.web import UVICORN_OPTIONS
 
     def config(workers_lock: Path | None) -> uvicorn.Config:

@@ -36,8 +36,8 @@ def token(
         return
     if workspace is None or person is None:
         context.fail(f"Missing option '--{'person' if workspace else 'workspace'}'.")
-    from jazz.web.auth import issue_token
-    from jazz.web.claims import serves
+    from jazz.web.sign_in.auth import issue_token
+    from jazz.web.sign_in.claims import serves
 
     settings = read_settings()
     if not settings.jwt_secret:
@@ -55,8 +55,8 @@ def token(
 @app.command()
 def check() -> None:
     """Read a token on standard input, and print who Jazz takes it for, or why it is refused."""
-    from jazz.web.auth import TokenSignIn
-    from jazz.web.claims import TokenRefused
+    from jazz.web.sign_in.auth import TokenSignIn
+    from jazz.web.sign_in.claims import TokenRefused
 
     settings = read_settings()
     if not (settings.jwt_secret or settings.jwks_url):

@@ -9,7 +9,7 @@ import typer
 
 from domain.ports.tools import ToolFailure
 from domain.records.callers import Caller, Permission
-from domain.records.tools import Tool
+from domain.records.replies.tools import Tool
 from jazz.cli.common import fail, read_settings
 from jazz.terminal import printable
 
@@ -66,7 +66,7 @@ async def _report(configs: "dict[str, ServerConfig]", callers: dict[str, Caller]
 async def _ask(
     servers: "McpServers", server: str, config: "ServerConfig", caller: Caller
 ) -> tuple[bool, list[str]]:
-    from domain.use_cases.replies.toolbox import MAX_TOOLS
+    from domain.use_cases.replies.tools.toolbox import MAX_TOOLS
     from jazz.tools.servers import LISTING_SECONDS
 
     if not config.allows_workspace(caller.workspace_id):

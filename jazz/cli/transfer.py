@@ -125,7 +125,7 @@ def export(
 
 def _caller(workspace: str, person: str, demo: bool) -> Caller:
     """The demo shows one person's history, so an import for anyone else would never be seen."""
-    from jazz.demo import DEMO_CALLER as OWNER
+    from jazz.demo.samples import DEMO_CALLER as OWNER
 
     if demo and (workspace, person) != (OWNER.workspace_id, OWNER.person_id):
         fail(f"The demo has one person. Give --workspace {OWNER.workspace_id} --person {OWNER.person_id}.")

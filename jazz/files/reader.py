@@ -14,7 +14,7 @@ from domain.records.callers import Caller
 from domain.records.errors import ErrorCode, JazzError, restarting
 from domain.records.files import FileContents, Passage, TermIndex
 from jazz.files.document import TOO_DEMANDING
-from jazz.scheduler import Scheduler
+from jazz.runtime.scheduler import Scheduler
 
 _PROCESSES = 2
 _SECONDS_A_FILE = 120

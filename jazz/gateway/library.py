@@ -6,7 +6,7 @@ import sys
 from functools import cache
 from typing import Any
 
-from jazz.process import set_litellm_environment
+from jazz.runtime.process import set_litellm_environment
 
 # Each of these can quote a prompt, at any level.
 _LOGGERS = ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy", "openai")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from domain.ports.model import ModelCall, PromptCall, PromptTurn, ToolDefinition
-from domain.records.parts import ReasoningBlock
+from domain.records.replies.parts import ReasoningBlock
 
 Message = dict[str, Any]
 

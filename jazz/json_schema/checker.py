@@ -7,8 +7,8 @@ from cachetools import LRUCache
 
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode, JazzError
-from jazz.scheduler import Scheduler
-from jazz.worker_processes import WorkerEnded, WorkerProcesses
+from jazz.runtime.scheduler import Scheduler
+from jazz.runtime.worker_processes import WorkerEnded, WorkerProcesses
 
 _WORKERS = 2
 _REMEMBERED_SCHEMAS = 10_000

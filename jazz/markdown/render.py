@@ -15,16 +15,16 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
 
-from jazz.markdown.addresses import BareAddresses
-from jazz.markdown.backslashes import backslashes_plugin
-from jazz.markdown.blocks import blocks_plugin
-from jazz.markdown.direction import direction_plugin
-from jazz.markdown.emphasis import emphasis_plugin
 from jazz.markdown.highlight import highlight
 from jazz.markdown.mathml import typeset
-from jazz.markdown.maths import maths_plugin
-from jazz.markdown.references import references_plugin
-from jazz.markdown.tables import tables_plugin
+from jazz.markdown.syntax.addresses import BareAddresses
+from jazz.markdown.syntax.backslashes import backslashes_plugin
+from jazz.markdown.syntax.blocks import blocks_plugin
+from jazz.markdown.syntax.direction import direction_plugin
+from jazz.markdown.syntax.emphasis import emphasis_plugin
+from jazz.markdown.syntax.maths import maths_plugin
+from jazz.markdown.syntax.references import references_plugin
+from jazz.markdown.syntax.tables import tables_plugin
 
 # To a browser, // and /\ start another site's address. The parser has percent-encoded the backslash.
 _SAFE_ADDRESS = re.compile(r"https?://|mailto:|tel:|/(?!/|%5c|%[01])", re.IGNORECASE | re.ASCII)

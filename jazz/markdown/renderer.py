@@ -14,8 +14,8 @@ from domain.records.callers import Caller
 from domain.records.errors import ErrorCode, JazzError
 from jazz.markdown.growing import Cut, GrowingHtml
 from jazz.markdown.plain import is_prose, render_plain
-from jazz.scheduler import Scheduler
-from jazz.worker_processes import WorkerEnded, WorkerProcesses
+from jazz.runtime.scheduler import Scheduler
+from jazz.runtime.worker_processes import WorkerEnded, WorkerProcesses
 
 MAX_MARKDOWN_LENGTH = 200_000
 _WORKERS = 2

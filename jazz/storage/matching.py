@@ -15,7 +15,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
 from domain.records.search import MARKUP, TYPOGRAPHIC, WHITE_SPACE, Phrase, Terms, quote_break
-from jazz.storage.database import Database
+from jazz.storage.databases.database import Database
 from jazz.storage.fragments import literal_parts
 from jazz.storage.scope import Condition
 

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Dialect
 
 from domain.ports.store import Damaged
-from domain.records.parts import PART_KINDS, Part, ToolCallStatus
-from domain.records.progress import ProgressChunk, ProgressEntry
+from domain.records.replies.parts import PART_KINDS, Part, ToolCallStatus
+from domain.records.replies.progress import ProgressChunk, ProgressEntry
 from jazz.storage.rows import values_of
 
 # JSON text has no line end of its own.

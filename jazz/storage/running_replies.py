@@ -7,12 +7,12 @@ from functools import cache
 import sqlalchemy as sa
 from sqlmodel import col, select, update
 
-from domain.records.progress import ProgressChunk
-from domain.records.replies import Bookmark, Checkpoint, CheckpointResult, Reply
-from domain.records.reply_states import ReplyState
+from domain.records.replies.progress import ProgressChunk
+from domain.records.replies.reply import Bookmark, Checkpoint, CheckpointResult, Reply
+from domain.records.replies.states import ReplyState
 from domain.records.signals import Signal
 from jazz.storage.columns import Time
-from jazz.storage.database import Database, RowShape
+from jazz.storage.databases.database import Database, RowShape
 from jazz.storage.parts_json import dump_chunk, load_chunks
 from jazz.storage.repositories.replies import chunks_past, load_reply
 from jazz.storage.rows import Statement, select_record, table_of

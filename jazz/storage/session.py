@@ -11,7 +11,7 @@ from sqlmodel import Session, insert, update
 from domain.records.callers import Caller
 from domain.records.ids import could_be_id
 from jazz.storage import fragments
-from jazz.storage.database import Database, WorkspaceLockNeeded
+from jazz.storage.databases.database import Database, WorkspaceLockNeeded
 from jazz.storage.rows import Row, Values, require_columns, table_of
 from jazz.storage.scope import PERSON, WORKSPACE, in_workspace
 from jazz.storage.tables import InWorkspace

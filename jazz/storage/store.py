@@ -11,12 +11,12 @@ from domain.ports.store import Arguments, Clock, Result, UseCase
 from domain.records.callers import Caller
 from domain.records.plans import Plan
 from domain.records.signals import SignalHub, condense
-from jazz.storage.database import Database, WorkspaceLockNeeded, cannot_use
+from jazz.storage.databases.database import Database, WorkspaceLockNeeded, cannot_use
+from jazz.storage.databases.pools import Pools, connections_needed
+from jazz.storage.databases.postgres import Postgres
+from jazz.storage.databases.sqlite import Sqlite
 from jazz.storage.errors import Cause, StorageError
 from jazz.storage.migrations import migrate, require_current
-from jazz.storage.pools import Pools, connections_needed
-from jazz.storage.postgres import Postgres
-from jazz.storage.sqlite import Sqlite
 from jazz.storage.tables import ChoreRow
 from jazz.storage.transaction import SqlTransaction
 from jazz.storage.upkeep import SqlUpkeep

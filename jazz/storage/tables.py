@@ -10,15 +10,15 @@ from typing import Any
 import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
-from domain.records.context import ContextItem
 from domain.records.files import NO_SOURCES, Citation, Rendition, Sources
 from domain.records.governance import AuditAction, ModelRequestStatus
 from domain.records.history import Rating, Role, ScopeKind
-from domain.records.options import NO_OPTIONS, ReplyOptions
-from domain.records.parts import Part
 from domain.records.plans import PlanOverrides
-from domain.records.replies import Evidence, ProviderState
-from domain.records.reply_states import ReplyState
+from domain.records.replies.context import ContextItem
+from domain.records.replies.options import NO_OPTIONS, ReplyOptions
+from domain.records.replies.parts import Part
+from domain.records.replies.reply import Evidence, ProviderState
+from domain.records.replies.states import ReplyState
 from jazz.storage.columns import KEY, Dollars, Json, Time, one_of
 from jazz.storage.parts_json import Parts
 

@@ -8,7 +8,7 @@ from domain.ports import Clock
 from domain.records.callers import Caller
 from domain.records.plans import Plan
 from domain.records.signals import Signal
-from jazz.storage.database import Database
+from jazz.storage.databases.database import Database
 from jazz.storage.repositories.contents import SqlContents, SqlRecallIndex
 from jazz.storage.repositories.conversations import SqlConversations
 from jazz.storage.repositories.files import SqlFiles

@@ -11,13 +11,13 @@ from sqlmodel import col, delete, select
 
 from domain.ports import Clock
 from domain.records.callers import NOBODY, Caller
-from domain.records.progress import ProgressChunk
-from domain.records.replies import Bookmark, Checkpoint, CheckpointResult, Reply
-from domain.records.reply_states import ReplyState
+from domain.records.replies.progress import ProgressChunk
+from domain.records.replies.reply import Bookmark, Checkpoint, CheckpointResult, Reply
+from domain.records.replies.states import ReplyState
 from domain.records.signals import ReplyGrew, ReplyWatched
 from jazz.storage.columns import Time
-from jazz.storage.database import Database
-from jazz.storage.pools import Pools
+from jazz.storage.databases.database import Database
+from jazz.storage.databases.pools import Pools
 from jazz.storage.rows import table_of
 from jazz.storage.running_replies import read_past_bookmarks, signal_each, write_checkpoints
 from jazz.storage.scope import WORKSPACE, in_workspace

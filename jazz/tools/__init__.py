@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from domain.ports.tools import SchemaChecker, ToolFailure, ToolServers
 from domain.records.callers import Caller
-from domain.records.tools import Tool, ToolResult
+from domain.records.replies.tools import Tool, ToolResult
 from jazz.json_schema.checker import BoundedChecker
 from jazz.settings import Settings
 from jazz.tools.config import ServerConfig, read_servers

@@ -10,7 +10,7 @@ from mcp import MCPError, types
 from mcp.shared.exceptions import ConnectionClosedError
 
 from domain.ports.tools import ToolFailure
-from domain.records.tools import Tool, ToolResult
+from domain.records.replies.tools import Tool, ToolResult
 from jazz.tools.config import ServerConfig
 from jazz.tools.transport import BadResponse
 

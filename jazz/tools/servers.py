@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from domain.ports.tools import ToolFailure
 from domain.records.callers import Caller
-from domain.records.tools import Tool, ToolResult
+from domain.records.replies.tools import Tool, ToolResult
 from jazz.tools.config import ServerConfig
 from jazz.tools.session import Session
 from jazz.tools.transport import ServerTransport, SessionLost

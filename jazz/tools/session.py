@@ -13,7 +13,7 @@ from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 
 from domain.ports.tools import ToolFailure
-from domain.records.tools import Tool, ToolResult
+from domain.records.replies.tools import Tool, ToolResult
 from jazz.tools.config import ServerConfig
 from jazz.tools.results import failure_of, is_the_servers_answer, result_of, tool_of
 from jazz.tools.transport import SessionLost

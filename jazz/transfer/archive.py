@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import PureWindowsPath
 from typing import IO
 
+from jazz.transfer.formats.native import FILE_LIST
 from jazz.transfer.limits import Limits, damaged_file, too_large, wrong_file
-from jazz.transfer.native import FILE_LIST
 
 # Takes "conversations-003.json" and "conversations (1).json", but not "shared_conversations.json" or the
 # "._conversations.json" that macOS adds.

@@ -19,7 +19,7 @@ from domain.use_cases.files.uploads import pieces_of
 from domain.use_cases.transfer import exporting
 from domain.use_cases.transfer.damage import Losses
 from domain.use_cases.transfer.exporting import ProjectWithFiles, Section
-from jazz.transfer import native, transcript
+from jazz.transfer.formats import native, transcript
 
 LOSS_LIST = "INCOMPLETE.txt"
 _CHUNK_BYTES = 1024 * 1024

@@ -17,8 +17,8 @@ from domain.use_cases.transfer import fitting
 from domain.use_cases.transfer.files import already_here
 from domain.use_cases.transfer.report import Report
 from jazz.transfer.archive import Document, exported_files
+from jazz.transfer.formats.native import FILE_LIST, ListedFile
 from jazz.transfer.limits import Limits
-from jazz.transfer.native import FILE_LIST, ListedFile
 
 _LIST = TypeAdapter(list[ListedFile])
 

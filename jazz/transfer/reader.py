@@ -8,11 +8,11 @@ from typing import IO, Any
 from domain.records.errors import ErrorCode, JazzError
 from domain.records.incoming import IncomingConversation, IncomingFork, IncomingProject, Skip, Skipped
 from domain.use_cases.transfer import fitting
-from jazz.transfer import chatgpt, claude, native
 from jazz.transfer.archive import Document, find_documents
+from jazz.transfer.formats import chatgpt, claude, native
+from jazz.transfer.formats.loose import as_object, as_objects, as_text
 from jazz.transfer.json_stream import JsonStream, parse
 from jazz.transfer.limits import Limits, wrong_file
-from jazz.transfer.loose import as_object, as_objects, as_text
 
 # A string is the reason why an entry was skipped.
 Entry = IncomingConversation | IncomingProject | IncomingFork | str

@@ -18,7 +18,7 @@ UVICORN_OPTIONS: dict[str, Any] = {
 
 
 def __getattr__(name: str) -> object:
-    # Lazy, so that `jazz token` can import jazz.web.auth without building the schema.
+    # Lazy, so that `jazz token` can import jazz.web.sign_in.auth without building the schema.
     if name == "create_web_app":
         from jazz.web.app import create_web_app
 

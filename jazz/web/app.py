@@ -16,20 +16,20 @@ from starlette.types import Lifespan
 from domain.records.callers import Caller
 from domain.records.errors import Unavailable
 from domain.use_cases.services import Services
-from jazz.demo import DEMO_CALLER
+from jazz.demo.samples import DEMO_CALLER
 from jazz.observability import Observability
 from jazz.settings import Settings
 from jazz.web.ag_ui import ag_ui_route
-from jazz.web.auth import NoSignIn, SignIn, TokenSignIn
 from jazz.web.console import console_routes
-from jazz.web.documents import DocumentCache
 from jazz.web.files import file_routes
 from jazz.web.graphiql import graphiql_page
+from jazz.web.graphql.documents import DocumentCache
+from jazz.web.graphql.operations import served_schema
+from jazz.web.graphql.view import GraphQLView
 from jazz.web.middleware import DemoGuard, ErrorBoundary
-from jazz.web.operations import served_schema
+from jazz.web.sign_in.auth import NoSignIn, SignIn, TokenSignIn
 from jazz.web.subscriptions import OpenStreams
 from jazz.web.transfer import transfer_routes
-from jazz.web.view import GraphQLView
 from jazz.web.wire import json_response
 from resolvers import Extension, SchemaBuilder, build_schema
 from resolvers.subgraph import build_subgraph

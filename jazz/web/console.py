@@ -9,10 +9,10 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-from jazz.sample_host import records
+from jazz.demo.sample_host import records
 
 _FILES = Path(__file__).parent.parent / "console"
-_SAMPLE_HOST = _FILES.parent / "console_demo"
+_SAMPLE_HOST = _FILES.parent / "demo" / "sample_host" / "page"
 
 _HEADERS = {
     "Content-Security-Policy": (

@@ -15,9 +15,9 @@ from domain.use_cases.files.uploads import pieces_of, valid_name
 from domain.use_cases.services import Services
 from jazz.transfer.exporter import Download
 from jazz.transfer.limits import Limits
-from jazz.web.auth import Authenticate
 from jazz.web.bodies import Attachment, Spool, busy
 from jazz.web.errors import malformed
+from jazz.web.sign_in.auth import Authenticate
 
 _UPLOADS_A_PERSON = 20
 # A browser could run a page or a script of its own type, even from a blob.

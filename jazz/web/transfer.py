@@ -15,9 +15,9 @@ from domain.use_cases.transfer.report import Report
 from jazz.transfer.exporter import export_conversation, export_history
 from jazz.transfer.importer import import_history
 from jazz.transfer.limits import Limits, too_large, wrong_file
-from jazz.web.auth import Authenticate
 from jazz.web.bodies import Attachment, Spool, busy
 from jazz.web.errors import HttpError, malformed
+from jazz.web.sign_in.auth import Authenticate
 
 
 def transfer_routes(authenticate: Authenticate, limits: Limits | None = None) -> list[Route]:

@@ -12,8 +12,8 @@ import sqlalchemy as sa
 from domain.records.callers import Caller
 from domain.records.errors import Unavailable
 from domain.records.history import Span
-from jazz.scheduler import MAX_WAITING
-from jazz.storage.pools import Pools
+from jazz.runtime.scheduler import MAX_WAITING
+from jazz.storage.databases.pools import Pools
 from tests.api.governance.actions import (
     attempt,
     conversation,

@@ -51,5 +51,5 @@ def test_the_console_is_served_with_a_strict_policy_and_is_revalidated(server):
 
 
 def test_the_sample_host_is_served_in_the_demo_only(server):
-    for path in ["host.html", "host.js", "%2e%2e/console_demo/host.html"]:
+    for path in ["host.html", "host.js", "%2e%2e/demo/sample_host/page/host.html"]:
         assert server.http.get(f"/console/{path}").status_code == 404

@@ -23,7 +23,7 @@ main()
 """
 SIGNAL_AT_THE_LAST_STEP = """
 import signal
-from jazz.sample_host.serving import SampleToolServer as Tools
+from jazz.demo.sample_host.serving import SampleToolServer as Tools
 Tools.close = lambda tools, close=Tools.close: (signal.raise_signal({number}), close(tools))
 """
 

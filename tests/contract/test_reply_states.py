@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from domain.records.reply_states import TRANSITIONS
+from domain.records.replies.states import TRANSITIONS
 
 PAGE = Path(__file__).parents[2] / "docs" / "architecture.md"
 

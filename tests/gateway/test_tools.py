@@ -14,7 +14,7 @@ from domain.ports.model import (
     ToolCallDelta,
     ToolDefinition,
 )
-from domain.records.parts import ReasoningBlock
+from domain.records.replies.parts import ReasoningBlock
 from jazz.gateway import create_gateway
 from jazz.settings import Settings
 from tests.support.provider import Call, Script

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from jazz.storage.database import SearchEntry
+from jazz.storage.databases.database import SearchEntry
 from jazz.storage.fragments import owner_tag
 from tests.storage.record_release import RELEASED, WORKSPACE
 from tests.storage.test_migrations import SEARCH, open_database

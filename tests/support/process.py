@@ -18,7 +18,7 @@ import httpx
 
 from domain.records.callers import Permission
 from jazz.settings import PREFIX, Settings, variable_name
-from jazz.web.auth import issue_token
+from jazz.web.sign_in.auth import issue_token
 from tests.support.forks import Fork
 from tests.support.postgres import free_port
 

@@ -16,7 +16,7 @@ import uvicorn
 from domain.records.callers import Permission
 from jazz.settings import Settings
 from jazz.web import UVICORN_OPTIONS
-from jazz.web.auth import issue_token
+from jazz.web.sign_in.auth import issue_token
 from tests.support.client import TIMEOUT_SECONDS, Client, Closing
 
 JWT_SECRET = "a secret that only the tests use, long enough for any HMAC algorithm"

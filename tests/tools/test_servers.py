@@ -8,7 +8,7 @@ import pytest
 
 from domain.ports.tools import ToolFailure
 from domain.records.callers import Caller
-from domain.records.tools import ToolResult
+from domain.records.replies.tools import ToolResult
 from jazz.settings import Settings
 from jazz.tools import create_tool_servers
 from jazz.tools.transport import MAX_RESPONSE_BYTES

@@ -5,7 +5,7 @@ import jwt
 import pytest
 from websockets import ConnectionClosed
 
-from jazz.web.jwks import SECONDS_BETWEEN_FETCHES
+from jazz.web.sign_in.jwks import SECONDS_BETWEEN_FETCHES
 from tests.support.server import JWT_SECRET, eventually
 from tests.web.issuer import CLAIMS, Key
 

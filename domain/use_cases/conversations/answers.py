@@ -8,7 +8,7 @@ from domain.ports import Transaction
 from domain.records.errors import ErrorCode, FieldPath, JazzError, invalid
 from domain.records.history import AnswerDetails, AnswerVersion, Conversation, Message, Rating, Role
 from domain.records.inputs import MAX_COMMENT_LENGTH, OMITTED, Omitted
-from domain.records.parts import TextPart, may_have_written
+from domain.records.replies.parts import TextPart, may_have_written
 from domain.records.signals import Change, ChangeKind
 from domain.records.text import trimmed_or_none
 from domain.use_cases.access import MESSAGE_FIELD, own_message

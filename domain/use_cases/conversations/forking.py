@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from domain.ports import Transaction
-from domain.records.context import ContextItem, QuestionContext
 from domain.records.errors import ErrorCode, JazzError, not_found
 from domain.records.files import Attachment, Citation, File
 from domain.records.history import AnswerVersion, Conversation, Message, Role, Span
 from domain.records.ids import IdKind, new_id
 from domain.records.inputs import MAX_TITLE_LENGTH
-from domain.records.parts import Part, TextPart, length_of
+from domain.records.replies.context import ContextItem, QuestionContext
+from domain.records.replies.parts import Part, TextPart, length_of
 from domain.records.text import trimmed_or_none
 from domain.use_cases.access import MESSAGE_FIELD, available_project, own_conversation, visible_message
 from domain.use_cases.conversations import answers, writing

@@ -9,7 +9,7 @@ from domain.records.callers import Permission
 from domain.records.errors import invalid
 from domain.records.governance import AuditAction, WorkspaceSettings
 from domain.records.inputs import OMITTED, Omitted, valid_instructions
-from domain.records.reply_states import Trigger
+from domain.records.replies.states import Trigger
 from domain.records.signals import ReplyMustStop
 from domain.records.text import trimmed_or_none
 from domain.use_cases import audit

@@ -6,8 +6,8 @@ from math import ceil
 from domain.ports.model import FailureKind, ModelFailure
 from domain.records.errors import ErrorCode, FieldPath, JazzError
 from domain.records.history import Scope, ScopeKind
-from domain.records.replies import Reply
-from domain.records.reply_states import ReplyState
+from domain.records.replies.reply import Reply
+from domain.records.replies.states import ReplyState
 
 
 def scoped(scope: Scope, field: FieldPath | None = None) -> JazzError:

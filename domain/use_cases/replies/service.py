@@ -9,19 +9,20 @@ from domain.ports.model import ModelProfile
 from domain.records.callers import Caller
 from domain.records.errors import not_found
 from domain.records.paging import Cursors, Page, time_and_id
-from domain.records.replies import Reply
-from domain.records.reply_states import ReplyStatus
+from domain.records.replies.reply import Reply
+from domain.records.replies.states import ReplyStatus
+from domain.records.replies.tools import Tool
 from domain.records.signals import SignalHub
-from domain.records.tools import Tool
-from domain.use_cases.replies import steps, verdicts
-from domain.use_cases.replies.admission import Request
+from domain.use_cases.replies.admitting.admission import Request
 from domain.use_cases.replies.dependencies import Dependencies
-from domain.use_cases.replies.feeds import Feeds
-from domain.use_cases.replies.preparation import choices_in, servers_tools
-from domain.use_cases.replies.runner import Runner
-from domain.use_cases.replies.toolbox import MAX_TOOLS
-from domain.use_cases.replies.verdicts import Answered, Effect, Verdict
-from domain.use_cases.replies.watchers import Event, Watcher
+from domain.use_cases.replies.generating import steps
+from domain.use_cases.replies.generating.runner import Runner
+from domain.use_cases.replies.prompting.preparation import choices_in, servers_tools
+from domain.use_cases.replies.tools import verdicts
+from domain.use_cases.replies.tools.toolbox import MAX_TOOLS
+from domain.use_cases.replies.tools.verdicts import Answered, Effect, Verdict
+from domain.use_cases.replies.watching.feeds import Feeds
+from domain.use_cases.replies.watching.watchers import Event, Watcher
 
 _CURSORS = Cursors("reply", time_and_id)
 

@@ -10,12 +10,12 @@ from datetime import datetime
 from domain.ports import Store, Transaction
 from domain.ports.store import Damaged, Unwritable
 from domain.records.callers import OPERATOR, Caller
-from domain.records.context import ContextItem
 from domain.records.errors import not_found
 from domain.records.files import File
 from domain.records.governance import AuditAction
 from domain.records.history import AnswerVersion, Conversation, Message, Project, Role, Span
 from domain.records.paging import MAX_PAGE_SIZE, PageRequest
+from domain.records.replies.context import ContextItem
 from domain.use_cases import audit
 from domain.use_cases.conversations.answers import all_versions
 from domain.use_cases.files.passages import Found, cited

@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from domain.ports import Transaction
 from domain.records import inputs
-from domain.records.context import QuestionContext, valid_context
 from domain.records.errors import JazzError
 from domain.records.files import Attachment
 from domain.records.history import AnswerVersion, Conversation, Message, Project, Role, Scope
@@ -23,7 +22,8 @@ from domain.records.incoming import (
     Skip,
     Skipped,
 )
-from domain.records.parts import Part, TextPart, ToolCall, text_of
+from domain.records.replies.context import QuestionContext, valid_context
+from domain.records.replies.parts import Part, TextPart, ToolCall, text_of
 from domain.records.text import cut, repair
 from domain.use_cases.conversations import writing
 from domain.use_cases.conversations.answers import MAX_VERSIONS

@@ -15,7 +15,7 @@ from domain.records.incoming import (
     IncomingVersion,
     Skip,
 )
-from domain.records.parts import length_of
+from domain.records.replies.parts import length_of
 from domain.records.signals import Change, ChangeKind
 from domain.use_cases.conversations import writing
 from domain.use_cases.files.uses import add_those_that_fit

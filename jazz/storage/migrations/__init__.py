@@ -7,7 +7,7 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from jazz.storage.database import Database
+from jazz.storage.databases.database import Database
 from jazz.storage.errors import StorageError
 
 

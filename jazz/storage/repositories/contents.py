@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlmodel import col, delete, func, select
 
 from domain.records.files import File, Passage, Query, Rendition
-from jazz.storage.database import Database, RowShape
+from jazz.storage.databases.database import Database, RowShape
 from jazz.storage.rows import Statement, by_name, select_record, values_of
 from jazz.storage.scope import in_workspace
 from jazz.storage.session import CallerSession

@@ -10,7 +10,7 @@ from sqlmodel import col
 from domain.ports.history import Listed
 from domain.records.history import Conversation, ConversationFilter, ConversationOrder, Scope
 from jazz.storage import fragments, matching
-from jazz.storage.database import TITLE_POSITION, Database
+from jazz.storage.databases.database import TITLE_POSITION, Database
 from jazz.storage.keyset import NewestFirst
 from jazz.storage.rows import Row, by_name, table_of, values_of
 from jazz.storage.scope import Condition, in_workspace, owned, unindexed, visible_conversation

@@ -16,7 +16,7 @@ from domain.records.ids import could_be_id
 from domain.records.paging import PageRequest, TimeKey
 from domain.records.search import Terms
 from jazz.storage import matching
-from jazz.storage.database import TITLE_POSITION, Database, SearchEntry
+from jazz.storage.databases.database import TITLE_POSITION, Database, SearchEntry
 from jazz.storage.keyset import NewestFirst
 from jazz.storage.repositories import conversation_rows as rows
 from jazz.storage.repositories.search import Search, hit_position

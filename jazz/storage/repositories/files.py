@@ -10,7 +10,7 @@ from sqlmodel import col, delete, func, select, update
 from domain.records.callers import NOBODY
 from domain.records.files import Attachment, File
 from domain.records.paging import PageRequest, TimeKey
-from jazz.storage.database import Database, RowShape
+from jazz.storage.databases.database import Database, RowShape
 from jazz.storage.keyset import NewestFirst
 from jazz.storage.rows import Row, Statement, by_name, select_record, values_of
 from jazz.storage.scope import (

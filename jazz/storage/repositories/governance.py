@@ -27,7 +27,7 @@ from domain.records.governance import (
 from domain.records.paging import PageRequest, TimeKey
 from domain.records.plans import Plan
 from jazz.storage.columns import KEY
-from jazz.storage.database import Database
+from jazz.storage.databases.database import Database
 from jazz.storage.keyset import NewestFirst, least_of
 from jazz.storage.rows import select_record, table_of, values_of
 from jazz.storage.scope import PERSON, Condition, in_workspace, owned

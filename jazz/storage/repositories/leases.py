@@ -5,7 +5,7 @@ from collections.abc import Collection
 import sqlalchemy as sa
 from sqlmodel import col, delete, select, update
 
-from domain.records.replies import Lease, Reservation
+from domain.records.replies.reply import Lease, Reservation
 from jazz.storage.rows import select_record, values_of
 from jazz.storage.scope import in_workspace, owned
 from jazz.storage.session import CallerSession, possible_ids

@@ -6,11 +6,11 @@ from functools import cache
 import sqlalchemy as sa
 from sqlmodel import col, select
 
-from domain.records.context import ContextItem, QuestionContext
 from domain.records.governance import FeedbackTotal
 from domain.records.history import AnswerDetails, AnswerVersion, Rating
-from domain.records.parts import calls_in, for_colleagues
-from jazz.storage.database import Database, RowShape
+from domain.records.replies.context import ContextItem, QuestionContext
+from domain.records.replies.parts import calls_in, for_colleagues
+from jazz.storage.databases.database import Database, RowShape
 from jazz.storage.rows import Row, Statement, select_record, values_of
 from jazz.storage.scope import (
     Condition,

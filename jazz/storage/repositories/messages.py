@@ -10,7 +10,7 @@ from sqlmodel import col, delete
 from domain.records.folding import fold
 from domain.records.history import Message, Span
 from jazz.storage import fragments
-from jazz.storage.database import Database, RowShape, SearchEntry
+from jazz.storage.databases.database import Database, RowShape, SearchEntry
 from jazz.storage.rows import Statement, Values, by_name, select_record, values_of
 from jazz.storage.scope import (
     conversation_is,

@@ -9,9 +9,9 @@ from sqlmodel import col, delete, select, update
 from domain.ports.replies import KeyUse
 from domain.records.errors import ErrorCode, JazzError
 from domain.records.paging import PageRequest, TimeKey
-from domain.records.progress import Progress, ProgressChunk
-from domain.records.replies import Reply
-from domain.records.reply_states import TRANSITIONS, ReplyState, ReplyStatus, Trigger
+from domain.records.replies.progress import Progress, ProgressChunk
+from domain.records.replies.reply import Reply
+from domain.records.replies.states import TRANSITIONS, ReplyState, ReplyStatus, Trigger
 from jazz.storage.keyset import NewestFirst
 from jazz.storage.parts_json import CHUNK_SEPARATOR, dump_chunk, load_chunks
 from jazz.storage.rows import Row, Statement, select_record, values_of

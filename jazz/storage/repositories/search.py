@@ -17,7 +17,7 @@ from domain.records.history import ConversationFilter
 from domain.records.paging import PageRequest, TimeKey
 from domain.records.search import Terms
 from jazz.storage import fragments, matching
-from jazz.storage.database import TITLE_POSITION, Database
+from jazz.storage.databases.database import TITLE_POSITION, Database
 from jazz.storage.keyset import NewestFirst
 from jazz.storage.repositories import conversation_rows as rows
 from jazz.storage.rows import Row, Statement, select_record

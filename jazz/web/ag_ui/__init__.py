@@ -14,11 +14,11 @@ from domain.records.errors import restarting
 from jazz.web.ag_ui.events import error_event
 from jazz.web.ag_ui.inputs import read_input
 from jazz.web.ag_ui.runs import Run
-from jazz.web.auth import SignIn
 from jazz.web.errors import Unauthenticated
+from jazz.web.graphql.request import RequestReader
+from jazz.web.graphql.sse import HEARTBEAT, EventFormat, EventStreamResponse
 from jazz.web.limits import HEARTBEAT_SECONDS
-from jazz.web.request import RequestReader
-from jazz.web.sse import HEARTBEAT, EventFormat, EventStreamResponse
+from jazz.web.sign_in.auth import SignIn
 from jazz.web.subscriptions import OpenStreams
 
 _ENCODER = EventEncoder()

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 
 from ag_ui import core
 
-from domain.records.parts import Part, ReasoningPart, TextPart, ToolCall, ToolCallStatus, calls_in
-from domain.records.replies import Reply
-from domain.records.reply_states import ReplyStatus
-from domain.use_cases.replies.watchers import PartEvent
+from domain.records.replies.parts import Part, ReasoningPart, TextPart, ToolCall, ToolCallStatus, calls_in
+from domain.records.replies.reply import Reply
+from domain.records.replies.states import ReplyStatus
+from domain.use_cases.replies.watching.watchers import PartEvent
 from jazz.web.ag_ui.inputs import DECISION_SCHEMA
 from jazz.web.errors import present
 

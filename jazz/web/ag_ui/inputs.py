@@ -8,14 +8,14 @@ from ag_ui import core
 from pydantic import BaseModel, ConfigDict, StrictBool, ValidationError
 from pydantic.alias_generators import to_camel
 
-from domain.records.context import ContextItem
 from domain.records.errors import invalid
-from domain.records.options import ReplyOptions, client_tool
+from domain.records.replies.context import ContextItem
+from domain.records.replies.options import ReplyOptions, client_tool
+from domain.records.replies.tools import Tool, ToolResult
 from domain.records.text import not_blank
-from domain.records.tools import Tool, ToolResult
 from domain.use_cases.idempotency import MAX_KEY_LENGTH
-from domain.use_cases.replies.admission import Question
-from domain.use_cases.replies.verdicts import Approval, Denial
+from domain.use_cases.replies.admitting.admission import Question
+from domain.use_cases.replies.tools.verdicts import Approval, Denial
 
 Shape = TypeVar("Shape", bound=BaseModel)
 

@@ -11,11 +11,11 @@ from domain.records.callers import Caller
 from domain.records.errors import JazzError, invalid, not_found
 from domain.records.history import Message, Role
 from domain.records.ids import IdKind
-from domain.records.parts import ToolCallStatus, calls_in
-from domain.records.replies import Reply
-from domain.use_cases.replies import threads
-from domain.use_cases.replies.admission import Question
-from domain.use_cases.replies.watchers import PartWatcher
+from domain.records.replies.parts import ToolCallStatus, calls_in
+from domain.records.replies.reply import Reply
+from domain.use_cases.replies.admitting import threads
+from domain.use_cases.replies.admitting.admission import Question
+from domain.use_cases.replies.watching.watchers import PartWatcher
 from domain.use_cases.services import Services
 from jazz.web.ag_ui.events import Translator, error_event, outcome_of
 from jazz.web.ag_ui.inputs import decisions_in, question_in, results_in

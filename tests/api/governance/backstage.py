@@ -6,11 +6,11 @@ import sqlalchemy as sa
 
 from domain.ports.model import ModelProfile
 from domain.records.callers import Caller, Permission
-from domain.records.parts import TextPart
-from domain.records.progress import Progress
-from domain.records.replies import Checkpoint
-from domain.use_cases.replies import admission
-from domain.use_cases.replies.calls import CallPlanner
+from domain.records.replies.parts import TextPart
+from domain.records.replies.progress import Progress
+from domain.records.replies.reply import Checkpoint
+from domain.use_cases.replies.admitting import admission
+from domain.use_cases.replies.generating.calls import CallPlanner
 from jazz.storage.tables import IdempotencyKeyRow
 from tests.api.governance.actions import FIRST_WORDS, LEASE_SECONDS, MODEL
 

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from jazz.storage.pools import connections_needed
-from jazz.storage.postgres import Postgres
+from jazz.storage.databases.pools import connections_needed
+from jazz.storage.databases.postgres import Postgres
 from tests.api.replies.asking import (
     APPEND,
     EMPTY_ANSWER,

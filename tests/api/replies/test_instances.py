@@ -10,7 +10,7 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
-from domain.use_cases.replies.checkpoints import HEARTBEAT_SECONDS
+from domain.use_cases.replies.generating.checkpoints import HEARTBEAT_SECONDS
 from tests.api.replies.asking import (
     CANCEL,
     CHANGES,

@@ -6,10 +6,10 @@ import sys
 from contextlib import ExitStack, aclosing
 
 from domain.records.callers import Caller
-from domain.records.replies import Reply
+from domain.records.replies.reply import Reply
 from domain.records.signals import MAX_PENDING_CHANGES, Change, ChangeKind, SignalHub
-from domain.use_cases.replies.feeds import Feed, Feeds
-from domain.use_cases.replies.generation import Generation
+from domain.use_cases.replies.generating.generation import Generation
+from domain.use_cases.replies.watching.feeds import Feed, Feeds
 from tests.api.replies.asking import CANCEL, CHANGES, RESYNC, WATCH, ask, create, start_halfway, stored
 from tests.support.server import eventually
 

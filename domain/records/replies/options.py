@@ -1,0 +1,59 @@
+"""What a client may pass with a question, besides its text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from zoneinfo import available_timezones
+
+from domain.records.errors import invalid
+from domain.records.files import MAX_FILES_A_QUESTION
+from domain.records.replies.context import ContextItem, valid_context
+from domain.records.replies.tools import Tool
+from domain.records.text import checked, not_blank
+
+MAX_CLIENT_TOOLS = 32
+MAX_TOOL_NAME_LENGTH = 128
+MAX_TOOL_DESCRIPTION_LENGTH = 4_000
+MAX_TOOL_PARAMETERS_LENGTH = 16_000
+
+_time_zones = cache(available_timezones)
+
+
+@dataclass(frozen=True, slots=True)
+class ReplyOptions:
+    context: tuple[ContextItem, ...] = ()
+    time_zone: str | None = None
+    model: str | None = None
+    # Those that the client runs.
+    tools: tuple[Tool, ...] = ()
+    can_approve: bool = False
+    file_ids: tuple[str, ...] = ()
+
+
+NO_OPTIONS = ReplyOptions()
+
+
+def client_tool(name: str, description: str, parameters: str, *, read_only: bool) -> Tool:
+    return Tool(None, name, name, description, parameters, read_only, needs_approval=not read_only)
+
+
+def valid_options(options: ReplyOptions) -> ReplyOptions:
+    """The model's name and the tools' schemas are checked where those are known."""
+    if options.time_zone is not None and options.time_zone not in _time_zones():
+        raise invalid("A time zone is an IANA name, such as Europe/Paris.", ["time_zone"])
+    _check_tools(options.tools)
+    if len(file_ids := tuple(dict.fromkeys(options.file_ids))) > MAX_FILES_A_QUESTION:
+        raise invalid(f"A question can have up to {MAX_FILES_A_QUESTION} files.", ["file_ids"])
+    return replace(options, context=valid_context(options.context), file_ids=file_ids)
+
+
+def _check_tools(tools: Sequence[Tool]) -> None:
+    if len(tools) > MAX_CLIENT_TOOLS:
+        raise invalid(f"A client can offer up to {MAX_CLIENT_TOOLS} tools.", ["tools"])
+    for index, tool in enumerate(tools):
+        field = ["tools", str(index)]
+        not_blank(tool.name, "A tool's name", MAX_TOOL_NAME_LENGTH, [*field, "name"])
+        checked(tool.description, "A description", MAX_TOOL_DESCRIPTION_LENGTH, [*field, "description"])
+        not_blank(tool.parameters, "A schema", MAX_TOOL_PARAMETERS_LENGTH, [*field, "parameters"])
+        if any(earlier.name == tool.name for earlier in tools[:index]):
+            raise invalid("Two tools have the same name.", [*field, "name"])

@@ -1,0 +1,139 @@
+"""The parts that an answer is made of."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import ClassVar
+
+from domain.records.replies.tools import MAX_RESULT_LENGTH, ToolResult
+from domain.records.text import repair
+
+TEXT_SEPARATOR = "\n\n"
+
+_CUT_NOTE = f"\n[The result was cut: it had over {MAX_RESULT_LENGTH:,} characters.]"
+
+
+@dataclass(frozen=True, slots=True)
+class TextPart:
+    kind: ClassVar[str] = "text"
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ReasoningPart:
+    """What the model thought before it answered. It is its owner's alone, and is never searched or resent."""
+
+    kind: ClassVar[str] = "reasoning"
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ReasoningBlock:
+    """Reasoning exactly as a provider sent it, to be given back. A redacted block has only its `data`."""
+
+    text: str = ""
+    signature: str = ""
+    data: str = ""
+
+
+class ToolCallStatus(StrEnum):
+    AWAITING_APPROVAL = "AWAITING_APPROVAL"
+    AWAITING_RESULT = "AWAITING_RESULT"
+    RUNNING = "RUNNING"
+    SUCCEEDED = "SUCCEEDED"
+    FAILED = "FAILED"
+    DENIED = "DENIED"
+    UNKNOWN = "UNKNOWN"
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    kind: ClassVar[str] = "tool_call"
+    id: str
+    # None for a tool that the client runs.
+    server: str | None
+    name: str
+    title: str
+    status: ToolCallStatus
+    # Which of the reply's steps made it, from 0.
+    step: int
+    # JSON text. None where a colleague reads the call, or forked it.
+    arguments: str | None = None
+    result: str | None = None
+    read_only: bool = True
+    # The owner's answer, where they were asked.
+    approved: bool | None = None
+    # Set, and committed, before a call that can write is sent. Cleared if it certainly did not arrive.
+    may_have_written: bool = False
+
+    @property
+    def awaits(self) -> bool:
+        return self.status in (ToolCallStatus.AWAITING_APPROVAL, ToolCallStatus.AWAITING_RESULT)
+
+    @property
+    def is_open(self) -> bool:
+        return self.awaits or self.status is ToolCallStatus.RUNNING
+
+    def repeats_a_lost_write(self, others: Iterable["ToolCall"]) -> bool:
+        return any(
+            other.status is ToolCallStatus.UNKNOWN
+            and (self.server, self.name) == (other.server, other.name)
+            and json.loads(self.arguments or "") == json.loads(other.arguments or "")
+            for other in others
+        )
+
+    def ended(self, status: ToolCallStatus, result: str) -> "ToolCall":
+        if len(result) > MAX_RESULT_LENGTH:
+            result = result[: MAX_RESULT_LENGTH - len(_CUT_NOTE)] + _CUT_NOTE
+        return replace(self, status=status, result=repair(result))
+
+    def completed(self, result: ToolResult) -> "ToolCall":
+        return self.ended(ToolCallStatus.FAILED if result.is_error else ToolCallStatus.SUCCEEDED, result.text)
+
+    def lost(self, cause: str) -> "ToolCall":
+        return self.ended(ToolCallStatus.UNKNOWN, f"{cause} It may or may not have run. Do not repeat it.")
+
+    def abandoned(self) -> "ToolCall":
+        """As it stands once its reply has ended."""
+        if not self.is_open:
+            return self
+        if self.status is ToolCallStatus.AWAITING_APPROVAL:
+            return self.ended(ToolCallStatus.DENIED, "It was not approved, and did not run.")
+        if self.may_have_written or self.status is ToolCallStatus.AWAITING_RESULT:
+            return self.lost("The reply ended before this call's result came.")
+        return self.ended(ToolCallStatus.FAILED, "The reply ended first. This call changed nothing.")
+
+
+Part = TextPart | ReasoningPart | ToolCall
+
+# By the name under which each is stored and exported.
+PART_KINDS: dict[str, type[Part]] = {kind.kind: kind for kind in (TextPart, ReasoningPart, ToolCall)}
+
+
+def text_of(parts: Iterable[Part]) -> str:
+    return TEXT_SEPARATOR.join(part.text for part in parts if isinstance(part, TextPart))
+
+
+def calls_in(parts: Iterable[Part]) -> dict[int, ToolCall]:
+    """By their index among the parts."""
+    return {index: part for index, part in enumerate(parts) if isinstance(part, ToolCall)}
+
+
+def may_have_written(parts: Iterable[Part]) -> bool:
+    return any(call.may_have_written for call in calls_in(parts).values())
+
+
+def length_of(part: Part) -> int:
+    return (
+        len(part.arguments or "") + len(part.result or "") if isinstance(part, ToolCall) else len(part.text)
+    )
+
+
+def for_colleagues(parts: Iterable[Part]) -> tuple[Part, ...]:
+    """The text, and each call's name and status."""
+    return tuple(
+        replace(part, arguments=None, result=None) if isinstance(part, ToolCall) else part
+        for part in parts
+        if not isinstance(part, ReasoningPart)
+    )

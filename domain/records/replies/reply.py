@@ -1,0 +1,127 @@
+"""What is stored of a reply."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+from domain.records.errors import JazzError
+from domain.records.files import NO_SOURCES, Sources
+from domain.records.replies.options import NO_OPTIONS, ReplyOptions
+from domain.records.replies.parts import ReasoningBlock
+from domain.records.replies.progress import Progress, ProgressChunk
+from domain.records.replies.states import ReplyState
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """What a model was sent."""
+
+    model: str
+    instruction: str
+    first_sent_position: int | None
+    last_sent_position: int | None
+    tool_names: tuple[str, ...]
+    sources: Sources = NO_SOURCES
+
+
+@dataclass(frozen=True, slots=True)
+class ProviderState:
+    """What a model needs back, in this reply's later calls, of a step in which it called tools."""
+
+    model: str
+    reasoning: tuple[ReasoningBlock, ...]
+    # Its own id and signature for each call. Either may be empty.
+    calls: tuple[tuple[str, str], ...]
+
+
+@dataclass(slots=True)
+class Reply:
+    """It has all that a step needs to build its prompt and to store its answer."""
+
+    id: str
+    owner_id: str
+    conversation_id: str
+    question: str
+    created_at: datetime
+    # When it began, or last went on after waiting. That decides the month that pays.
+    admitted_at: datetime
+    state: ReplyState = ReplyState.GENERATING
+    options: ReplyOptions = NO_OPTIONS
+    # Its conversation does not exist until the answer is stored.
+    creates_conversation: bool = False
+    # The project that gives it context.
+    project_id: str | None = None
+    # The position of the last message that the model may be sent; 0 for none.
+    history_end: int = 0
+    regenerated_message_id: str | None = None
+    # Its idempotency key, which a failure frees.
+    key_digest: str | None = None
+    call_count: int = 0
+    # Of the latest model call that has ended.
+    evidence: Evidence | None = None
+    # One for each step in which the model called tools.
+    provider_states: tuple[ProviderState, ...] = ()
+    waits_until: datetime | None = None
+    question_position: int | None = None
+    answer_position: int | None = None
+    ended_at: datetime | None = None
+    error: JazzError | None = None
+    progress: Progress = field(default_factory=Progress)
+
+    @property
+    def waits(self) -> bool:
+        return self.state is ReplyState.WAITING
+
+
+@dataclass(slots=True)
+class Lease:
+    """One instance's right to run a reply. It has no text, so it can outlive a delete."""
+
+    reply_id: str
+    # None once the person has been erased.
+    person_id: str | None
+    conversation_id: str
+    expires_at: datetime
+    # Tells it from the reply's other leases, before and after a wait.
+    token: str
+
+
+@dataclass(slots=True)
+class Reservation:
+    """The tokens that are set aside for one model call, until it is settled."""
+
+    # The call's row in the ledger.
+    request_id: str
+    reply_id: str
+    # None once the person has been erased.
+    person_id: str | None
+    # Its reply's.
+    admitted_at: datetime
+    tokens: int
+    # What the call would be charged if its instance died now.
+    input_estimate: int = 0
+    output_estimate: int = 0
+
+
+class Checkpoint(NamedTuple):
+    """A running reply's sign of life: its new progress, and what its model call has used so far."""
+
+    workspace_id: str
+    reply_id: str
+    chunk: ProgressChunk
+    request_id: str
+    input_estimate: int
+    output_estimate: int
+
+
+class CheckpointResult(NamedTuple):
+    written: set[str]
+    must_stop: set[str]
+
+
+class Bookmark(NamedTuple):
+    """How far this instance has read the progress of a reply that runs elsewhere."""
+
+    workspace_id: str
+    reply_id: str
+    offset: int

@@ -1,0 +1,1 @@
+"""The first stage of a reply: the checks that let it start."""

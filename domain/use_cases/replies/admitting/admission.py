@@ -1,0 +1,231 @@
+"""Letting a reply start: a read that drafts it, then a transaction that checks it and stores it."""
+
+import secrets
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import NamedTuple
+
+from domain.ports import Transaction
+from domain.records.callers import Permission
+from domain.records.errors import FieldPath, JazzError, invalid, not_found
+from domain.records.governance import Month, WorkspaceSettings
+from domain.records.history import Conversation, Role, Span
+from domain.records.ids import IdKind, new_id
+from domain.records.inputs import MAX_QUESTION_LENGTH
+from domain.records.replies.options import NO_OPTIONS, ReplyOptions, valid_options
+from domain.records.replies.reply import Lease, Reply
+from domain.records.signals import Change, ChangeKind
+from domain.records.text import trimmed
+from domain.use_cases.access import available_project, own_conversation, own_files, own_message
+from domain.use_cases.conversations.answers import (
+    require_answer,
+    require_last_answer,
+    require_no_write,
+    require_room_for_a_version,
+)
+from domain.use_cases.files.uses import keep_for_a_reply
+from domain.use_cases.governance import allowances
+from domain.use_cases.idempotency import KEY_FIELD, Idempotency
+from domain.use_cases.replies import failures
+from domain.use_cases.replies.admitting import reservations
+from domain.use_cases.replies.dependencies import ReplyPolicy
+from domain.use_cases.replies.generating.calls import PlannedCall
+from domain.use_cases.replies.prompting.drafts import Draft, read_draft
+from domain.use_cases.replies.prompting.instruction import write_instruction
+from domain.use_cases.replies.prompting.prompt import HISTORY_LENGTH, Prompt
+from domain.use_cases.replies.tools import waiting
+
+_RATE_WINDOW = timedelta(minutes=1)
+_RUNNING_RETRY_SECONDS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    conversation_id: str | None = None
+    project_id: str | None = None
+    options: ReplyOptions = NO_OPTIONS
+
+
+@dataclass(frozen=True, slots=True)
+class Regeneration:
+    message_id: str
+    options: ReplyOptions = NO_OPTIONS
+
+
+Request = Question | Regeneration
+
+
+class Admitted(NamedTuple):
+    reply: Reply
+    lease: Lease
+    first_call: PlannedCall
+
+
+class Drafted(NamedTuple):
+    draft: Draft
+    # A reply waits in the conversation. That one has to end first, and this one be drafted again.
+    supersedes: bool
+
+
+def draft(tx: Transaction, request: Request, key: str | None, policy: ReplyPolicy) -> Drafted | Reply:
+    """A draft to admit, or the reply that this key already started."""
+    if earlier := _replay(tx, Idempotency(tx, key, "reply", request)):
+        return earlier
+    if isinstance(request, Regeneration):
+        return Drafted(read_draft(tx, _ask_again(tx, request), policy), supersedes=False)
+    waits = bool(request.conversation_id) and request.conversation_id in tx.replies.waiting_conversation_ids()
+    return Drafted(read_draft(tx, _ask(tx, request, supersedes=waits), policy), supersedes=waits)
+
+
+def supersede(tx: Transaction, conversation_id: str, prompt_tokens: int, policy: ReplyPolicy) -> None:
+    """Checks first, so that a question that is refused cancels nothing."""
+    check_may_ask(tx, prompt_tokens, policy)
+    _check_rate(tx, policy)
+    for reply in tx.replies.waiting([conversation_id]):
+        waiting.give_up(tx, reply)
+
+
+def check_first_question(tx: Transaction, question: Question, policy: ReplyPolicy) -> None:
+    """What can be known before its conversation is made."""
+    _ask(tx, question)
+    check_may_ask(tx, None, policy)
+    _check_rate(tx, policy)
+
+
+def admit(
+    tx: Transaction, request: Request, key: str | None, reply: Reply, call: PlannedCall, policy: ReplyPolicy
+) -> Admitted | Reply:
+    """Stores the reply with its lease and its first reservation, unless its key was used since the draft."""
+    once = Idempotency(tx, key, "reply", request)
+    if earlier := _replay(tx, once):
+        return earlier
+    reply = replace(reply, created_at=tx.now, admitted_at=tx.now, key_digest=once.digest)
+    if not reply.creates_conversation:
+        field = ["message_id" if reply.regenerated_message_id else "conversation_id"]
+        require_unscoped(own_conversation(tx, reply.conversation_id, field), field)
+    settings = _permitted(tx)
+    _check_rate(tx, policy)
+
+    reservations.lock_allowance(tx, settings)
+    call = reservations.reserve(tx, settings, reply, call)
+    tx.replies.add(reply)
+    keep_for_a_reply(tx, reply.options.file_ids)
+    once.remember(reply.id)
+    tx.announce(Change(ChangeKind.CREATED, reply.id, reply.owner_id))
+    return Admitted(reply, take_lease(tx, reply, policy), call)
+
+
+def take_lease(tx: Transaction, reply: Reply, policy: ReplyPolicy) -> Lease:
+    expires_at = tx.now + timedelta(seconds=policy.lease_seconds)
+    lease = Lease(reply.id, reply.owner_id, reply.conversation_id, expires_at, secrets.token_hex(8))
+    tx.leases.add(lease)
+    return lease
+
+
+def check_may_ask(tx: Transaction, prompt_tokens: int | None, policy: ReplyPolicy) -> None:
+    """The permission, the AI switch, and the allowance for such a prompt: by default the shortest."""
+    settings = _permitted(tx)
+    if prompt_tokens is None:
+        prompt_tokens = Prompt(write_instruction(policy, settings, None, tx.now, None), [], "?").tokens
+    allowances.affordable_output(tx, settings, Month.of(tx.now), prompt_tokens, policy.max_output_tokens)
+
+
+def check_running_limit(tx: Transaction, policy: ReplyPolicy) -> None:
+    if len(tx.leases.own_conversation_ids()) >= policy.running_replies_per_person:
+        message = (
+            f"You have reached the limit of {policy.running_replies_per_person} replies running at once. "
+            "Wait for one to finish, or stop it."
+        )
+        raise failures.rate_limited(message, _RUNNING_RETRY_SECONDS)
+
+
+def lasting_refusal(tx: Transaction, policy: ReplyPolicy) -> JazzError | None:
+    """Why even the shortest question would be refused, leaving aside what a moment's wait would cure."""
+    try:
+        check_may_ask(tx, None, policy)
+    except JazzError as refusal:
+        return None if refusal.retryable else refusal
+    return None
+
+
+def _replay(tx: Transaction, once: Idempotency) -> Reply | None:
+    earlier = once.earlier_result()
+    if earlier is None:
+        return None
+    if reply := tx.replies.get(earlier).get(earlier[0]):
+        return reply
+    raise not_found("reply", KEY_FIELD)
+
+
+def _permitted(tx: Transaction) -> WorkspaceSettings:
+    tx.caller.require(Permission.USE_AI, "get answers from Jazz")
+    settings = tx.workspace.settings()
+    if not settings.ai_enabled:
+        raise failures.ai_disabled()
+    if settings.plan.models == []:
+        raise failures.no_model_in_plan()
+    return settings
+
+
+def _check_rate(tx: Transaction, policy: ReplyPolicy) -> None:
+    window_start = tx.now - _RATE_WINDOW
+    if oldest := tx.ledger.admission_time(window_start, policy.replies_per_minute):
+        message = (
+            f"You have reached the limit of {policy.replies_per_minute} replies a minute. Try again shortly."
+        )
+        raise failures.rate_limited(message, (oldest - window_start).total_seconds())
+    check_running_limit(tx, policy)
+
+
+def _ask(tx: Transaction, request: Question, *, supersedes: bool = False) -> Reply:
+    question = trimmed(request.text, "A question", MAX_QUESTION_LENGTH, ["question"])
+    options = valid_options(request.options)
+    own_files(tx, options.file_ids, ["file_ids"])
+    if request.conversation_id is None:
+        project = available_project(tx, request.project_id)
+        reply = _new_reply(
+            tx, question, options, new_id(IdKind.CONVERSATION), project.id if project else None
+        )
+        return replace(reply, creates_conversation=True)
+    if request.project_id is not None:
+        raise invalid("Give a conversationId or a projectId, not both.", ["project_id"])
+    if supersedes and not tx.conversations.get([request.conversation_id]):  # Its first question waits.
+        return _new_reply(tx, question, options, request.conversation_id, None)
+    conversation = own_conversation(tx, request.conversation_id)
+    require_unscoped(conversation, ["conversation_id"])
+    reply = _new_reply(tx, question, options, conversation.id, conversation.project_id)
+    return replace(reply, history_end=conversation.message_count)
+
+
+def _ask_again(tx: Transaction, request: Regeneration) -> Reply:
+    field = ["message_id"]
+    conversation, answer = own_message(tx, request.message_id)
+    require_answer(answer)
+    require_unscoped(conversation, field)
+    require_last_answer(conversation, answer)
+    require_room_for_a_version(answer, field)
+    require_no_write(tx, answer, field)
+    [earlier] = tx.messages.spans(
+        [Span(conversation.id, answer.position - 2 * HISTORY_LENGTH, answer.position - 1)]
+    )
+    question = next((message for message in reversed(earlier) if message.role is Role.USER), None)
+    if question is None:
+        raise invalid("That answer has no question before it to ask again.", field)
+    context = tx.contexts.of([question.key]).get(question.id, ())
+    file_ids = tuple(file.id for file in tx.files.of_messages([question.key]).get(question.id, ()))
+    options = replace(valid_options(request.options), context=context, file_ids=file_ids)
+    reply = _new_reply(tx, question.text, options, conversation.id, conversation.project_id)
+    return replace(reply, history_end=question.position - 1, regenerated_message_id=answer.id)
+
+
+def _new_reply(
+    tx: Transaction, question: str, options: ReplyOptions, conversation_id: str, project_id: str | None
+) -> Reply:
+    reply = Reply(new_id(IdKind.REPLY), tx.caller.person_id, conversation_id, question, tx.now, tx.now)
+    return replace(reply, options=options, project_id=project_id)
+
+
+def require_unscoped(conversation: Conversation, field: FieldPath) -> None:
+    if conversation.scope:
+        raise failures.scoped(conversation.scope, field)

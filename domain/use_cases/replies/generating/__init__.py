@@ -1,0 +1,1 @@
+"""Running a reply: its model calls, the commit after each, and its end."""

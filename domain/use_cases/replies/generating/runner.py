@@ -1,0 +1,147 @@
+"""The replies that this instance runs. Each has a task of its own, so it outlives its caller's connection."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from contextlib import ExitStack
+from typing import TypeVar
+
+from domain.records.callers import Caller
+from domain.records.errors import JazzError, Unavailable, restarting
+from domain.records.replies.reply import Lease, Reply
+from domain.records.signals import ReplyMustStop, Signal
+from domain.use_cases.replies.admitting import admission
+from domain.use_cases.replies.admitting.admission import Request
+from domain.use_cases.replies.dependencies import Dependencies
+from domain.use_cases.replies.generating.calls import CallPlanner, PlannedCall
+from domain.use_cases.replies.generating.checkpoints import Checkpointer
+from domain.use_cases.replies.generating.generation import Generation
+from domain.use_cases.replies.prompting import preparation
+from domain.use_cases.replies.tools import verdicts
+from domain.use_cases.replies.tools.tool_calls import Batch
+from domain.use_cases.replies.tools.verdicts import Answered, Verdict
+from domain.use_cases.replies.watching.feeds import Feeds
+
+logger = logging.getLogger("jazz.replies")
+
+Result = TypeVar("Result")
+
+_LAST_WRITES_SECONDS = 3
+
+
+class Runner:
+    def __init__(self, dependencies: Dependencies, feeds: Feeds) -> None:
+        self.draining = False
+        self._dependencies = dependencies
+        self._feeds = feeds
+        self._running: dict[str, Generation] = {}
+        self._tasks: set[asyncio.Task[object]] = set()
+        self._drain_deadline: float | None = None
+        self.checkpointer = Checkpointer(
+            dependencies.store.upkeep, dependencies.policy.lease_seconds, self._running.values()
+        )
+
+    async def start(self, caller: Caller, request: Request, key: str | None) -> Reply:
+        try:
+            return await self._to_the_end(self._admit(caller, request, key))
+        except JazzError as refusal:
+            self._dependencies.telemetry.reply_refused(refusal.code)
+            raise
+
+    async def answer(self, caller: Caller, call_id: str, verdict: Verdict) -> Answered:
+        return await self._to_the_end(self._answer(caller, call_id, verdict))
+
+    def on_signal(self, signal: Signal) -> None:
+        if isinstance(signal, ReplyMustStop) and (generation := self._running.get(signal.id)):
+            generation.stop()
+
+    async def drain(self) -> None:
+        self.draining = True
+        if self._drain_deadline is None:
+            self._drain_deadline = asyncio.get_running_loop().time() + self._dependencies.policy.drain_seconds
+        await self._wait_for_tasks(self._drain_deadline)
+        for generation in self._running.values():
+            generation.stop()
+        await self._wait_for_tasks(self._drain_deadline + _LAST_WRITES_SECONDS)
+        for task in self._tasks:
+            task.cancel()
+
+    async def _to_the_end(self, work: Coroutine[None, None, Result]) -> Result:
+        """Shielded, so that a caller who hangs up cannot leave a reply leased and never run."""
+        if self.draining:
+            work.close()
+            raise restarting()
+        return await asyncio.shield(self._spawn(work))
+
+    async def _admit(self, caller: Caller, request: Request, key: str | None) -> Reply:
+        store, policy = self._dependencies.store, self._dependencies.policy
+        while True:
+            drafted = await store.read(caller, admission.draft, request, key, policy)
+            if isinstance(drafted, Reply):
+                return drafted
+            draft, supersedes = drafted
+            planner = await preparation.plan_new(self._dependencies, caller, draft)
+            call = planner.next_step((), ())
+            if not supersedes:
+                break
+            await store.write(
+                caller, admission.supersede, draft.reply.conversation_id, call.prompt.tokens, policy
+            )
+        admitted = await store.write(caller, admission.admit, request, key, draft.reply, call, policy)
+        if isinstance(admitted, Reply):
+            return admitted
+        self._begin(caller, admitted.reply, admitted.lease, planner, admitted.first_call)
+        return admitted.reply
+
+    async def _answer(self, caller: Caller, call_id: str, verdict: Verdict) -> Answered:
+        dependencies = self._dependencies
+        store, policy = dependencies.store, dependencies.policy
+        draft = await store.read(caller, verdicts.draft, call_id, policy)
+        planner = await preparation.plan_rest(dependencies, caller, draft)
+        tokens = planner.next_step(draft.reply.progress.parts(), draft.reply.provider_states).prompt.tokens
+        answered = await store.write(
+            caller, verdicts.answer, call_id, verdict, tokens, dependencies.tool_servers, policy
+        )
+        if answered.lease:
+            self._begin(caller, answered.reply, answered.lease, planner, {})
+        return answered
+
+    def _begin(
+        self, caller: Caller, reply: Reply, lease: Lease, planner: CallPlanner, work: PlannedCall | Batch
+    ) -> None:
+        following = ExitStack()
+        feed = following.enter_context(self._feeds.follow(caller.workspace_id, reply, runs_here=True))
+        generation = self._running[reply.id] = Generation(self._dependencies, caller, feed, lease, planner)
+        self.checkpointer.wake()
+        self._spawn(self._run(generation, work, following))
+
+    async def _run(self, generation: Generation, work: PlannedCall | Batch, following: ExitStack) -> None:
+        feed, reply = generation.feed, None
+        with following:
+            try:
+                reply = await generation.run(work)
+                if reply.state.has_ended:
+                    self._dependencies.telemetry.reply_ended(reply.error.code if reply.error else reply.state)
+            except Unavailable:
+                logger.error("Reply %s could not be stored before its lease ran out", feed.reply.id)
+            except Exception:
+                logger.exception("Reply %s could not be stored", feed.reply.id)
+            finally:
+                # After a wait, the reply may already be running again under another lease.
+                if self._running.get(feed.reply.id) is generation:
+                    del self._running[feed.reply.id]
+                if reply:
+                    feed.update(reply)
+                else:
+                    feed.end(Unavailable("The answer could not be stored. Try again."))
+
+    def _spawn(self, work: Coroutine[None, None, Result]) -> asyncio.Task[Result]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def _wait_for_tasks(self, deadline: float) -> None:
+        loop = asyncio.get_running_loop()
+        while self._tasks and loop.time() < deadline:
+            await asyncio.wait(self._tasks, timeout=deadline - loop.time())

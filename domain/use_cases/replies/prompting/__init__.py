@@ -1,0 +1,1 @@
+"""Building a reply's prompt from its sources, and fitting it to the model."""

@@ -1,0 +1,1 @@
+"""The tools that a reply is offered, and the calls that its model asks for."""

@@ -1,0 +1,100 @@
+"""Sending calls to tool servers. One that can write is recorded first, and so is sent at most once."""
+
+import asyncio
+import json
+import logging
+from dataclasses import replace
+
+from domain.ports import Transaction
+from domain.ports.tools import ToolFailure
+from domain.records.callers import Caller
+from domain.records.governance import AuditAction
+from domain.records.replies.parts import ToolCall, ToolCallStatus, calls_in
+from domain.records.replies.reply import Reply
+from domain.use_cases import audit
+from domain.use_cases.access import available_project
+from domain.use_cases.replies.dependencies import Dependencies
+from domain.use_cases.replies.tools.tool_requests import NOT_REPEATED
+
+logger = logging.getLogger("jazz.tools")
+
+# Calls to send together, by their index among the reply's parts.
+Batch = dict[int, ToolCall]
+
+
+def next_batch(tx: Transaction, reply: Reply) -> Batch | None:
+    """One write, or all the reads. None where the reply has to wait, and empty if every call has ended."""
+    _check_again(tx, reply)
+    calls = calls_in(reply.progress.parts())
+    ready = _ready(calls)
+    if not ready:
+        return None if any(call.awaits for call in calls.values()) else {}
+    index, first = next(iter(ready.items()))
+    if first.read_only:
+        return {index: call for index, call in ready.items() if call.read_only}
+    if not first.may_have_written:
+        first = record_write(tx, reply, first)
+        reply.progress.update(index, first)
+    return {index: first}
+
+
+def _ready(calls: dict[int, ToolCall]) -> Batch:
+    return {index: call for index, call in calls.items() if call.status is ToolCallStatus.RUNNING}
+
+
+def _check_again(tx: Transaction, reply: Reply) -> None:
+    """Just before sending, for what can have changed since the model asked."""
+    calls = calls_in(reply.progress.parts())
+    ready = _ready(calls)
+    switched_off = ready and not tx.workspace.settings().tools_enabled
+    shared = any(not call.approved for call in ready.values()) and in_shared_project(tx, reply)
+    for index, call in ready.items():
+        if switched_off and call.may_have_written:  # Recorded by a commit that went unconfirmed.
+            call = call.abandoned()
+        elif switched_off:
+            call = call.ended(ToolCallStatus.FAILED, "Tools were switched off.")
+        elif call.repeats_a_lost_write(calls.values()):
+            call = call.ended(ToolCallStatus.FAILED, NOT_REPEATED)
+        elif not shared or call.approved or call.may_have_written:
+            continue
+        elif reply.options.can_approve:
+            call = replace(call, status=ToolCallStatus.AWAITING_APPROVAL)
+        else:
+            call = call.ended(
+                ToolCallStatus.FAILED, "In a shared project it needs approval, so it did not run."
+            )
+        reply.progress.update(index, call)
+
+
+def in_shared_project(tx: Transaction, reply: Reply) -> bool:
+    """By now: its conversation can have been moved, or its project shared, since the question."""
+    conversation = tx.conversations.get([reply.conversation_id]).get(reply.conversation_id)
+    project = available_project(tx, (conversation or reply).project_id)
+    return bool(project and project.shared)
+
+
+def record_write(tx: Transaction, reply: Reply, call: ToolCall) -> ToolCall:
+    detail = json.dumps({"server": call.server, "tool": call.name, "callId": call.id}, ensure_ascii=False)
+    audit.record(tx, AuditAction.TOOL_CALLED, reply.conversation_id, detail=detail)
+    return replace(call, may_have_written=True)
+
+
+async def send(dependencies: Dependencies, caller: Caller, call: ToolCall) -> ToolCall:
+    """Gives the call with its outcome."""
+    server, seconds = call.server or "", dependencies.policy.tool_seconds
+    try:
+        async with asyncio.timeout(seconds):
+            result = await dependencies.tool_servers.call(
+                caller, server, call.name, call.arguments or "", must_only_read=call.read_only
+            )
+    except TimeoutError:
+        failure = ToolFailure(f"it gave no result in {seconds:g} seconds", may_have_run=True)
+    except ToolFailure as error:
+        failure = error
+    else:
+        return call.completed(result)
+    logger.warning("Call %s to the tool server %s failed: %s", call.id, server, failure.reason)
+    cause = f"The call failed: {failure.reason}."
+    if call.may_have_written and failure.may_have_run:
+        return call.lost(cause)
+    return replace(call, may_have_written=False).ended(ToolCallStatus.FAILED, cause)

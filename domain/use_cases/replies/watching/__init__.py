@@ -1,0 +1,1 @@
+"""Reading a reply's progress while it runs."""

@@ -1,0 +1,1 @@
+"""What `jazz demo` adds: sample history, and a sample host."""

@@ -1,0 +1,1 @@
+"""Where Jazz reads Markdown differently from CommonMark, because models write it differently."""

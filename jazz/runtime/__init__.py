@@ -1,0 +1,1 @@
+"""Running a process: its settings, its pools of threads and its child processes."""

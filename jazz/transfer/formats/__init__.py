@@ -1,0 +1,1 @@
+"""The formats of exports: ChatGPT's, Claude's, Jazz's own, and a Markdown transcript."""

@@ -1,0 +1,1 @@
+"""GraphQL over HTTP, SSE and WebSocket: what Jazz adds to Strawberry."""

@@ -1,0 +1,1 @@
+"""The types for asking Jazz and watching it answer."""
