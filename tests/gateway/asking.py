@@ -15,11 +15,6 @@ _LEDGER = """{ workspace { modelRequests { nodes {
 WATCH = f"subscription($id: ID!) {{ replyStream(id: $id) {{ delta {_REPLY} }} }}"
 
 
-def ask(api, question="Hello?", **more):
-    query = f"mutation($input: ReplyInput!) {{ replyGenerate(input: $input) {_PAYLOAD} }}"
-    return api.one(query, input={"question": question, **more})["reply"]
-
-
 def start(api, question="Hello?", **more):
     query = f"mutation($input: ReplyInput!) {{ replyStart(input: $input) {_PAYLOAD} }}"
     return api.mutate(query, input={"question": question, **more})["reply"]["id"]

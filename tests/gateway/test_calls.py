@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.gateway.asking import WATCH, ask, cancel, conversation_with, ledger, start
+from tests.api.replies.asking import ask
+from tests.gateway.asking import WATCH, cancel, conversation_with, ledger, start
 from tests.support.provider import Gate, Script
 from tests.support.server import eventually
 
@@ -83,13 +84,14 @@ def test_a_finished_answer_with_no_text_is_not_a_failure(api, provider):
 @pytest.mark.parametrize(("finish", "truncated"), [("stop", False), ("length", True)])
 def test_an_answer_is_truncated_when_it_hit_the_output_limit(api, provider, finish, truncated):
     provider.queue(Script(finish=finish))
-    assert ask(api)["messages"][-1] == {"text": "Hello there.", "truncated": truncated}
+    answer = ask(api)["messages"][-1]
+    assert (answer["text"], answer["truncated"]) == ("Hello there.", truncated)
 
 
 @pytest.mark.parametrize("chunks", [[], ["Begun"]], ids=["at once", "after text"])
 def test_a_content_filter_ending_is_a_refusal(api, provider, chunks):
     provider.queue(Script(chunks, finish="content_filter"))
-    reply = ask(api)
+    reply = ask(api, failing=True)
     assert (reply["error"]["code"], reply["messages"]) == ("MODEL_REFUSED", [])
     assert len(provider.requests) == 1
 

@@ -11,7 +11,8 @@ from huggingface_hub import hf_hub_download
 
 from jazz.gateway.embedded.engine import Engine
 from jazz.setting_types import sqlite_url
-from tests.gateway.asking import WATCH, ask, cancel, conversation_ids, conversation_with, ledger, read, start
+from tests.api.replies.asking import ask
+from tests.gateway.asking import WATCH, cancel, conversation_ids, conversation_with, ledger, read, start
 from tests.gateway.hub import Hub
 from tests.support.server import Server, eventually, new_workspace
 from tests.support.small_model import small_model_folder
@@ -114,7 +115,7 @@ def test_a_retry_does_not_start_reading_its_prompt_again(folder):
 
 
 def test_a_question_that_would_take_minutes_to_read_is_refused_clearly(api):
-    error = ask(api, "Сократи этот текст. " * 200)["error"]
+    error = ask(api, "Сократи этот текст. " * 200, failing=True)["error"]
     assert "too long for the model" in error["message"]
 
 
@@ -138,7 +139,7 @@ def test_a_failed_download_says_what_to_do_and_the_next_try_recovers(hub, start_
     server = serve()
     api = patient(server.client())
     for hub.fault in ("down", "half"):
-        message = ask(api)["error"]["message"]
+        message = ask(api, failing=True)["error"]["message"]
         assert "could not be downloaded" in message and "JAZZ_MODEL" in message
         assert conversation_with(api, "Still here?") in conversation_ids(api)
     assert any(path.endswith(".safetensors") for path in hub.requests)
@@ -173,5 +174,5 @@ def test_history_works_and_a_reply_can_be_cancelled_during_the_download(hub, api
 
 
 def test_a_folder_that_holds_no_model_is_explained(api_with, tmp_path):
-    error = ask(patient(api_with(f"embedded/{tmp_path}")))["error"]
+    error = ask(patient(api_with(f"embedded/{tmp_path}")), failing=True)["error"]
     assert "could not be loaded" in error["message"]

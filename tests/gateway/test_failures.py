@@ -6,7 +6,8 @@ from email.utils import formatdate
 import pytest
 
 from domain.ports.model import FailureKind, ModelFailure
-from tests.gateway.asking import ask, conversation_with, ledger
+from tests.api.replies.asking import ask
+from tests.gateway.asking import conversation_with, ledger
 from tests.gateway.streams import event
 from tests.support.provider import Script
 
@@ -29,14 +30,14 @@ def test_a_transient_failure_before_any_text_is_tried_again_by_jazz_alone(api, p
 @pytest.mark.slow
 def test_a_provider_that_keeps_failing_is_called_three_times(api, provider):
     provider.default = Script(status=503)
-    error = ask(api)["error"]
+    error = ask(api, failing=True)["error"]
     assert (error["code"], error["retryable"], len(provider.requests)) == ("MODEL_UNAVAILABLE", True, 3)
 
 
 @pytest.mark.parametrize("status", [400, 401, 403, 404, 422])
 def test_a_permanent_failure_is_not_tried_again_and_hides_the_providers_words(api, provider, status):
     provider.default = Script(status=status)
-    error = ask(api)["error"]
+    error = ask(api, failing=True)["error"]
     assert (error["code"], len(provider.requests)) == ("MODEL_UNAVAILABLE", 1)
     assert "own words" not in error["message"]
 
@@ -44,14 +45,14 @@ def test_a_permanent_failure_is_not_tried_again_and_hides_the_providers_words(ap
 @pytest.mark.parametrize(("status", "setting"), [(401, "JAZZ_MODEL_API_KEY"), (404, "JAZZ_MODEL_API_BASE")])
 def test_the_log_names_the_setting_to_check(api, provider, caplog, status, setting):
     provider.queue(Script(status=status))
-    ask(api)
+    ask(api, failing=True)
     assert setting in caplog.text
 
 
 @pytest.mark.parametrize("fault", ["drop", "eof", "error"])
 def test_a_stream_that_breaks_off_after_text_is_a_failure(api, provider, fault):
     provider.queue(Script(["Half"], fault=fault))
-    reply = ask(api)
+    reply = ask(api, failing=True)
     assert (reply["status"], reply["error"]["code"], reply["messages"]) == ("FAILED", "MODEL_UNAVAILABLE", [])
     assert len(provider.requests) == 1
 
@@ -66,14 +67,14 @@ def test_a_prompt_that_is_too_long_is_sent_again_with_half_the_history(api, prov
 
 def test_a_prompt_that_the_content_filter_rejects_is_a_refusal(api_with, provider):
     provider.queue(Script(status=400, error_code="content_policy_violation"))
-    assert ask(api_with("openai/gpt-4o"))["error"]["code"] == "MODEL_REFUSED"
+    assert ask(api_with("openai/gpt-4o"), failing=True)["error"]["code"] == "MODEL_REFUSED"
 
 
 @pytest.mark.parametrize("as_date", [False, True], ids=["seconds", "date"])
 def test_a_long_retry_after_is_passed_on_to_the_person(api, provider, as_date):
     header = formatdate(time.time() + 3600, usegmt=True) if as_date else 3600
     provider.default = Script(status=429, retry_after=header)
-    assert 3500 < ask(api)["error"]["retryAfterSeconds"] <= 3600
+    assert 3500 < ask(api, failing=True)["error"]["retryAfterSeconds"] <= 3600
     assert len(provider.requests) == 1
 
 
@@ -86,7 +87,7 @@ def test_a_retry_after_that_makes_no_sense_is_ignored(api, provider, header):
 def test_a_stalled_stream_is_closed_at_the_deadline(api_with, provider, wire):
     api = api_with(f"{wire}/scripted", answer_seconds=1)
     provider.default = Script(["Half"], fault="stall")
-    assert ask(api)["error"]["code"] == "MODEL_UNAVAILABLE"
+    assert ask(api, failing=True)["error"]["code"] == "MODEL_UNAVAILABLE"
     assert all(request.wait_closed() for request in provider.requests)
 
 
@@ -124,7 +125,7 @@ def test_a_billing_failure_is_permanent_and_named(reader, name):
 
 def test_after_a_billing_failure_the_person_is_not_told_to_try_again(api, provider, caplog):
     provider.default = Script(status=402)
-    message = ask(api)["error"]["message"]
+    message = ask(api, failing=True)["error"]["message"]
     assert "administrator" in message and "again" not in message
     assert len(provider.requests) == 1 and "billing" in caplog.text
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.gateway.asking import ask, ledger, route_of
+from tests.api.replies.asking import ask
+from tests.gateway.asking import ledger, route_of
 from tests.support.provider import Script
 
 
@@ -10,7 +11,8 @@ def test_ollama_is_told_the_limits_and_its_answer_is_counted(api_with, provider)
     api = api_with("ollama_chat/told", model_context_tokens=6000)
     provider.queue(Script(reasoning=["Hm."], finish="length"))
 
-    assert ask(api)["messages"][-1] == {"text": "Hello there.", "truncated": True}
+    answer = ask(api)["messages"][-1]
+    assert (answer["text"], answer["truncated"]) == ("Hello there.", True)
     assert provider.requests[0].body["options"] == {"num_ctx": 6000, "num_predict": 3000}
     (row,) = ledger(api)
     assert (row["inputTokens"], row["outputTokens"], row["estimated"]) == (11, 7, False)
@@ -35,4 +37,4 @@ def test_ollama_is_asked_for_nothing_but_the_answer(api_with, provider):
 @pytest.mark.parametrize("fault", ["eof", "error"])
 def test_an_ollama_stream_that_breaks_off_is_a_failure(api_with, provider, fault):
     provider.queue(Script(["Half"], fault=fault))
-    assert ask(api_with("ollama_chat/breaks"))["error"]["code"] == "MODEL_UNAVAILABLE"
+    assert ask(api_with("ollama_chat/breaks"), failing=True)["error"]["code"] == "MODEL_UNAVAILABLE"

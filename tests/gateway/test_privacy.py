@@ -6,7 +6,7 @@ import sys
 import httpx
 import pytest
 
-from tests.gateway.asking import ask
+from tests.api.replies.asking import send
 from tests.support.client import Client
 from tests.support.process import JazzProcess, environment
 from tests.support.provider import Script
@@ -69,7 +69,7 @@ def test_no_prompt_answer_or_key_is_logged_at_any_level(provider, sqlite_file_ur
         JazzProcess(database_url=sqlite_file_url, log_level="debug", env=variables, **settings) as jazz,
         httpx.Client(base_url=jazz.url, timeout=120, trust_env=False) as http,
     ):
-        statuses = [ask(Client(http, jazz.token()), "SECRET question")["status"] for _ in range(4)]
+        statuses = [send(Client(http, jazz.token()), "SECRET question")["reply"]["status"] for _ in range(4)]
         jazz.stop()
         output = jazz.output
 

@@ -9,7 +9,8 @@ import pytest
 
 from domain.ports.model import ModelCall, PromptTurn
 from jazz.gateway.completion import complete
-from tests.gateway.asking import ask, conversation_ids, conversation_with, ledger, route_of
+from tests.api.replies.asking import ask
+from tests.gateway.asking import conversation_ids, conversation_with, ledger, route_of
 from tests.support.provider import Provider, Script
 
 
@@ -46,7 +47,7 @@ def test_the_providers_own_variable_serves_as_the_key(api_with, provider, monkey
 
 def test_a_missing_key_is_named_in_the_log_and_not_tried_again(api_with, caplog):
     api = api_with("anthropic/claude-sonnet-4-5", model_api_key=None)
-    assert ask(api)["error"]["code"] == "MODEL_UNAVAILABLE"
+    assert ask(api, failing=True)["error"]["code"] == "MODEL_UNAVAILABLE"
     assert "JAZZ_MODEL_API_KEY" in caplog.text
     assert len(ledger(api)) == 1
 
@@ -56,14 +57,14 @@ def test_a_server_that_is_down_is_tried_again_and_the_log_says_so(api_with, capl
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))
         api = api_with(model, model_api_base=f"http://127.0.0.1:{not_listening.getsockname()[1]}")
-        assert ask(api)["error"]["code"] == "MODEL_UNAVAILABLE"
+        assert ask(api, failing=True)["error"]["code"] == "MODEL_UNAVAILABLE"
     assert len(ledger(api)) == 3
     assert "JAZZ_MODEL_API_BASE" in caplog.text
 
 
 def test_a_model_with_no_known_provider_is_explained_and_leaves_history_working(api_with, caplog):
     api = api_with("my-model")
-    assert ask(api)["error"]["code"] == "MODEL_UNAVAILABLE"
+    assert ask(api, failing=True)["error"]["code"] == "MODEL_UNAVAILABLE"
     assert "Write it as provider/model" in caplog.text
     assert [conversation_with(api, "Kept?")] == conversation_ids(api)
 
@@ -135,7 +136,7 @@ def test_an_azure_deployment_that_is_named_after_its_model_has_its_prices():
 @pytest.mark.skipif(bool(find_spec("google") and find_spec("google.auth")), reason="The extra is installed.")
 def test_vertex_without_its_extra_names_the_extra(api_with, caplog):
     api = api_with("vertex_ai/gemini-3.5-flash", model_api_key=None)
-    assert ask(api)["error"]["code"] == "MODEL_UNAVAILABLE"
+    assert ask(api, failing=True)["error"]["code"] == "MODEL_UNAVAILABLE"
     assert len(ledger(api)) == 1
     assert "'.[vertex]'" in caplog.text and caplog.text.count("vertex extra") == 2
 

@@ -8,7 +8,8 @@ from domain.ports.model import TokenCount
 from jazz.gateway.library import load_litellm
 from jazz.gateway.prices import price_of
 from jazz.gateway.streams.usage import openai_usage
-from tests.gateway.asking import WATCH, ask, cancel, ledger, start
+from tests.api.replies.asking import ask
+from tests.gateway.asking import WATCH, cancel, ledger, start
 from tests.gateway.streams import DONE, choice, usage
 from tests.support.provider import Gate, Script, Usage
 
@@ -56,7 +57,7 @@ def test_a_count_that_cannot_be_right_is_replaced_by_an_estimate(api, provider, 
 
 def test_a_refused_answer_is_counted(api, provider):
     provider.queue(Script([], finish="content_filter", usage=Usage(40, 2)))
-    ask(api)
+    ask(api, failing=True)
     assert [counts(row) for row in ledger(api)] == [(40, 2, 0, 0)]
 
 

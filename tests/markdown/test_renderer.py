@@ -9,7 +9,8 @@ import pytest
 from domain.records.callers import Caller
 from domain.records.errors import Unavailable
 from jazz.markdown.renderer import MarkdownRenderer
-from tests.api.governance.actions import ask, conversation
+from tests.api.governance.actions import conversation
+from tests.api.replies.asking import ask
 from tests.support.provider import Script
 from tests.support.server import eventually
 

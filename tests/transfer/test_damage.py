@@ -5,7 +5,8 @@ from functools import partial
 import pytest
 
 from tests.api.files.making import add, upload
-from tests.api.governance.actions import ask, create, create_long, create_project, do, turns
+from tests.api.governance.actions import create, create_long, create_project, do, turns
+from tests.api.replies.asking import ask
 from tests.support.damage import GARBLED, garble_a_text, lower_a_key, overwrite_a_page, running
 from tests.support.process import run_jazz
 from tests.transfer.helpers import document, exported, imported, members, texts

@@ -4,6 +4,7 @@ import pytest
 from graphql import build_client_schema, get_introspection_query, specified_scalar_types
 
 from tests.api.governance import actions
+from tests.api.replies.asking import ask
 from tests.support.client import Socket
 from tests.support.process import run_jazz
 from tests.support.server import new_workspace
@@ -52,7 +53,7 @@ def test_every_name_has_a_prefix_and_the_command_prints_what_is_served(api, tmp_
 
 def test_an_entity_is_null_for_whoever_may_not_see_it(server, api):
     project = actions.create_project(api)
-    reply = actions.ask(api, "Secret?", projectId=project)
+    reply = ask(api, "Secret?", projectId=project)
     ids = {
         "JazzProject": project,
         "JazzConversation": reply["conversationId"],
@@ -90,7 +91,7 @@ def test_entities_and_prefixed_replies_count_towards_the_limits(api):
 
 def test_a_subscription_streams_with_prefixed_names(api):
     query = "subscription($id: ID!) { jazzReplyStream(id: $id) { __typename delta } }"
-    asked = {"query": query, "variables": {"id": actions.ask(api)["id"]}}
+    asked = {"query": query, "variables": {"id": ask(api)["id"]}}
 
     stream = api.request("POST", "/subgraph", json=asked, headers={"Accept": "text/event-stream"}).text
 
@@ -99,7 +100,7 @@ def test_a_subscription_streams_with_prefixed_names(api):
 
 def test_a_socket_signs_in_by_its_parameters_and_has_only_the_prefixed_names(server, api):
     query = "subscription($id: ID!) { jazzReplyStream(id: $id) { __typename delta } }"
-    reply_id = actions.ask(api)["id"]
+    reply_id = ask(api)["id"]
 
     with Socket(f"ws://127.0.0.1:{server.port}/subgraph") as socket:
         socket.send({"type": "connection_init", "payload": {"authorization": f"Bearer {api.token}"}})

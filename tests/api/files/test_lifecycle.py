@@ -2,9 +2,12 @@
 
 import io
 import zipfile
+from dataclasses import replace
 
 import pytest
 
+from domain.records.callers import Caller
+from domain.records.files import MAX_FILES_A_PROJECT
 from domain.records.incoming import Skip
 from tests.api.files.making import (
     add,
@@ -159,20 +162,36 @@ def test_an_import_puts_no_image_in_a_project_and_says_so(server, api):
     assert (skipped["reason"], skipped["count"]) == (Skip.PROJECT_FILES, 1)
 
 
-def test_a_full_project_takes_no_more_files_by_hand_or_by_import(server, api, monkeypatch):
-    project, grace = project_with(api, "First.", "Second."), server.client("grace")
-    monkeypatch.setattr("domain.use_cases.files.uses.MAX_FILES_A_PROJECT", 2)
-    grace.request("POST", "/import", content=api.request("GET", "/export").content)
+def fill_with_copies(server, api, project_id):
+    """Straight into the store, since a thousand uploads take too long."""
+    there = files_of(api, project_id)
 
-    third, first = upload(api, "Third."), files_of(api, project)[0]
-    assert (add(api, project, third), add(api, project, first)) == (["LIMIT_EXCEEDED"], [])
-    act(api, "fileDelete", first)
-    assert add(api, project, third) == []
+    def fill(tx):
+        file = tx.files.get(there)[there[0]]
+        for number in range(MAX_FILES_A_PROJECT - len(there)):
+            copy = replace(file, id=f"{file.id}{number}", origin=None)
+            tx.files.add(copy)
+            tx.files.add_to_project(project_id, copy.id)
+
+    server.run(server.services.store.write(Caller(api.workspace, api.person), fill))
+
+
+def test_a_full_project_takes_no_more_files_by_hand_or_by_import(server, api):
+    project, grace = project_with(api, "First.", "Second."), server.client("grace")
+    grace.request("POST", "/import", content=api.request("GET", "/export").content)
+    [copy] = [node["id"] for node in grace.one("{ projects { nodes { id } } }")["nodes"]]
+    fill_with_copies(server, grace, copy)
+    newest = files_of(grace, copy)
+
+    assert add(api, project, upload(api, "Third.")) == []
     report = grace.request("POST", "/import", content=api.request("GET", "/export").content).json()
 
-    [copy] = grace.one("{ projects { nodes { id } } }")["nodes"]
-    assert len(files_of(grace, copy["id"])) == 2
+    assert files_of(grace, copy) == newest
     assert {row["reason"]: row["count"] for row in report["skipped"]}[Skip.PROJECT_FILES] == 1
+    fourth = upload(grace, "Fourth.")
+    assert (add(grace, copy, fourth), add(grace, copy, newest[0])) == (["LIMIT_EXCEEDED"], [])
+    act(grace, "fileDelete", newest[0])
+    assert add(grace, copy, fourth) == []
 
 
 def test_a_conversations_markdown_names_its_attachments_and_sources(api, provider):

@@ -66,13 +66,6 @@ def erase(admin, person):
     return do(admin, "personErase", "erasedConversations", personId=person)["erasedConversations"]
 
 
-def ask(api, question="Hello?", **fields):
-    """The reply once it has ended, well or badly."""
-    payload = attempt(api, "replyGenerate", f"reply {{ {REPLY} }}", input={"question": question, **fields})
-    assert payload["reply"], payload["userErrors"]
-    return payload["reply"]
-
-
 def refusal(api, question="Hello?", **fields):
     return refused(api, "replyStart", input={"question": question, **fields})
 

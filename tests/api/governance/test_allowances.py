@@ -10,7 +10,6 @@ from tests.api.governance.actions import (
     OUTPUT_LIMIT,
     PLAIN_TOKENS,
     Running,
-    ask,
     at_once,
     attempt,
     configure,
@@ -27,6 +26,7 @@ from tests.api.governance.actions import (
     workspace_usage,
 )
 from tests.api.governance.backstage import admit_and_die, reservation_of
+from tests.api.replies.asking import ask
 from tests.support.provider import Gate, Script, Usage
 from tests.support.server import eventually
 
@@ -153,7 +153,7 @@ def test_stopping_in_mid_answer_releases_the_hold_and_counts_what_was_generated(
 
 def test_a_stream_that_breaks_off_costs_an_estimate_of_what_it_generated(api, admin, provider):
     provider.queue(Script([FIRST_WORDS], fault="eof"))
-    assert ask(api)["status"] == "FAILED"
+    assert ask(api, failing=True)["status"] == "FAILED"
     assert settled(admin) == estimate(provider.requests[0]) + 10
     assert pick(ledger(admin), "status", "estimated") == [("FAILED", True)]
 
@@ -162,7 +162,7 @@ def test_a_refused_call_costs_nothing_and_an_accepted_one_costs_its_prompt_thoug
     server, api, admin, provider
 ):
     provider.queue(Script(status=401), Script(status=401), Script([Gate()]))
-    assert ask(api)["status"] == "FAILED"
+    assert ask(api, failing=True)["status"] == "FAILED"
     assert settled(admin) == 0
     silent = do(api, "replyStart", "reply { id }", input={"question": "Hi"})["reply"]["id"]
     eventually(lambda: reservation_of(server, silent).input_estimate)
@@ -272,7 +272,7 @@ def test_retries_share_one_hold_and_stop_when_it_is_used_up(api, admin, provider
     configure(admin, monthlyTokens=1000)
     provider.default = Script([], reasoning=["think " * thoughts], fault="drop")
 
-    assert ask(api)["error"]["code"] == "MODEL_UNAVAILABLE"
+    assert ask(api, failing=True)["error"]["code"] == "MODEL_UNAVAILABLE"
 
     limits = [request.body["max_tokens"] for request in provider.requests]
     assert (len(limits), len(set(limits))) == (attempts, attempts)

@@ -8,7 +8,6 @@ from tests.api.governance.actions import (
     ERROR,
     REPLIES_PER_MINUTE,
     Running,
-    ask,
     at_once,
     attempt,
     audit_log,
@@ -26,6 +25,7 @@ from tests.api.governance.actions import (
     used_and_held,
     workspace_usage,
 )
+from tests.api.replies.asking import ask
 from tests.support.provider import Gate, Script
 from tests.support.server import eventually
 

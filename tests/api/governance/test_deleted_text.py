@@ -6,7 +6,6 @@ import sys
 import pytest
 
 from tests.api.governance.actions import (
-    ask,
     attempt,
     configure,
     conversation,
@@ -19,6 +18,7 @@ from tests.api.governance.actions import (
     regenerate,
 )
 from tests.api.governance.backstage import commits_counted, tables_holding
+from tests.api.replies.asking import ask
 from tests.support.provider import Script
 from tests.support.server import eventually
 

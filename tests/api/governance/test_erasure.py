@@ -14,7 +14,6 @@ from tests.api.governance.actions import (
     MODEL,
     PLAIN_TOKENS,
     Running,
-    ask,
     audit_log,
     configure,
     conversation,
@@ -33,6 +32,7 @@ from tests.api.governance.actions import (
     workspace_usage,
 )
 from tests.api.governance.backstage import admit_and_die, commits_counted, tables_holding
+from tests.api.replies.asking import ask
 from tests.support.provider import Script
 from tests.support.server import eventually
 
@@ -55,7 +55,7 @@ def test_erasing_leaves_nothing_of_the_person_in_any_table(server, leaver, admin
     scoped = create(leaver, words, scope={"kind": "QUERY", "draftKey": words, "label": words})
     do(leaver, "conversationArchive", id=scoped)
     provider.queue(Script(finish="content_filter"))
-    assert ask(leaver, words)["status"] == "FAILED"
+    assert ask(leaver, words, failing=True)["status"] == "FAILED"
     traces = (leaver.person, words, project, reply["conversationId"], answer, scoped)
     assert tables_holding(server, *traces) >= {
         *("projects", "conversations", "messages", "answers", "replies", "idempotency_keys"),

@@ -4,7 +4,8 @@ import json
 import re
 from pathlib import Path
 
-from tests.api.governance.actions import ask, create, create_project, listed
+from tests.api.governance.actions import create, create_project, listed
+from tests.api.replies.asking import ask
 
 PAGE = Path(__file__).parents[3] / "docs" / "administration.md"
 

@@ -5,7 +5,6 @@ from base64 import urlsafe_b64encode
 import pytest
 
 from tests.api.governance.actions import (
-    ask,
     configure,
     create,
     create_long,
@@ -15,6 +14,7 @@ from tests.api.governance.actions import (
     every_page,
     listed,
 )
+from tests.api.replies.asking import ask
 from tests.support.provider import Script
 from tests.support.provider_wire import Usage
 from tests.support.server import eventually, new_workspace

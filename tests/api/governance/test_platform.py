@@ -10,6 +10,7 @@ from graphql import build_schema, get_named_type
 
 from tests.api.files import making
 from tests.api.governance import actions
+from tests.api.replies.asking import ask
 from tests.support.process import run_jazz
 from tests.support.provider import Script, Usage
 
@@ -70,7 +71,7 @@ def test_an_administrator_can_lower_the_allowance_and_never_lift_the_plan(api, o
     actions.configure(api, monthlyTokens=50_000)
     set_plan(operator, monthlyTokens=1_000)
     provider.default = Script(usage=Usage(input=900, output=100))
-    actions.ask(api)
+    ask(api)
 
     assert actions.refusal(api)["code"] == "ALLOWANCE_EXCEEDED"
     assert actions.refused(api, "workspaceUpdate", input={"monthlyTokens": 9_000})["code"] == "INVALID_INPUT"
@@ -85,7 +86,7 @@ def test_a_model_outside_the_plan_is_not_chosen_or_fallen_back_on(api, operator,
     set_plan(operator, models=["openai/scripted"])
     provider.default = Script(status=401)
 
-    assert actions.ask(api)["status"] == "FAILED"
+    assert ask(api, failing=True)["status"] == "FAILED"
     assert {request.body["model"] for request in provider.requests} == {"scripted"}
     set_plan(operator, models=[])
     assert actions.refusal(api)["code"] == "FORBIDDEN"
@@ -104,11 +105,11 @@ def test_everyones_files_together_stay_within_the_plan(server, operator):
 def test_usage_covers_any_period_in_the_api_and_the_command(server, operator, provider, tmp_path):
     provider.default = Script(usage=Usage(input=30, output=7))
     start = server.clock()
-    actions.ask(server.client())
+    ask(server.client())
     server.clock.advance(days=40)
     middle = server.clock()
     for workspace in ("acme", "=beta"):
-        actions.ask(server.client(workspace=workspace))
+        ask(server.client(workspace=workspace))
     end = (middle + timedelta(days=1)).date().isoformat()
 
     whole = totals(operator, **{"from": start.isoformat(), "to": f"{end}T23:00:00Z"})
@@ -126,7 +127,7 @@ def test_erasing_a_workspace_leaves_its_totals_and_other_workspaces(server, api,
     actions.configure(api, instructions="Be brief.")
     file_id = making.upload(colleague, "Private.")
     for person in (api, colleague, stranger):
-        actions.ask(person)
+        ask(person)
     before = totals(operator)
 
     erased = actions.do(operator, "workspaceErase", "erasedConversations", workspaceId="acme")
@@ -163,7 +164,7 @@ def test_the_permission_opens_no_conversation(api, operator):
         if kind.name not in reached:
             reached.add(kind.name)
             pending += getattr(kind, "fields", {}).values()
-    reply = actions.ask(api)
+    reply = ask(api)
 
     assert "WorkspaceUsage" in reached
     assert "ID" not in reached  # Everything that holds a person's text has an id.

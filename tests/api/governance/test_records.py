@@ -8,7 +8,6 @@ import pytest
 from tests.api.governance.actions import (
     FALLBACK,
     MODEL,
-    ask,
     audit_log,
     configure,
     conversation,
@@ -24,6 +23,7 @@ from tests.api.governance.actions import (
     report,
 )
 from tests.api.governance.backstage import tables_holding
+from tests.api.replies.asking import ask
 from tests.support.client import GraphQLFailure
 from tests.support.provider import Script, Usage
 

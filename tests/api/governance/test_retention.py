@@ -9,7 +9,6 @@ from domain.records.callers import Caller
 from domain.use_cases.governance import removal
 from tests.api.governance.actions import (
     Running,
-    ask,
     audit_log,
     configure,
     create,
@@ -23,6 +22,7 @@ from tests.api.governance.actions import (
     watching,
 )
 from tests.api.governance.backstage import commits_counted, tables_holding
+from tests.api.replies.asking import ask
 from tests.support.server import eventually
 
 SCOPE = {"kind": "QUERY", "subjectId": "query-1", "label": "Overdue"}

@@ -4,7 +4,6 @@ import pytest
 
 from tests.api.governance.actions import (
     Running,
-    ask,
     at_once,
     attempt,
     conversation,
@@ -17,6 +16,7 @@ from tests.api.governance.actions import (
     refused,
     watching,
 )
+from tests.api.replies.asking import ask
 
 SCOPE = {"kind": "QUERY", "subjectId": "query-1", "label": "Overdue"}
 

@@ -67,9 +67,14 @@ def send(api, question="Why?", **fields):
     return api.one(GENERATE, input={"question": question, **fields})
 
 
-def ask(api, question="Why?", **fields):
-    """The reply, which must not fail."""
-    return api.mutate(GENERATE, input={"question": question, **fields})["reply"]
+def ask(api, question="Why?", *, failing=False, selection=REPLY, **fields):
+    """The reply, once it has ended or waits. It must not fail, unless it is `failing`, and then it must."""
+    query = f"""mutation($input: ReplyInput!) {{
+      replyGenerate(input: $input) {{ reply {selection} userErrors {ERROR} }}
+    }}"""
+    payload = api.one(query, input={"question": question, **fields})
+    assert payload["reply"] and bool(payload["userErrors"]) == failing, payload
+    return payload["reply"]
 
 
 def start(api, question="Why?", **fields):

@@ -1,7 +1,9 @@
 """The operations that the tests of tools share."""
 
 import json
+from functools import partial
 
+from tests.api.replies import asking
 from tests.api.replies.asking import ERROR
 from tests.support.provider import Call, Script
 from tests.support.server import eventually
@@ -10,12 +12,14 @@ CALL = "id server name title status arguments result"
 PARTS = f"parts {{ __typename index ... on TextPart {{ text }} ... on ToolCall {{ {CALL} }} }}"
 REPLY = f"{{ id status text conversationId error {ERROR} {PARTS} messages {{ id text truncated }} }}"
 PAYLOAD = f"{{ reply {REPLY} alreadyAnswered userErrors {ERROR} }}"
-GENERATE = f"mutation($input: ReplyInput!) {{ replyGenerate(input: $input) {PAYLOAD} }}"
 APPROVE = f"mutation($id: ID!) {{ toolCallApprove(id: $id) {PAYLOAD} }}"
 DENY = f"mutation($id: ID!, $reason: String) {{ toolCallDeny(id: $id, reason: $reason) {PAYLOAD} }}"
 COMPLETE = f"""mutation($id: ID!, $result: String!, $isError: Boolean! = false) {{
   toolCallComplete(id: $id, result: $result, isError: $isError) {PAYLOAD}
 }}"""
+
+# As a client that shows calls, and can approve them.
+ask = partial(asking.ask, selection=REPLY, canApprove=True)
 
 LOOK_UP = Call("find_invoices", {"customer": "Acme"})
 FOUND = "Invoice 1042 of Acme is overdue."
@@ -30,11 +34,6 @@ def calling(*calls, saying=(), **options):
 def client_tool(name="open_page", *, read_only=True):
     schema = {"type": "object", "properties": {"path": {"type": "string"}}}
     return {"name": name, "description": "Opens it.", "parameters": json.dumps(schema), "readOnly": read_only}
-
-
-def ask(api, question="Why?", **fields):
-    """The reply, once it has ended or waits."""
-    return api.one(GENERATE, input={"question": question, "canApprove": True, **fields})["reply"]
 
 
 def waiting_for(api, provider, *calls, **fields):

@@ -175,7 +175,7 @@ def test_a_person_has_at_most_twenty_waiting_and_they_take_no_running_slot(serve
         waiting_for(api, provider, REMIND)
     provider.queue(calling(REMIND))
 
-    assert ask(api)["error"]["code"] == "LIMIT_EXCEEDED"
+    assert ask(api, failing=True)["error"]["code"] == "LIMIT_EXCEEDED"
     assert len(api.one("{ replies(status: WAITING) { nodes { id } } }")["nodes"]) == 20
     eventually(lambda: server.task_count() <= tasks)
 
