@@ -17,7 +17,7 @@ from schema.describing import resolved
 @strawberry.type(description="What `POST /files` stored. `GET /files/ID` gives its bytes.")
 class File(Node):
     name: str = field(description="As it was uploaded. Show it as text.")
-    media_type: str = field(description="Its kind, going by its content.")
+    media_type: str = field(description="Its kind: by its content or, for text, by its name's extension.")
     bytes: int = field(description="Its size.")
     page_count: int | None = field(description="Set for a PDF.")
     viewer_can_edit: bool = field(description="False for a colleague's, which you cannot delete or attach.")

@@ -6,12 +6,9 @@ from dataclasses import dataclass
 from domain.records.errors import ErrorCode, JazzError
 from domain.records.files import MAX_FILE_CHARACTERS
 
-TOO_DEMANDING = "Reading this file takes more memory or time than is allowed. Split it, or save it as text."
-
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    media_type: str
     # Its pages if it has any, or else its sheets, or all of it. Headings and tables are in Markdown's form.
     texts: Iterable[str] = ()
     page_count: int | None = None
@@ -22,6 +19,18 @@ class Document:
 
 def unreadable(message: str) -> JazzError:
     return JazzError(ErrorCode.INVALID_INPUT, message)
+
+
+def other_kind() -> JazzError:
+    return unreadable(
+        "Jazz cannot read this kind of file. It reads PDF, DOCX, XLSX, CSV, HTML and other text, "
+        "and PNG, JPEG, WebP and GIF images."
+    )
+
+
+def too_demanding() -> JazzError:
+    message = "Reading this file takes more memory or time than is allowed. Split it, or save it as text."
+    return JazzError(ErrorCode.LIMIT_EXCEEDED, message)
 
 
 def over_limit(limit: str) -> JazzError:

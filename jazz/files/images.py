@@ -6,12 +6,13 @@ from PIL import Image, ImageOps
 
 from domain.records.errors import ErrorCode, JazzError
 from domain.records.files import MAX_PIXELS
+from jazz.files.document import Document
 
 # Anthropic scales anything longer down itself, and OpenAI's and Google's limits are higher.
 _LONGEST_SIDE = 1568
 
 
-def read_image(data: bytes) -> bytes:
+def read_image(data: bytes) -> Document:
     Image.MAX_IMAGE_PIXELS = None  # Jazz's limit is lower, and has a clearer message.
     image: Image.Image = Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "WEBP", "GIF"])
     if image.width * image.height > MAX_PIXELS:
@@ -27,4 +28,4 @@ def read_image(data: bytes) -> bytes:
     flat.paste(upright, mask=upright)
     saved = io.BytesIO()
     flat.save(saved, "JPEG", quality=88, subsampling=0)
-    return saved.getvalue()
+    return Document(image=saved.getvalue())

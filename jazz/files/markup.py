@@ -9,14 +9,20 @@ from typing import Any
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
+from jazz.files.document import Document
 from jazz.files.tables import table_text
+from jazz.files.text import decode
 
 _MAX_SPAN = 100
 _WORD_MARGIN = re.compile(r"word/(header|footer)\d*\.xml")
 _EXPONENT = re.compile(r"[-−+]?\d")
 
 
-def html_text(html: str) -> str:
+def read_html(data: bytes) -> Document:
+    return Document([_html_text(decode(data))])
+
+
+def _html_text(html: str) -> str:
     return _Converter(
         strip=["b", "strong", "i", "em"],
         bs4_options="lxml",
@@ -26,11 +32,11 @@ def html_text(html: str) -> str:
     ).convert(html)
 
 
-def word_text(data: bytes) -> str:
+def read_word(data: bytes) -> Document:
     import mammoth
 
-    body = html_text(mammoth.convert_to_html(io.BytesIO(data), convert_image=lambda _: []).value)
-    return "\n\n".join([body, *dict.fromkeys(_margins(data))])
+    body = _html_text(mammoth.convert_to_html(io.BytesIO(data), convert_image=lambda _: []).value)
+    return Document(["\n\n".join([body, *dict.fromkeys(_margins(data))])])
 
 
 def _margins(data: bytes) -> Iterator[str]:

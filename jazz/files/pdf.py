@@ -24,7 +24,7 @@ def read_pdf(data: bytes) -> Document:
         raise
     if len(pdf) > MAX_PAGES:
         raise over_limit(f"{MAX_PAGES:,} pages")
-    return Document("application/pdf", _pages(pdf), len(pdf))
+    return Document(_pages(pdf), len(pdf))
 
 
 def _pages(pdf: pypdfium2.PdfDocument) -> Iterator[str]:

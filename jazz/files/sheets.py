@@ -6,11 +6,15 @@ from datetime import datetime
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
-from jazz.files.document import unreadable
+from jazz.files.document import Document, unreadable
 from jazz.files.tables import table_text
 
 
-def sheet_texts(data: bytes) -> Iterator[str]:
+def read_workbook(data: bytes) -> Document:
+    return Document(_sheet_texts(data))
+
+
+def _sheet_texts(data: bytes) -> Iterator[str]:
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     for sheet in workbook.sheets_metadata:
         is_grid = sheet.typ == SheetTypeEnum.WorkSheet

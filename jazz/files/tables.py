@@ -14,7 +14,7 @@ _FIGURE = re.compile(r"(?!(?:19|20)\d\d(?:-\d\d)*$)\W*\d")
 
 
 def header_place(rows: Sequence[Cells]) -> int | None:
-    """Titles, labelled values and names of groups of columns fill at most half as much as the fullest row."""
+    """The first row that is more than half as full as the fullest. Titles and labels above it are not."""
     first = [len(_values(row)) for row in rows[:_ROWS_TO_FIND_HEADER_IN]]
     least = max([2, *first]) // 2
     place = next((place for place, values in enumerate(first) if values > least), None)
@@ -34,7 +34,7 @@ def table_text(rows: Iterable[Cells]) -> str:
 
 
 def _tables(rows: Iterable[Cells]) -> list[list[Cells]]:
-    """After an empty row, names above figures begin another table."""
+    """After an empty row, a row of words above a row with figures begins another table."""
     tables: list[list[Cells]] = []
     for filled, run in groupby(rows, any):
         if filled:

@@ -1,36 +1,32 @@
 """Checks for the server: in worker processes, with people taking turns."""
 
-from functools import partial
 from hashlib import blake2b
 
 from cachetools import LRUCache
 
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode, JazzError
-from jazz.runtime.scheduler import Scheduler
-from jazz.runtime.worker_processes import WorkerEnded, WorkerProcesses
+from jazz.runtime.workers import WorkerEnded, Workers
 
-_WORKERS = 2
 _REMEMBERED_SCHEMAS = 10_000
 
 
 class BoundedChecker:
     def __init__(self) -> None:
-        self._scheduler = Scheduler("jazz-json-schema", _WORKERS)
-        self._workers = WorkerProcesses("jazz.json_schema.worker", _WORKERS)
+        self._workers = Workers("jazz.json_schema.worker", 2)
         # A client sends the same schemas with every question.
-        self._sound: LRUCache[tuple[str, str, bytes], bool] = LRUCache(_REMEMBERED_SCHEMAS)
+        self._known_valid: LRUCache[tuple[str, str, bytes], bool] = LRUCache(_REMEMBERED_SCHEMAS)
 
     async def schema_problem(self, caller: Caller, schema: str) -> str | None:
         key = caller.workspace_id, caller.person_id, blake2b(schema.encode(errors="surrogatepass")).digest()
-        if self._sound.get(key):
+        if self._known_valid.get(key):
             return None
         try:
             problem = await self._ask(caller, schema, None)
         except WorkerEnded:
             return "it is too complex to check"
         if problem is None:
-            self._sound[key] = True
+            self._known_valid[key] = True
         return problem
 
     async def arguments_problem(self, caller: Caller, schema: str, arguments: str) -> str | None:
@@ -45,10 +41,8 @@ class BoundedChecker:
             return None
 
     def close(self) -> None:
-        self._scheduler.close(wait=False)
         self._workers.close()
 
     async def _ask(self, caller: Caller, schema: str, arguments: str | None) -> str | None:
-        check = partial(self._workers.ask, [schema, arguments])
-        problem: str | None = await self._scheduler.run(caller, check)
+        problem: str | None = (await self._workers.ask(caller, [schema, arguments]))[0]
         return problem

@@ -1,23 +1,13 @@
-"""The process that checks: it reads `[schema, arguments or null]` a line, and writes the problem or null.
+"""The process that checks. It is capped, since a few nested `$ref`s can take hours and all the memory."""
 
-A few nested `$ref`s can take hours, and all the memory there is. Native code cannot be interrupted, so the
-process ends when a check passes its limits.
-"""
-
-import faulthandler
 import json
-import signal
-import sys
-from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 
 import jsonschema_rs
 
-CPU_SECONDS_A_CHECK = 0.5
-_MEMORY_BYTES = 512 * 2**20
-# Where there is no timer of CPU time: on Windows.
-_SECONDS_TO_EXIT = 10
+from jazz.runtime.child import serve
+
 _PROBLEMS_TOLD = 5
 _PROBLEM_LENGTH = 300
 
@@ -67,22 +57,5 @@ def _short(message: str) -> str:
     return message if len(message) <= _PROBLEM_LENGTH else f"{message[:half]}…{message[-half:]}"
 
 
-def main() -> None:
-    if sys.platform != "win32":
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with suppress(ValueError, OSError):  # macOS has no such limit.
-            resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, _MEMORY_BYTES))
-    for line in sys.stdin.buffer:
-        if sys.platform == "win32":
-            faulthandler.dump_traceback_later(_SECONDS_TO_EXIT, exit=True)
-        else:
-            signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_A_CHECK)  # Its signal ends the process.
-        problem = _problem(*json.loads(line))
-        faulthandler.cancel_dump_traceback_later()
-        print(json.dumps(problem), flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    serve(lambda *texts: [_problem(*texts)], megabytes=512, cpu_seconds=0.5, seconds=10)

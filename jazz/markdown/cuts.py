@@ -1,4 +1,4 @@
-"""Finds how much of an unfinished text is settled."""
+"""Finds where to cut an unfinished text, so that the part before the cut need not be rendered again."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from markdown_it.token import Token
 from jazz.markdown.growing import Cut
 from jazz.markdown.render import parse, token_renderer
 
-# Past this length a text is also cut where what follows could still change the look of what went before.
+# A longer text is cut even where later text could still change the part before, to keep rendering cheap.
 _LONG = 600
 _LINE_END = re.compile(r"\r\n?|\n")
 # A line's indent and list marker are known once it has a letter or has ended.
@@ -24,7 +24,7 @@ class _Lines:
     def between(self, first: int, stop: int) -> str:
         return self._text[self.starts[first] : self.starts[stop]]
 
-    def is_begun(self, line: int) -> bool:
+    def has_content(self, line: int) -> bool:
         return _PAST_ITS_MARKER.search(self._text, self.starts[line]) is not None
 
 
@@ -58,7 +58,7 @@ def _openings(tokens: Sequence[Token], level: int, lines: _Lines) -> list[tuple[
     return [
         (index, token.map[0])
         for index, token in enumerate(tokens)
-        if token.level == level and token.map and lines.is_begun(token.map[0])
+        if token.level == level and token.map and lines.has_content(token.map[0])
     ]
 
 

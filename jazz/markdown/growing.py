@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 _REOPENED = re.compile(r"<[uo]l[^>]*>\n|<pre><code[^>]*>|<table.*?<tbody>\n", re.DOTALL)
-# A block that cannot be cut, such as one endless paragraph, waits until it has grown by this share.
+# A block that cannot be cut, such as an endless paragraph, is rendered again once it has grown by this share.
 _LEAST_GROWTH = 1 / 64
 
 

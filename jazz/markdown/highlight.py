@@ -11,7 +11,7 @@ from pygments.token import Comment, Generic, Keyword, Literal, Name, Number, Ope
 
 MAX_HIGHLIGHTED_LENGTH = 50_000
 
-# The first that a token is a kind of decides.
+# A token gets the first class that lists its type.
 _CLASSES = {
     "hl-keyword": (Keyword, Operator.Word, Comment.Preproc),
     "hl-comment": (Comment, Generic.Prompt, Generic.Subheading),

@@ -28,7 +28,7 @@ from jazz.markdown.syntax.tables import tables_plugin
 
 # To a browser, // and /\ start another site's address. The parser has percent-encoded the backslash.
 _SAFE_ADDRESS = re.compile(r"https?://|mailto:|tel:|/(?!/|%5c|%[01])", re.IGNORECASE | re.ASCII)
-# One reference can be cited without end, so addresses get a share of the output, by the text's length.
+# A short text can repeat a link to a very long address, so the addresses' total length is capped.
 _ADDRESS_CHARACTERS_PER_CHARACTER = 16
 
 
@@ -98,7 +98,3 @@ def token_renderer(text: str, *, highlighted: bool) -> Callable[[Sequence[Token]
     """Renders the tokens of `text`, all at once or a stretch at a time."""
     env = {"address_room": _ADDRESS_CHARACTERS_PER_CHARACTER * len(text), "highlighted": highlighted}
     return lambda tokens: _parser.renderer.render(tokens, _parser.options, env)
-
-
-def render_markdown(text: str, *, highlighted: bool = True) -> str:
-    return token_renderer(text, highlighted=highlighted)(parse(text))

@@ -1,12 +1,11 @@
 """Renders answers for the server: in worker processes, with people taking turns, and with a cache."""
 
+import asyncio
 import logging
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from hashlib import blake2b
-from typing import TypeVar
 
 from cachetools import TTLCache
 
@@ -14,20 +13,16 @@ from domain.records.callers import Caller
 from domain.records.errors import ErrorCode, JazzError
 from jazz.markdown.growing import Cut, GrowingHtml
 from jazz.markdown.plain import is_prose, render_plain
-from jazz.runtime.scheduler import Scheduler
-from jazz.runtime.worker_processes import WorkerEnded, WorkerProcesses
+from jazz.runtime.workers import WorkerEnded, Workers
 
 MAX_MARKDOWN_LENGTH = 200_000
-_WORKERS = 2
 # Each `html` is a job, and one request can select thousands.
 _MAX_WAITING = 20_000
-# A text up to this long is looked at on the event loop.
+# Up to this length, checking for plain prose is quick enough for the event loop.
 _SHORT_LENGTH = 10_000
 _CACHE_BYTES = 32 * 2**20
 _CACHE_ENTRY_BYTES = 400
 _CACHE_SECONDS = 600
-
-Result = TypeVar("Result")
 
 logger = logging.getLogger(__name__)
 
@@ -44,8 +39,7 @@ def _cache_key(caller: Caller, text: str) -> tuple[str, str, bytes]:
 
 class MarkdownRenderer:
     def __init__(self) -> None:
-        self._scheduler = Scheduler("jazz-markdown", _WORKERS, max_waiting=_MAX_WAITING)
-        self._workers = WorkerProcesses("jazz.markdown.worker", _WORKERS)
+        self._workers = Workers("jazz.markdown.worker", 2, max_waiting=_MAX_WAITING)
         self._cache: TTLCache[tuple[str, str, bytes], str] = TTLCache(
             _CACHE_BYTES, _CACHE_SECONDS, getsizeof=lambda html: sys.getsizeof(html) + _CACHE_ENTRY_BYTES
         )
@@ -54,8 +48,8 @@ class MarkdownRenderer:
         if (html := self.known_html(caller, text)) is not None:
             return html
         if len(text) > MAX_MARKDOWN_LENGTH:
-            return await self._run(caller, partial(render_plain, text)) or render_plain(text)
-        rendered = await self._run(caller, partial(self._render, text))
+            return await asyncio.to_thread(render_plain, text)
+        rendered = await self._render(caller, text)
         if rendered is None:
             return render_plain(text)
         html, _ = rendered
@@ -79,27 +73,21 @@ class MarkdownRenderer:
             return html, Cut(text.rindex("\n\n") + 2, html.rindex("<p>")) if "\n\n" in text else Cut()
         if len(text) > MAX_MARKDOWN_LENGTH:
             return await self.html(caller, text), Cut()
-        return await self._run(caller, partial(self._render, text)) or (render_plain(text), Cut())
+        return await self._render(caller, text) or (render_plain(text), Cut())
 
-    async def _run(self, caller: Caller, job: Callable[[], Result]) -> Result | None:
+    async def _render(self, caller: Caller, text: str) -> tuple[str, Cut] | None:
+        """None where the text is to be shown plain."""
         try:
-            return await self._scheduler.run(caller, job)
+            html, cut = await self._workers.ask(caller, [text])
+            return html, Cut(*cut)
+        except WorkerEnded as ended:
+            if not ended.interrupted:
+                logger.warning("A Markdown worker ended, so a text is shown plain")
         except JazzError as error:
+            # A few slow texts must not keep their whole conversation from opening.
             if error.code is not ErrorCode.RATE_LIMITED:
                 raise
-            return None  # A few slow texts must not keep their whole conversation from opening.
+        return None
 
     def close(self) -> None:
-        self._scheduler.close(wait=False)
         self._workers.close()
-
-    def _render(self, text: str) -> tuple[str, Cut] | None:
-        try:
-            html, cut = self._workers.ask(text)
-        except WorkerEnded as ended:
-            if not self._workers.closed:
-                logger.warning(
-                    "A Markdown worker ended, so a text is shown plain", extra={"status": ended.status}
-                )
-            return None
-        return html, Cut(*cut)

@@ -1,11 +1,9 @@
-"""The process that renders Markdown: it reads a text a line, and writes its HTML and cut a line, as JSON.
+"""The process that renders Markdown: it is sent a text, and answers with its HTML and its Cut.
 
 A lexer's regular expression can backtrack for hours, and holds the interpreter's lock meanwhile. Only a
 signal interrupts it, and only in a main thread, so this cannot be a thread of the server.
 """
 
-import faulthandler
-import json
 import signal
 import sys
 from collections.abc import Iterator
@@ -14,10 +12,9 @@ from contextlib import contextmanager, suppress
 from jazz.markdown.cuts import render_and_cut
 from jazz.markdown.growing import Cut
 from jazz.markdown.plain import render_plain
+from jazz.runtime.child import serve
 
-CPU_SECONDS_AN_ATTEMPT = 1.0
-# Ends the process where the signal cannot reach: in native code, and on Windows.
-_SECONDS_TO_EXIT = 20
+_CPU_SECONDS_AN_ATTEMPT = 1.0
 
 
 class _OutOfTime(BaseException):
@@ -42,21 +39,13 @@ def _cpu_limit(seconds: float) -> Iterator[None]:
 
 
 def _render(text: str) -> tuple[str, Cut]:
-    """The richest form that takes no more than its time."""
+    """If it takes too long, tries again without highlighting, and then as plain text."""
     has_code = "```" in text or "~~~" in text
     for highlighted in (True, False) if has_code else (False,):
-        with suppress(_OutOfTime, Exception), _cpu_limit(CPU_SECONDS_AN_ATTEMPT):
+        with suppress(_OutOfTime, Exception), _cpu_limit(_CPU_SECONDS_AN_ATTEMPT):
             return render_and_cut(text, highlighted=highlighted)
     return render_plain(text), Cut()
 
 
-def main() -> None:
-    for line in sys.stdin.buffer:
-        faulthandler.dump_traceback_later(_SECONDS_TO_EXIT, exit=True)
-        rendered = _render(json.loads(line))
-        faulthandler.cancel_dump_traceback_later()
-        print(json.dumps(rendered), flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    serve(_render, megabytes=1024, cpu_seconds=10, seconds=20)

@@ -7,7 +7,7 @@ import pytest
 
 from jazz.markdown.cuts import render_and_cut
 from jazz.markdown.growing import GrowingHtml
-from jazz.markdown.render import render_markdown
+from tests.markdown.rendering import render_markdown
 
 LINES = [
     *(

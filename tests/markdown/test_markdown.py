@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jazz.markdown.plain import is_prose, render_plain
-from jazz.markdown.render import render_markdown
+from tests.markdown.rendering import render_markdown
 
 OUTSIDE = 'target="_blank" rel="noopener noreferrer nofollow"'
 

@@ -5,16 +5,16 @@ In a process of its own the model cannot hold up the server's threads, and can b
 
 import asyncio
 import itertools
-import json
 import logging
 import os
 import sys
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from domain.ports.model import FailureKind, ModelFailure
+from jazz.runtime.child import ChildProcess
 
 logger = logging.getLogger("jazz.gateway")
 
@@ -46,7 +46,8 @@ class Engine:
         self._source = source
         self._numbers = itertools.count()
         self._answers: dict[int, asyncio.Queue[Event]] = {}
-        self._input: asyncio.StreamWriter | None = None
+        self._ready: ChildProcess | None = None
+        self._sender = ThreadPoolExecutor(1)  # One thread keeps the requests in order.
         self._start()
 
     async def wait_until_ready(self) -> None:
@@ -76,16 +77,16 @@ class Engine:
     async def close(self) -> None:
         self._running.cancel()
         await asyncio.wait([self._running])
+        self._sender.shutdown()
 
     def _start(self) -> None:
         self._started: asyncio.Future[ModelFailure | None] = asyncio.get_running_loop().create_future()
         self._running = asyncio.create_task(self._run())
 
     def _send(self, **request: object) -> bool:
-        if self._input is None or self._input.is_closing():
-            return False
-        self._input.write(json.dumps(request).encode() + b"\n")
-        return True
+        if self._ready:
+            self._sender.submit(self._ready.send, [request])
+        return self._ready is not None
 
     async def _run(self) -> None:
         ending: Event = {"step": "load", "error": "its process ended"}
@@ -106,29 +107,23 @@ class Engine:
 
     async def _supervise(self) -> Event | None:
         """Runs the worker until it ends, and gives its account of a failed start."""
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", str(_WORKER), self._source),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
-            env={**_DEFAULT_ENVIRONMENT, **os.environ},
-            start_new_session=True,  # Ctrl-C is for the server, which lets running answers finish.
-        )
-        assert process.stdout
+        environment = {**_DEFAULT_ENVIRONMENT, **os.environ}
+        child = ChildProcess(str(_WORKER), self._source, environment=environment, quiet=False)
         try:
-            async for line in process.stdout:
-                match event := json.loads(line):
+            while True:
+                [event] = await asyncio.to_thread(child.receive)
+                match event:
                     case {"id": number} if number in self._answers:
                         self._answers[number].put_nowait(event)
                     case {"state": "downloading"} if not sys.stderr.isatty():  # A terminal has the bar.
                         logger.warning("Downloading %s, once. Replies wait for it.", self._source)
                     case {"state": "ready"}:
-                        self._input = process.stdin
+                        self._ready = child
                         self._started.set_result(None)
                     case {"state": "failed"}:
                         return dict(event)
+        except ValueError:
             return None
         finally:
-            self._input = None
-            with suppress(ProcessLookupError):
-                process.kill()
-            await process.communicate(b"")
+            self._ready = None
+            await asyncio.to_thread(child.stop)

@@ -1,6 +1,6 @@
 """The program that fetches and runs the embedded model, in a process of its own.
 
-It reads JSON lines: {id, messages, max_prompt_tokens, max_tokens} starts an answer, and {id} stops it.
+It reads messages: {id, messages, max_prompt_tokens, max_tokens} starts an answer, and {id} stops it.
 It writes {state} until the model is ready, then {id, text, finish, usage} or {id, error}.
 It ends when its input does, so it cannot outlive the server.
 """
@@ -18,6 +18,8 @@ from typing import Any
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import LocalEntryNotFoundError
 from huggingface_hub.utils.tqdm import tqdm
+
+from jazz.runtime.child import read_message, silence, take_output, write_message
 
 MODEL_FILES = [
     "config.json",
@@ -44,8 +46,7 @@ class _Progress(tqdm):
 
 class Worker:
     def __init__(self) -> None:
-        self._output = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-        _silence(sys.stdout.fileno())
+        self._output = take_output()
         self._writing = threading.Lock()
         self._wanted: set[int] = set()
         # Reading a prompt cannot be stopped, so a retry joins the read that is under way.
@@ -62,7 +63,7 @@ class Worker:
             folder = self._fetch(source)
             step = "load"
             # The progress bar is over, and the runtime's own messages can quote a prompt.
-            _silence(sys.stderr.fileno())
+            silence(sys.stderr)
             which = self._mistralrs.Which.Plain(model_id=folder)
             self._runner = self._mistralrs.Runner(which=which, in_situ_quant="Q8_0", token_source="none")
         except BaseException as error:  # A panic in the runtime is no Exception.
@@ -71,8 +72,8 @@ class Worker:
             self._send(state="ready")
 
     def serve(self) -> None:
-        for line in sys.stdin:
-            request = json.loads(line)
+        while True:
+            [request] = read_message(sys.stdin.buffer)
             number = request.pop("id")
             if not request:
                 self._wanted.discard(number)
@@ -133,7 +134,7 @@ class Worker:
 
     def _send(self, **event: object) -> None:
         with self._writing:
-            print(json.dumps(event), file=self._output, flush=True)
+            write_message(self._output, [event])
 
 
 def _is_complete(snapshot: Path) -> bool:
@@ -144,10 +145,6 @@ def _is_complete(snapshot: Path) -> bool:
     )
     needed = {"config.json", "tokenizer.json", "tokenizer_config.json", *weights}
     return all((snapshot / name).exists() for name in needed)
-
-
-def _silence(descriptor: int) -> None:
-    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,8 @@ from linkify_it import LinkifyIt  # type: ignore[import-untyped]
 _AFTER_WWW = re.compile(r"^[a-z0-9-]+(?:\.[a-z0-9-]+)+(?:/[\w#%&+,./:=?@~-]*(?<![,.:?_]))?", re.I | re.ASCII)
 # Closing emphasis and full-width punctuation have no space before them, and the library would read on.
 _UP_TO_THE_END = re.compile(r"(?:[^\s*\u3001-\u303f\uff01-\uff0f\uff1a-\uff1f]|\*(?=[\w/]))*+", re.ASCII)
-# Nor do Chinese, Japanese and Korean words. They are part of the address if more of it follows them.
+# Chinese, Japanese and Korean words follow an address without a space. They belong to it only if more of
+# an address comes after them.
 _BEFORE_UNSPACED_TEXT = regex.compile(
     r"""
     [!-~]* [A-Za-z0-9] (?= [\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}] )

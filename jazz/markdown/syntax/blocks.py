@@ -1,4 +1,4 @@
-"""Lists and tables as models write them, and limits on what the parser would lose or blow up."""
+"""Lists and tables as models write them, and limits where the parser would drop text or be very slow."""
 
 import re
 from collections.abc import Iterator

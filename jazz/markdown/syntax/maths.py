@@ -13,7 +13,7 @@ from markdown_it.utils import EnvType, OptionsDict
 
 from jazz.markdown.mathml import typeset
 
-# No formula reaches past the next delimiter, so a text of nothing but openings is read once.
+# No match reaches past the next delimiter, so many unclosed delimiters still take linear time.
 _FORMULA = re.compile(
     r"""
       \\\( (?P<parentheses> (?: [^\\] | \\[^()] )++ ) \\\)

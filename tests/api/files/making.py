@@ -40,10 +40,10 @@ def add(api, project_id, file_id):
     return [error["code"] for error in api.one(query, p=project_id, f=file_id)["userErrors"]]
 
 
-def project_with(api, *contents, **fields):
+def project_with(api, *contents, extension="", **fields):
     project_id = actions.create_project(api, **fields)
     for number, content in enumerate(contents):
-        assert add(api, project_id, upload(api, content, f"file {number}")) == []
+        assert add(api, project_id, upload(api, content, f"file {number}{extension}")) == []
     return project_id
 
 

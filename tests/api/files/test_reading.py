@@ -41,8 +41,8 @@ def api(sqlite_server):
 def read(api, provider):
     """A file's kind, and the text that a model gets of it."""
 
-    def read(content):
-        described = post(api, content, "misnamed.zip").json()
+    def read(content, name="misnamed.zip"):
+        described = post(api, content, name).json()
         ask(api, fileIds=[described["id"]])
         return described["mediaType"], provider.requests[-1].question
 
@@ -77,7 +77,7 @@ def test_a_pdf_keeps_its_pages(api, read):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le"])
 def test_a_csv_gives_the_same_facts_in_any_encoding(read, encoding):
-    kind, text = read(CSV.encode(encoding))
+    kind, text = read(CSV.encode(encoding), "Kunden.CSV")
 
     assert (kind, f'whole">\n{CSV.strip()}'.replace("\r", "") in text) == ("text/csv", True)
 
@@ -85,8 +85,8 @@ def test_a_csv_gives_the_same_facts_in_any_encoding(read, encoding):
 @pytest.mark.parametrize(
     ("encoding", "row"),
     [
-        ("cp1252", "Peña;Logroño;£4"),
-        ("cp1252", "Hélène;Sète;4"),
+        ("cp1252", "José García;Málaga;4"),
+        ("cp1257", "Ąžuolas Žukauskas;Šiauliai;4"),
         ("cp1250", "Łukasz Wiśniewski;Łódź;4"),
         ("cp1254", "Ayşe Yılmaz;Muğla;4"),
         ("cp1256", "محمد أحمد;القاهرة;4"),
@@ -115,7 +115,8 @@ def test_every_passage_of_a_long_table_has_its_header_and_whole_rows(api, form, 
     else:
         content = "".join(form.join(row) + "\n" for row in rows)
 
-    [found] = passages(api, project_with(api, content), "INV170")
+    extension = f".{form}" if form.isalpha() else ".csv"
+    [found] = passages(api, project_with(api, content, extension=extension), "INV170")
 
     lines = [line for line in found["text"].splitlines() if not line.startswith("#")]
     assert all(name in lines[0] for name in ("Number", "Customer", "Amount"))
@@ -130,7 +131,7 @@ def test_the_header_is_the_row_that_names_the_columns(api, read, form, above):
     rows = [above, header, *([f"INV{n}", f"Firm {n}", "Leeds", f"{n}.5", "No"] for n in range(200))]
     content = saved(workbook(Invoices=rows)) if form == "xlsx" else "\n".join(map(",".join, rows))
 
-    [found] = passages(api, project_with(api, content), "INV170")
+    [found] = passages(api, project_with(api, content, extension=f".{form}"), "INV170")
 
     whole = read(content)[1]
     assert all(name in found["text"] for name in header)
@@ -151,7 +152,7 @@ def test_a_header_may_repeat_names_leave_some_out_or_ask_a_question(sqlite_serve
     api, width = sqlite_server.client(), len(next(csv.reader([header])))
     rows = (",".join([f"item{n}", *(str(n + column) for column in range(1, width))]) for n in range(300))
 
-    [found] = passages(api, project_with(api, "\n".join([header, *rows])), "item290")
+    [found] = passages(api, project_with(api, "\n".join([header, *rows]), extension=".csv"), "item290")
 
     assert found["text"].startswith(header)
 
@@ -177,14 +178,18 @@ def test_a_passage_of_a_sheet_has_its_own_tables_whole_header(api, above, names)
 
 
 @pytest.mark.parametrize(
-    "letter",
+    ("name", "source", "kind"),
     [
-        "Dear Zoë, \n\nThe fee is £40, and we can't move it. \n\nKind regards, \nAda ",
-        "Dear Zoë,\n\nWe close on Monday. The fee is £40, and we can't move it\n\nKind regards,\nAda",
+        ("Pasted text.txt", "<!DOCTYPE html><script>go()</script><p>Hi</p>", "text/plain"),
+        ("Page.vue", "<div><Total :of='items' /></div>", "text/plain"),
+        ("README.md", "<table><tr><td>Logo</table>\n\nPass a `List<String>`.", "text/markdown"),
+        ("events.jsonl", '{"a":1,"b":2}\n{"a":3,"b":4}', "text/plain"),
     ],
 )
-def test_a_letter_with_a_comma_in_each_line_is_no_table(api, letter):
-    assert post(api, letter).json()["mediaType"] == "text/plain"
+def test_the_extension_says_what_a_text_file_is(read, name, source, kind):
+    got_kind, text = read(source, name)
+
+    assert (got_kind, source in text) == (kind, True)
 
 
 def test_a_workbook_keeps_its_sheets_names_its_dates_and_its_merged_cells(read):
@@ -206,7 +211,8 @@ def test_a_workbook_keeps_its_sheets_names_its_dates_and_its_merged_cells(read):
 def test_html_keeps_its_words_and_tables_and_loses_its_scripts(read):
     _, text = read(
         "<!DOCTYPE html><style>p { color: red }</style><script>steal()</script><h2>Rates &amp; fees</h2>"
-        "<table><tr><th>Plan<th>Term<th>Fee<tr><td rowspan=2>Gold<td>Month<td>9<tr><td>Year<td>90</table>"
+        "<table><tr><th>Plan<th>Term<th>Fee<tr><td rowspan=2>Gold<td>Month<td>9<tr><td>Year<td>90</table>",
+        "a page with no extension",
     )
 
     assert "## Rates & fees" in text
@@ -239,14 +245,6 @@ def test_a_word_document_keeps_its_exponents_and_its_page_header(read):
     _, text = read(saved(document))
 
     assert ("10^6" in text, "Page header: Contract 4711 DRAFT" in text) == (True, True)
-
-
-def test_markdown_between_two_tags_stays_as_written(read):
-    readme = '<p align="center">Logo</p>\n\n# Use\n\nPass a `List<String>`.\n\n<p>Thanks</p>'
-
-    kind, text = read(readme)
-
-    assert (kind, readme in text) == ("text/markdown", True)
 
 
 def test_a_long_text_is_sent_exactly_and_cannot_close_its_block(read):

@@ -1,0 +1,84 @@
+"""A pool of capped processes, for work that a thread could not be made to stop. Callers take turns."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from domain.records.callers import Caller
+from jazz.runtime.child import ChildProcess
+from jazz.runtime.scheduler import MAX_WAITING, Scheduler
+
+# A worker gets these variables alone, so it has none of the server's secrets.
+_KEPT_VARIABLES = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "SYSTEMROOT")
+
+
+class WorkerEnded(Exception):
+    """The process ended before it answered: it passed a cap, or was `interrupted` by a shutdown."""
+
+    def __init__(self, *, interrupted: bool) -> None:
+        super().__init__()
+        self.interrupted = interrupted
+
+
+class Workers:
+    """`module` runs `child.serve`. With `single_use`, a process is replaced after one answer."""
+
+    def __init__(
+        self, module: str, count: int, *, single_use: bool = False, max_waiting: int = MAX_WAITING
+    ) -> None:
+        self._module = module
+        self._single_use = single_use
+        self._scheduler = Scheduler(module, count, max_waiting=max_waiting)
+        self._lock = threading.Lock()
+        self._idle: list[ChildProcess] = []
+        self._busy: set[ChildProcess] = set()
+        self._closed = False
+
+    async def ask(self, caller: Caller | None, question: Iterable[object]) -> list[Any]:
+        """`question` is iterated in a thread. Raises WorkerEnded, and what `Scheduler.run` does."""
+        return await self._scheduler.run(caller, lambda: self._ask(question))
+
+    def close(self) -> None:
+        self._scheduler.close(wait=False)
+        with self._lock:
+            self._closed = True
+            for child in self._busy:
+                child.process.kill()  # The thread that waits for its answer tidies up.
+                child.process.wait()
+            while self._idle:
+                self._idle.pop().stop()
+
+    def _ask(self, question: Iterable[object]) -> list[Any]:
+        child, answer = self._take(), None
+        with suppress(OSError, ValueError):
+            child.send(question)
+            answer = child.receive()
+        status = child.stop() if answer is None or self._single_use else None
+        with self._lock, suppress(OSError):  # If none can start now, the next question tries again.
+            self._busy.remove(child)
+            if self._closed:
+                child.stop()
+            elif status is None or self._single_use:
+                self._idle.append(child if status is None else self._start())
+        if answer is None:
+            raise WorkerEnded(interrupted=self._closed or status == -signal.SIGTERM)
+        return answer
+
+    def _take(self) -> ChildProcess:
+        with self._lock:
+            while self._idle and self._idle[-1].process.poll() is not None:
+                self._idle.pop().stop()
+            try:
+                if not self._closed:
+                    self._busy.add(child := self._idle.pop() if self._idle else self._start())
+                    return child
+            except OSError:
+                pass  # The computer is out of processes or memory, which is no fault of the question.
+            raise WorkerEnded(interrupted=True)
+
+    def _start(self) -> ChildProcess:
+        variables = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+        return ChildProcess("-m", self._module, environment=variables | {"OPENBLAS_NUM_THREADS": "1"})
