@@ -27,7 +27,7 @@ from jazz.settings import Settings
 from jazz.storage.databases.clock import DatabaseClock
 from jazz.storage.store import SqlStore, connect, open_sql_store
 from jazz.tools import create_schema_checker, create_tool_servers
-from jazz.web import create_web_app
+from jazz.web.app import create_web_app
 
 system_clock: Clock = partial(datetime.now, UTC)
 
@@ -76,9 +76,7 @@ async def _open_services(
         opened.push_async_callback(close_connections)
         gateway = await opened.enter_async_context(create_gateway(settings))
         schemas = await opened.enter_async_context(create_schema_checker())
-        dependencies = Dependencies(
-            store, gateway, tool_servers, schemas, observability.telemetry, _policy(settings)
-        )
+        dependencies = Dependencies(store, gateway, tool_servers, schemas, observability, _policy(settings))
         replies = ReplyService(dependencies, signals)
         renderer = opened.enter_context(closing(MarkdownRenderer()))
         files = opened.enter_context(open_files(settings, store))

@@ -112,7 +112,7 @@ def _one_workspace(value: str) -> str:
 
 
 def _without_grouping(value: Any) -> Any:
-    """Half of the world writes 500,000 as 500.000, which would be read as 500."""
+    """Many countries write 500,000 as 500.000, which would be read as 500."""
     if isinstance(value, str) and re.fullmatch(r"\s*\d+\.000\s*", value):
         raise ValueError("must be a whole number, with no separators")
     return value

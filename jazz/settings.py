@@ -35,6 +35,7 @@ from jazz.setting_types import (
 )
 
 PREFIX = "JAZZ_"
+EMBEDDED = "embedded"
 WORKSPACE_PLACEHOLDER = "{workspace}"
 
 # Kubernetes sets these in every pod beside a service that is named jazz.
@@ -168,7 +169,7 @@ def load_settings(env_file: Path = Path(".env")) -> Settings:
 
 
 def unknown_variables() -> list[str]:
-    """A line for each JAZZ_ variable that is no setting."""
+    """A warning for each JAZZ_ variable that is not a setting."""
     lines = []
     for name in sorted(name.upper() for name in os.environ):
         field = name.removeprefix(PREFIX).lower()

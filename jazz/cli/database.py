@@ -48,5 +48,5 @@ def backup(
 
 def _copy(database: Path, destination: Path) -> None:
     with whole_or_nothing(destination) as partial, closing(sqlite3.connect(database)) as source:
-        # One snapshot, while writers carry on. It copies rows, not pages, where deleted text can linger.
+        # This takes one snapshot without stopping writers. It copies rows, so no deleted text goes along.
         source.execute("VACUUM INTO ?", [str(partial.resolve())])

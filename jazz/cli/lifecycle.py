@@ -127,7 +127,7 @@ class ServedApp:
             exit_now(0, self._clean_up)
 
     def _give_up(self) -> None:
-        """For a thread that cannot be cancelled: one that waits on a dead database, or a download."""
+        """Exits although a thread is stuck, such as one that waits on a dead database or on a download."""
         logger.warning("Stopping took too long; exiting now")
         exit_now(1, self._clean_up)
 

@@ -19,12 +19,11 @@ import typer
 from jazz.cli.common import fail, read_settings
 from jazz.demo.sample_host.serving import SampleToolServer
 from jazz.setting_types import sqlite_url
-from jazz.settings import Settings
+from jazz.settings import EMBEDDED, Settings
 
 logger = logging.getLogger("jazz.server")
 
 LOOPBACK = "127.0.0.1"
-EMBEDDED_MODEL = "embedded"
 # Longer than load balancers' usual 60 s, or they send requests on connections that are being closed.
 KEEP_ALIVE_SECONDS = 75
 
@@ -41,9 +40,9 @@ def demo(
     settings = read_settings(demo=True)
     changes: dict[str, object] = {}
     if not (settings.model or settings.models_config):
-        changes["model"] = EMBEDDED_MODEL
+        changes["model"] = EMBEDDED
     if "log_level" not in settings.model_fields_set:
-        changes["log_level"] = "warning"  # Or requests would scroll the addresses out of sight.
+        changes["log_level"] = "warning"  # Request logs would scroll the addresses out of sight.
     with ExitStack() as opened:
         listener = opened.enter_context(_listen(LOOPBACK, port))
         folder = opened.enter_context(TemporaryDirectory(prefix="jazz-demo-"))
@@ -99,7 +98,7 @@ def _run(
     from jazz.gateway.lineup import read_lineup
     from jazz.tools.config import read_servers
 
-    # What is wrong with either file is said in one line, before anything starts.
+    # Read now, so that a mistake in either file is reported before anything starts.
     read_servers(settings)
     read_lineup(settings)
 
@@ -134,13 +133,13 @@ def _run(
         )
 
     if workers == 1:
-        # uvicorn puts this back once it has stopped, when threads may still be ending.
+        # uvicorn restores this handler after it stops, so Ctrl-C still works while threads are ending.
         signal.signal(signal.SIGINT, lambda *_: exit_now(CTRL_C_STATUS, clean_up))
         with server_lock(settings.database_url):
             uvicorn.Server(config(None)).run([listener])
         return
 
-    # What is wrong is said once, here, and not by each worker.
+    # Tried here first, so that a mistake is reported once, and not by each worker.
     configure_logging(settings)
     Observability(settings).close()
     with open_store(settings):
@@ -191,7 +190,7 @@ def _welcome(settings: Settings, address: str) -> None:
         f"  Sample host  {address}/console/host.html",
         f"  GraphiQL     {address}/graphql",
     ]
-    if settings.model == EMBEDDED_MODEL:
+    if settings.model == EMBEDDED:
         lines.append(
             "Answers come from a small model on this computer; set JAZZ_MODEL to choose a better one."
         )

@@ -60,7 +60,7 @@ async def _report(configs: "dict[str, ServerConfig]", callers: dict[str, Caller]
             *(_ask(servers, name, configs[name], callers[name]) for name in configs)
         )
     print("\n\n".join("\n".join(map(printable, lines)) for _, lines in reports))
-    return all(well for well, _ in reports)
+    return all(reachable for reachable, _ in reports)
 
 
 async def _ask(

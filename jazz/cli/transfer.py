@@ -67,7 +67,8 @@ def import_file(
             )
 
     counts = f"{_count(report.conversations, 'conversation')}, {_count(report.messages, 'message')}"
-    counts += f", {_count(report.files, 'file')}" * bool(report.files)
+    if report.files:
+        counts += f", {_count(report.files, 'file')}"
     print(f"Imported {counts} and {_count(report.projects, 'project')} from {_PRODUCTS[product]}.")
     if report.skipped:
         print("Skipped:")
@@ -94,7 +95,7 @@ def export(
     caller = _caller(workspace, person, demo)
     settings = read_settings(demo=demo)
     if os.path.lexists(output):
-        # A slip of the shell's completion must not replace the database.
+        # A mistyped or wrongly completed path must not replace the database.
         if output.suffix.lower() != ".zip":
             fail(f"{output} exists, and only a .zip is ever replaced. Choose another file.")
         if not force:
@@ -139,20 +140,20 @@ def _has_history(tx: "Transaction") -> bool:
 
 
 def _run(work: Awaitable[Result], if_stopped: str) -> Result:
-    """Ctrl-C waits for the step in hand. Asyncio's own way closes files that a thread still uses."""
+    """On Ctrl-C, finishes the current step. asyncio's handler would close files that a thread is using."""
     from anyio import CancelScope
 
-    async def until_interrupted() -> tuple[Result] | None:
+    async def until_interrupted() -> Result:
         loop = asyncio.get_running_loop()
         with CancelScope() as scope:
             before = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(scope.cancel))
             try:
-                return (await work,)
+                return await work
             finally:
                 signal.signal(signal.SIGINT, before)
-        return None
+        return fail(if_stopped)
 
-    return (asyncio.run(until_interrupted()) or fail(if_stopped))[0]
+    return asyncio.run(until_interrupted())
 
 
 async def _write_history(store: "Store", caller: Caller, file: IO[bytes]) -> None:

@@ -115,9 +115,11 @@ def _by_workspace(tx: Transaction, start: datetime, end: datetime) -> list[Usage
 
 
 def _all_pages(read: Callable[[int, str | None], Page[Item]]) -> list[Item]:
-    items = list((page := read(MAX_PAGE_SIZE, None)).items)
+    page = read(MAX_PAGE_SIZE, None)
+    items = list(page.items)
     while page.has_next:
-        items += (page := read(MAX_PAGE_SIZE, page.cursor_of(items[-1]))).items
+        page = read(MAX_PAGE_SIZE, page.cursor_of(items[-1]))
+        items += page.items
     return items
 
 
@@ -127,13 +129,15 @@ def _print_csv(rows: Sequence[UsageRow], heading: str) -> None:
     writer.writerow([heading, "requests", "input_tokens", "output_tokens", "cost_usd"])
     for row in rows:
         cost = "" if row.cost_usd is None else f"{row.cost_usd.normalize():f}"
-        writer.writerow([_inert(row.key or _ERASED), row.requests, row.input_tokens, row.output_tokens, cost])
+        writer.writerow(
+            [_as_text(row.key or _ERASED), row.requests, row.input_tokens, row.output_tokens, cost]
+        )
     # Excel takes a file for UTF-8 only if it starts with a byte order mark.
     sys.stdout.buffer.write(text.getvalue().encode("utf-8-sig"))
 
 
-def _inert(cell: str) -> str:
-    """Where a spreadsheet's separator is the semicolon, a new cell starts after each one too."""
+def _as_text(cell: str) -> str:
+    """Keeps a spreadsheet from running the cell as a formula, also one that splits cells at semicolons."""
     parts = printable(cell).split(";")
     return ";".join(f"'{part}" if part.lstrip(' "').startswith(_FORMULA_STARTS) else part for part in parts)
 

@@ -36,7 +36,7 @@ async def complete(
                     yield event
             except Exception as error:
                 failure = failure_from(error)
-                # Once the answer is whole, a broken connection loses only the count.
+                # If the connection breaks after the answer's end, only the token count is lost.
                 if not ending.reached or isinstance(failure, ReportedError):
                     raise failure from None
         finished = ending.finished()

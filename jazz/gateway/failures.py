@@ -21,8 +21,8 @@ _MAX_MESSAGE_LENGTH = 2000
 _REFUSAL_CODES = {"content_policy_violation", "content_filter", "data_inspection_failed"}
 _TOO_LONG_CODES = {"context_length_exceeded", "exceed_context_size_error"}
 _BILLING_CODES = {"insufficient_quota", "billing_error", "billing_hard_limit_reached", "billing_not_active"}
-# For these, some providers have no code of their own. "Quota" and "billing" alone would not do: ordinary
-# rate limits mention both.
+# Some providers give these errors no code, so their messages are matched. Matching just "quota" or "billing"
+# would also catch ordinary rate limits.
 _BILLING_MESSAGE = re.compile(
     r"credit balance is too low|insufficient (balance|credits|funds)|credits are depleted"
     r"|spending (limit|cap)|specified (workspace )?API usage limits|requires billing",
@@ -48,7 +48,7 @@ class _Error:
     name: str
     status: int
     body: Mapping[str, Any] = field(repr=False)
-    # What LiteLLM made of it.
+    # How LiteLLM classified it.
     refused: bool = False
     too_long: bool = False
 
@@ -68,7 +68,7 @@ class _Error:
 
 
 def loggable(value: object) -> str | None:
-    """An identifier, such as an error's code. Anything else might be a quotation."""
+    """The value if it is an identifier, such as an error's code. Other text might quote a prompt."""
     return value if isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w.\[\]]{0,63}", value, re.A) else None
 
 

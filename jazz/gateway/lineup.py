@@ -4,9 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from jazz.gateway.model_list import Entry, read_model_list
-from jazz.settings import Settings, SettingsError
-
-EMBEDDED = "embedded"
+from jazz.settings import EMBEDDED, Settings, SettingsError
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +38,7 @@ def read_lineup(settings: Settings) -> Lineup:
 
 
 def _rejoined(words: Sequence[str], names: Collection[str]) -> Iterator[str]:
-    """A list in a setting is split at spaces too, and an entry's name may have some."""
+    """Joins the words of a name such as "In house" again, since the setting was split at spaces."""
     while words:
         length = next((n for n in range(len(words), 1, -1) if " ".join(words[:n]) in names), 1)
         yield " ".join(words[:length])

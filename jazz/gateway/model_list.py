@@ -20,15 +20,8 @@ _VARIABLE = "os.environ/"
 # Jazz does its own routing, retries, deadlines and streaming, and reads one answer.
 _IGNORED_PARAMETERS = {
     *("rpm", "tpm", "weight", "order", "tags", "max_parallel_requests", "cooldown_time", "region_name"),
-    *(
-        "num_retries",
-        "max_retries",
-        "fallbacks",
-        "timeout",
-        "stream_timeout",
-        "max_budget",
-        "budget_duration",
-    ),
+    *("num_retries", "max_retries", "fallbacks", "timeout", "stream_timeout"),
+    *("max_budget", "budget_duration"),
     *("stream", "stream_options", "messages", "n"),
 }
 _PRICES = TypeAdapter(dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)] | None])
@@ -39,7 +32,7 @@ _Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, ma
 class Entry:
     name: str  # What people see, and what the ledger records.
     model: str  # LiteLLM's name.
-    setting: str  # The one that names it.
+    setting: str  # The setting that named this model, for error messages.
     parameters: Mapping[str, Any] = field(default_factory=dict, repr=False)
     info: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
@@ -169,7 +162,7 @@ def _resolved(value: object) -> object:
             name = value.removeprefix(_VARIABLE).strip()
             if found := os.environ.get(name, "").strip():
                 return found
-            # What is no variable's name may be a key, pasted in its place.
+            # Text that does not look like a variable's name may be a pasted key, so it is not shown.
             shown = name if re.fullmatch(r"[A-Z][A-Z\d_]{0,63}", name) else f"that follows {_VARIABLE}"
             raise ValueError(f"the variable {shown} is not set")
         case str() if re.fullmatch(r"\$\{?\w+\}?|os\.(environ|getenv)\W.*", value):
@@ -179,7 +172,7 @@ def _resolved(value: object) -> object:
 
 def _describe(error: ValidationError) -> str:
     first = error.errors()[0]
-    # In `{api_key:sk-…}`, the whole is a key.
+    # Without a space after the colon, YAML takes `api_key:sk-…` for a name. That must not be shown.
     where = ".".join(part if re.fullmatch(r"[a-z_]+", part) else "…" for part in map(str, first["loc"]))
     problem = {
         "missing": "is missing",

@@ -75,7 +75,7 @@ def _messages(turns: Sequence[PromptTurn], dialect: Dialect) -> Iterator[Message
     for turn in turns:
         message: Message = {"role": turn.role, "content": _content(turn) or None}
         for call in turn.calls:
-            # Ids come from any provider, and some providers use one again in every step.
+            # An id may come from another provider, whose form this one refuses, or be reused in every step.
             sent = call.id
             while sent in used or not dialect.call_id.fullmatch(sent):
                 sent = next(spare_ids)
@@ -103,7 +103,7 @@ def _tool_call(call: PromptCall, call_id: str, dialect: Dialect) -> Message:
 
 def _reasoning(blocks: Sequence[ReasoningBlock], message: Message, dialect: Dialect) -> Message:
     if dialect.provider in ("deepseek", "moonshot"):
-        # They refuse a turn without any, such as one of an earlier reply or of another model.
+        # They refuse a turn without reasoning, which an earlier reply's or another model's turn lacks.
         return {"reasoning_content": "".join(block.text for block in blocks) or " "}
     signed = [block for block in blocks if block.signature or block.data]
     if signed and dialect.provider == "openrouter":

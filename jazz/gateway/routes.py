@@ -13,10 +13,9 @@ from urllib.parse import urlsplit
 from domain.ports.model import ModelProfile
 from jazz.gateway.embedded.engine import Engine
 from jazz.gateway.library import load_litellm
-from jazz.gateway.lineup import EMBEDDED
 from jazz.gateway.model_list import CHAT_MODES, Entry
 from jazz.gateway.prompts import Dialect
-from jazz.settings import Settings
+from jazz.settings import EMBEDDED, Settings
 
 logger = logging.getLogger("jazz.gateway")
 
@@ -71,7 +70,7 @@ def hosted_route(entry: Entry, default: Entry, settings: Settings) -> Route:
     _warn_of_retirement(entry.name, facts)
     context = _stated_context(entry, default, settings) or facts.get("max_input_tokens")
     arguments: dict[str, Any] = {"model": entry.model, **entry.parameters}
-    # The settings' address and key are the default's provider's. Any other reads its own variables.
+    # JAZZ_MODEL_API_BASE and JAZZ_MODEL_API_KEY go only to the default model's provider.
     if provider == _split_name(default)[1] and not arguments.keys() & {"api_base", "base_url", "api_key"}:
         arguments |= {"api_base": settings.model_api_base, "api_key": settings.model_api_key}
     if base_model := entry.info.get("base_model"):
@@ -101,17 +100,17 @@ def _facts(entry: Entry, model: str, provider: str) -> Mapping[str, Any]:
     listed = _catalog_entry(model, provider)
     if base_model := entry.info.get("base_model"):
         listed = _catalog_entry(base_model, provider) or load_litellm().model_cost.get(base_model) or listed
-    # Registering an Ollama model lists it, with nothing known.
+    # A model that the catalog does not describe is assumed to call tools. Ollama's get an empty entry below.
     if not (listed.get("max_input_tokens") or listed.get("max_tokens")):
         listed = {**listed, "supports_function_calling": True}
-    if "input_cost_per_token" in entry.info:  # The catalog's tiers and discounts belong to its own price.
+    if "input_cost_per_token" in entry.info:  # The operator's price replaces all of the catalog's rates.
         listed = {key: value for key, value in listed.items() if "cost" not in key and "pricing" not in key}
     return {**listed, **entry.info}
 
 
 def _openai_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
     address = arguments.get("api_base") or arguments.get("base_url")
-    # Compatible servers may refuse the parameter.
+    # Compatible servers may refuse `store`.
     more = {"store": arguments.get("store", False)} if _is_openai_itself(address) else {}
     if address and not (arguments.get("api_key") or os.environ.get("OPENAI_API_KEY")):
         more["api_key"] = "none"  # OpenAI's client insists on a key, even for a server that wants none.
@@ -144,7 +143,7 @@ def _output_tokens(facts: Mapping[str, Any], settings: Settings) -> int:
 
 
 def _profile(name: str, context_tokens: int | None, output_tokens: int) -> ModelProfile:
-    """The catalog does not say where prompt and answer share a context, so they are taken to."""
+    """Assumes that the prompt and the answer share the context, since the catalog does not say."""
     if context_tokens is None:
         return ModelProfile(name, None, output_tokens)
     output_tokens = max(1, min(output_tokens, context_tokens // 2))
@@ -156,7 +155,7 @@ def _split_name(entry: Entry) -> tuple[str, str | None]:
     if provider := entry.parameters.get("custom_llm_provider"):
         return name.removeprefix(f"{provider}/"), provider
     prefix, _, model = name.partition("/")
-    # Asked about some providers, LiteLLM starts to sign in. A prefix needs no asking.
+    # For some providers `get_llm_provider` starts a sign-in, so it is avoided where there is a prefix.
     if model and prefix in litellm.provider_list:
         return model, prefix
     try:

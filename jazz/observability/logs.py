@@ -15,8 +15,8 @@ from jazz.terminal import printable
 request_id: ContextVar[str] = ContextVar("request_id", default="")
 
 OWN_PACKAGES = ("jazz", "resolvers", "schema", "domain")
-# These put what they were handling, if anything, after a bracket or on a later line.
-# Any other library's words may quote a prompt, so only where they came from is logged.
+# These libraries' messages are safe up to the first bracket or line break, so that much is logged.
+# Any other library's message may quote a prompt, so only its file and line are logged.
 _QUOTABLE_PACKAGES = ("uvicorn", "asyncio", "alembic", "opentelemetry", "huggingface_hub")
 _RECORD_ATTRIBUTES = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 

@@ -91,7 +91,7 @@ def _all_workers(folder: str) -> CollectorRegistry:
 
 
 def _is_alive(pid: int) -> bool:
-    if os.name != "posix":  # Elsewhere, signal 0 is no harmless question.
+    if os.name != "posix":  # On Windows, `os.kill` with 0 would interrupt the process.
         return True
     try:
         os.kill(pid, 0)

@@ -11,9 +11,8 @@ from http import HTTPMethod
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from jazz.observability import Observability
 from jazz.observability.logs import request_id
-from jazz.observability.metrics import Metrics
-from jazz.observability.tracing import Tracing
 
 logger = logging.getLogger("jazz.access")
 
@@ -26,10 +25,10 @@ _WEBSOCKET_STATUS = {"websocket.accept": 101, "websocket.close": 403}
 
 
 class ObserveRequests:
-    def __init__(self, app: ASGIApp, metrics: Metrics, tracing: Tracing | None) -> None:
+    def __init__(self, app: ASGIApp, observability: Observability) -> None:
         self._app = app
-        self._metrics = metrics
-        self._tracing = tracing
+        self._metrics = observability.metrics
+        self._tracing = observability.tracing
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -83,7 +82,7 @@ def _method(scope: Scope) -> str:
 
 
 def _route(path: str) -> str:
-    """Never the caller's own path, which could hold anything and has no end of values."""
+    """One of a fixed set of names. The path itself could hold anything, and make endless labels."""
     if path in _ROUTES:
         return path
     return "/console/*" if path.startswith("/console/") else "other"

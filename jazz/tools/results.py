@@ -37,7 +37,7 @@ def result_of(result: types.CallToolResult) -> ToolResult:
     pieces = [text for block in result.content if (text := _text_of(block))]
     if result.structured_content is not None:
         data = json.dumps(result.structured_content, ensure_ascii=False)
-        # The text should say the same, but is often a summary. The Python SDK puts a bare value in `result`.
+        # The data is added if it has words that the text lacks. `result` is only the Python SDK's wrapper.
         if not pieces or {*_WORD.findall(data)} - {"result", *_WORD.findall(" ".join(pieces))}:
             pieces.append(data)
     return ToolResult("\n\n".join(pieces), is_error=result.is_error)

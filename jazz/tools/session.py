@@ -26,7 +26,7 @@ _JAZZ = types.Implementation(name="jazz", version="1")
 
 
 class Session:
-    """It opens at once, in a task of its own: the task that enters the SDK's scopes must leave them."""
+    """Runs in a task of its own, because the SDK's client must be opened and closed by the same task."""
 
     def __init__(self, server: str, config: ServerConfig, http: httpx2.AsyncClient) -> None:
         self._server = server

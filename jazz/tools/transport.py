@@ -1,7 +1,6 @@
 """The HTTP beneath the SDK: one pool of connections for a server, with bounds on what comes back."""
 
 import json
-import re
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
@@ -22,10 +21,6 @@ _KEEP_ALIVE_SECONDS = 4
 _END_SECONDS = 0.1
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _REDIRECTS_THAT_REPEAT = (307, 308)
-# In JSON: an escaped backslash, a surrogate pair, or half of one.
-_ESCAPES = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
-# What the next chunk may go on from.
-_OPEN_ESCAPE = re.compile(rb"\\(?:u\w{0,4})?\Z")
 
 
 class BadResponse(httpx2.RequestError):
@@ -55,7 +50,7 @@ class ServerTransport(httpx2.AsyncBaseTransport):
         )
 
     def client_for(self, caller: Caller) -> httpx2.AsyncClient:
-        """With cookies of its own. It is not to be closed: that would close the pool."""
+        """A client with its own cookies. Do not close it: that would close the shared pool."""
         return httpx2.AsyncClient(
             transport=self,
             # A compressed response could grow past any bound.
@@ -68,7 +63,7 @@ class ServerTransport(httpx2.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         if request.method == "GET" and "last-event-id" not in request.headers:
-            # The stream of a server's own news, which Jazz has no use for. 405 says that there is none.
+            # The SDK is asking for the server's notifications, which Jazz does not use. 405 stops it.
             return httpx2.Response(405)
         response = await self._pool.handle_async_request(request)
         if problem := _problem(request, response):
@@ -113,7 +108,7 @@ def _problem(request: httpx2.Request, response: httpx2.Response) -> BadResponse 
     if status < 400:
         refused = status in _REDIRECTS_THAT_REPEAT
         return BadResponse(f"the server redirects elsewhere (HTTP {status})", refused=refused)
-    # A 400 carries an error of the protocol's, and an older server may answer anything to the probe.
+    # The SDK handles these: a 400 holds a JSON-RPC error, and an older server refuses `server/discover`.
     if status == 400 or json.loads(request.read()).get("method") == "server/discover":
         return None
     if status in (401, 403):
@@ -122,7 +117,7 @@ def _problem(request: httpx2.Request, response: httpx2.Response) -> BadResponse 
 
 
 def _stays_on_host(request: httpx2.Request, response: httpx2.Response) -> bool:
-    """As from /mcp to /mcp/. The SDK follows no other redirect either."""
+    """Whether a redirect keeps the host, as from /mcp to /mcp/. The SDK follows only those."""
     try:
         target = request.url.join(response.headers.get("location", ""))
     except httpx2.InvalidURL:
@@ -131,7 +126,7 @@ def _stays_on_host(request: httpx2.Request, response: httpx2.Response) -> bool:
 
 
 class _Body(httpx2.AsyncByteStream):
-    """Bounded, and without the halves of emoji that JavaScript's `slice` leaves, which the SDK refuses."""
+    """A response's body, up to MAX_RESPONSE_BYTES."""
 
     def __init__(self, stream: httpx2.AsyncByteStream) -> None:
         self._stream = stream
@@ -142,17 +137,11 @@ class _Body(httpx2.AsyncByteStream):
         return self
 
     async def __anext__(self) -> bytes:
-        piece = bytearray()
-        async for chunk in self._chunks:
-            self._bytes += len(chunk)
-            if self._bytes > MAX_RESPONSE_BYTES:
-                raise BadResponse(f"the server's answer is over {MAX_RESPONSE_BYTES // 2**20} MB")
-            piece += chunk
-            if piece and not _OPEN_ESCAPE.search(piece[-6:]):
-                break
-        if not piece:
-            raise StopAsyncIteration
-        return _ESCAPES.sub(lambda found: rb"\ufffd" if found[1] else found[0], bytes(piece))
+        chunk = await anext(self._chunks)
+        self._bytes += len(chunk)
+        if self._bytes > MAX_RESPONSE_BYTES:
+            raise BadResponse(f"the server's answer is over {MAX_RESPONSE_BYTES // 2**20} MB")
+        return chunk
 
     async def aclose(self) -> None:
         """The SDK stops reading at the result. Only a response read to its end keeps its connection."""

@@ -18,6 +18,7 @@ from domain.records.errors import Unavailable
 from domain.use_cases.services import Services
 from jazz.demo.samples import DEMO_CALLER
 from jazz.observability import Observability
+from jazz.observability.middleware import ObserveRequests
 from jazz.settings import Settings
 from jazz.web.ag_ui import ag_ui_route
 from jazz.web.console import console_routes
@@ -27,7 +28,7 @@ from jazz.web.graphql.documents import DocumentCache
 from jazz.web.graphql.operations import served_schema
 from jazz.web.graphql.view import GraphQLView
 from jazz.web.middleware import DemoGuard, ErrorBoundary
-from jazz.web.sign_in.auth import NoSignIn, SignIn, TokenSignIn
+from jazz.web.sign_in.auth import Session, SignIn, TokenSignIn
 from jazz.web.subscriptions import OpenStreams
 from jazz.web.transfer import transfer_routes
 from jazz.web.wire import json_response
@@ -44,14 +45,14 @@ def create_web_app(
     extensions: Sequence[Extension] = (),
 ) -> Starlette:
     """`lifespan` yields `{"services": Services}`. Setting `app.state.closing` ends the open event streams."""
-    sign_in: SignIn = NoSignIn(DEMO_CALLER) if demo else TokenSignIn(settings)
+    sign_in: SignIn = _demo_sign_in if demo else TokenSignIn(settings)
     streams = OpenStreams()
     caches = ExitStack()
     closing = asyncio.Event()
     graphiql = graphiql_page(needs_token=not demo) if demo or settings.graphiql else None
 
     def graphql_routes(path: str, build: SchemaBuilder, page: Response | None = None) -> list[BaseRoute]:
-        documents = DocumentCache(build)
+        documents = DocumentCache()
         caches.callback(documents.close)
         view = GraphQLView(served_schema(build, documents, streams, extensions), sign_in, closing, page)
         return [Route(path, view, methods=["GET", "POST"]), WebSocketRoute(path, view)]
@@ -72,13 +73,13 @@ def create_web_app(
             ag_ui_route(sign_in, streams, closing),
             Route("/healthz", _alive),
             Route("/readyz", _ready),
-            *observability.routes,
+            Route("/metrics", observability.metrics.endpoint),
             *transfer_routes(authenticate),
             *file_routes(authenticate),
             *console_routes(demo),
         ],
         middleware=[
-            Middleware(observability.middleware),
+            Middleware(ObserveRequests, observability),
             *_guards(settings, demo),
             Middleware(ErrorBoundary),
         ],
@@ -101,6 +102,10 @@ def _guards(settings: Settings, demo: bool) -> list[Middleware]:
         )
         guards.append(cors)
     return guards
+
+
+async def _demo_sign_in(authorization: object) -> Session:
+    return Session(DEMO_CALLER)
 
 
 async def _alive(request: Request) -> Response:

@@ -55,7 +55,7 @@ def busy(message: str) -> JazzError:
 
 
 class _Pace:
-    """A minimum rate. Waiting for the client uses up a store of seconds, which its bytes refill."""
+    """Enforces a minimum rate. Waiting for the client uses up a time allowance, and each byte adds to it."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits

@@ -12,7 +12,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from jazz.web.limits import MAX_HEAD_BYTES, MAX_UNSENT_BYTES, MIN_BODY_BYTES, STALL_SECONDS
 
-# Stalls are counted in checks, not by the clock, so a server that was itself held up blames no client.
+# A stall is measured in checks, not seconds, so that a pause of the server itself drops no client.
 _CHECKS_PER_STALL = 30
 
 

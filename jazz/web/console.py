@@ -32,7 +32,7 @@ class _ConsoleFiles(StaticFiles):
         response.headers.update(_HEADERS)
         if path.endswith(".js"):  # Python asks the system, and Windows can answer text/plain.
             response.headers["Content-Type"] = "text/javascript; charset=utf-8"
-        elif path.endswith(".d.ts"):  # Or a video's type.
+        elif path.endswith(".d.ts"):  # The system may take .ts for a video.
             response.headers["Content-Type"] = "text/plain; charset=utf-8"
         return response
 

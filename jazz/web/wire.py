@@ -28,9 +28,9 @@ def encode(value: object) -> bytes:
 
 
 def is_larger_than(value: object, limit: int) -> bool:
-    """Whether its JSON would be. Aliases share one string in memory, so encoding could take far more.
+    """Measures a value's JSON without building it: aliases can repeat one string until it fills the memory.
 
-    It goes a level at a time, which leaves the work on each value to C.
+    It works on a whole level of nesting at a time, which is faster than visiting each value in Python.
     """
     size, level = 0, [value]
     while level and size <= limit:
@@ -41,7 +41,7 @@ def is_larger_than(value: object, limit: int) -> bool:
             return True
         for start in range(0, len(scalars), _SCALARS_AT_ONCE):
             size += len(encode(scalars[start : start + _SCALARS_AT_ONCE])) - 1  # Each with its comma.
-        # Keys are ASCII, with two quotes and a colon. An object or a list has two brackets, for one comma.
+        # A key is ASCII, and adds two quotes and a colon. An object or a list adds two brackets.
         size += sum(map(len, chain.from_iterable(objects))) + 3 * sum(map(len, objects))
         size += 2 * (len(objects) + len(lists))
         level = [*chain.from_iterable(map(dict.values, objects)), *chain.from_iterable(lists)]

@@ -271,9 +271,7 @@ def test_the_installed_litellm_lets_jazz_read_these_providers_directly(reader, p
             model, question, stream=True, api_base=provider.url, api_key="key"
         )
         stream = await OpenStream.open(wrapper)
-        can_pause = stream.transport is not None
         await stream.aclose()
-        assert can_pause
         return stream.format
 
     assert reader.runner.run(open_format()) == ("anthropic" if provider_name == "anthropic" else "openai")
@@ -351,7 +349,7 @@ def test_a_connection_is_reused_when_the_responses_end_comes_after_the_last_chun
 
 
 @pytest.mark.parametrize("model", [OPENAI, ANTHROPIC])
-def test_a_stream_that_is_read_in_batches_loses_no_text_when_it_breaks(reader, model):
+def test_a_stream_that_drips_loses_no_text_when_it_breaks(reader, model):
     events = reader.read(model, Script(["la"], repeat=80, pace=0.005, fault="drop"))
     assert (events.count(TextDelta("la")), events[-1]) == (80, TRANSIENT)
 

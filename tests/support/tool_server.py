@@ -50,8 +50,8 @@ __all__ = ["REVISIONS", "Call", "Conduct", "Gate", "ToolServer", "tool", "write_
 NAME = "billing"
 SECRET = "a secret that Jazz shares with the tests' tool server"
 REVISIONS = ("stateless", "handshake")
-# In place of this text in a result, `ToolServer.escapes` are sent a byte at a time. The SDK refuses them.
-ESCAPES_GO_HERE = "escapes go here".ljust(40, ".")
+# In a result, this is sent as the escape of half a surrogate pair, which the SDK itself would not write.
+HALF_AN_EMOJI = "<half>"
 _FIRST_STATELESS_REVISION = "2026-07-28"
 
 
@@ -126,7 +126,6 @@ class ToolServer:
         self.calls = []
         self.requests = []
         self.listing = Conduct()
-        self.escapes = b""
         self.status = None
         self.response_headers = {}  # Sent with `status`.
         self._secret = secret
@@ -202,18 +201,12 @@ class ToolServer:
         async def receive_again():
             return unread.pop() if unread else await receive()
 
-        async def send_with_escapes(message):
-            before, mark, after = message.get("body", b"").partition(ESCAPES_GO_HERE.encode())
-            if mark:
-                # Spaces after the string keep the body's length.
-                ending = (self.escapes + b'"').ljust(len(mark) + 1)
-                for piece in (before, *(bytes([byte]) for byte in ending)):
-                    await send(message | {"body": piece, "more_body": True})
-                    await asyncio.sleep(0.002)
-                message = message | {"body": after[1:]}
+        async def send_as_scripted(message):
+            if "body" in message:
+                message = message | {"body": message["body"].replace(HALF_AN_EMOJI.encode(), rb"\ud83d")}
             await send(message)
 
-        return await self._app(scope, receive_again, send_with_escapes)
+        return await self._app(scope, receive_again, send_as_scripted)
 
     def _refusal(self, request):
         if self.status:

@@ -12,7 +12,7 @@ from domain.records.replies.tools import ToolResult
 from jazz.settings import Settings
 from jazz.tools import create_tool_servers
 from jazz.tools.transport import MAX_RESPONSE_BYTES
-from tests.support.tool_server import ESCAPES_GO_HERE, Conduct, Gate, ToolServer, tool
+from tests.support.tool_server import HALF_AN_EMOJI, Conduct, Gate, ToolServer, tool
 
 pytestmark = pytest.mark.anyio
 
@@ -118,12 +118,12 @@ async def test_every_kind_of_result_gives_the_model_something_true(tools):
         )
 
 
-async def test_half_an_emoji_in_a_result_is_repaired_wherever_the_answer_is_cut(tools):
+async def test_a_result_with_half_an_emoji_fails_at_once_and_the_next_call_works(tools):
     async with open_servers(tools) as servers:
-        tools.queue(Conduct(result=ESCAPES_GO_HERE))
-        tools.escapes = rb"\ud83d \ud83d\ude00 \\ud83d \ude00"
-
-        assert await servers.call(ADA, *WHOAMI) == ToolResult("\ufffd 😀 \\ud83d \ufffd")
+        tools.queue(Conduct(result=HALF_AN_EMOJI))
+        failure = await failure_of(servers.call(ADA, *WHOAMI))
+        assert failure == ("the server's answer is not MCP over streamable HTTP", True)
+        assert (await servers.call(ADA, *WHOAMI)).text == "ada in acme"
 
 
 async def test_a_read_is_not_sent_to_a_tool_that_has_become_a_write(tools):

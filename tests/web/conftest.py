@@ -7,7 +7,8 @@ import pytest
 import uvicorn
 
 from jazz.observability import Observability
-from jazz.web import UVICORN_OPTIONS, create_web_app
+from jazz.web import UVICORN_OPTIONS
+from jazz.web.app import create_web_app
 from tests.support.client import TIMEOUT_SECONDS, Client
 from tests.support.server import eventually
 from tests.web.issuer import issuer  # noqa: F401

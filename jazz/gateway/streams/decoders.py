@@ -1,7 +1,7 @@
 """The events in OpenAI's and Anthropic's chunks. A decoder serves one stream."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from domain.ports.model import (
@@ -91,9 +91,8 @@ class OpenAIDecoder(Decoder):
 
 
 class AnthropicDecoder(Decoder):
-    def __init__(self, ending: Ending, original_tool_names: Mapping[str, str]) -> None:
+    def __init__(self, ending: Ending) -> None:
         super().__init__(ending, anthropic_usage)
-        self._original_tool_names = original_tool_names
         self._calls = 0
         self._in_call = self._has_arguments = False
 
@@ -117,14 +116,11 @@ class AnthropicDecoder(Decoder):
                 self.done = True
 
     def _start_block(self, block: Chunk) -> Iterator[ModelEvent]:
-        # The blocks of tools that the provider runs by itself are no calls for Jazz.
+        # A tool that the provider runs by itself has another type of block, which Jazz ignores.
         self._in_call, self._has_arguments = block.get("type") == "tool_use", False
         if self._in_call:
             self._calls += 1
-            name = _text(block, "name")
-            yield ToolCallDelta(
-                self._calls - 1, _text(block, "id"), self._original_tool_names.get(name, name)
-            )
+            yield ToolCallDelta(self._calls - 1, _text(block, "id"), _text(block, "name"))
         else:
             yield from self._block_content(block)
 
@@ -165,7 +161,7 @@ def _reasoning_block(block: Chunk, *, with_text: bool) -> Iterator[ModelEvent]:
 
 
 def _text(fields: Chunk, *names: str) -> str:
-    """The first of these that holds any."""
+    """The text of the first of these fields that has any."""
     for name in names:
         if (value := fields.get(name)) and isinstance(value, str):
             return str(value)

@@ -25,7 +25,7 @@ class Ending:
         self.note(reason)
 
     def note(self, reason: str) -> None:
-        """Takes a reason into account, without taking it as proof that all the text has been read."""
+        """Records a reason without marking the answer as ended, since more text may still be unread."""
         standard = openai_finish_reason(reason)
         if standard == "content_filter" or reason.startswith("content_filter"):
             self._refused = True

@@ -14,7 +14,7 @@ Chunk = dict[str, Any]
 
 MAX_LINE_BYTES = 4 * 2**20
 _TIME_SLICE_SECONDS = 0.001
-_SPLIT_BYTES = 2**14  # Split at once. One read can be far larger, after decompression.
+_SPLIT_BYTES = 2**14  # A decompressed read can be very large, so it is split this much at a time.
 _LINE_ENDS = (b"\n", b"\r")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 

@@ -13,7 +13,7 @@ import httpx
 
 Format = Literal["openai", "anthropic"]
 
-# The iterators beneath LiteLLM's wrapper that add nothing to what Jazz's own decoders read.
+# LiteLLM's stream classes whose responses Jazz's own decoders can read, and the format of each.
 _FORMATS: dict[str, Format] = {
     "openai.AsyncStream": "openai",
     "litellm.llms.openai.chat.gpt_transformation.OpenAIChatCompletionStreamingHandler": "openai",
@@ -61,27 +61,14 @@ class OpenStream:
             return None
         return found
 
-    @property
-    def original_tool_names(self) -> Mapping[str, str]:
-        """LiteLLM renames the tools whose names Anthropic would refuse."""
-        return getattr(self._source, "tool_name_reverse_map", None) or {}
-
-    @property
-    def transport(self) -> asyncio.Transport | None:
-        """The connection beneath httpx and aiohttp, for as long as more of the body can come."""
-        body = getattr(self.response and self.response.stream, "_stream", None)
-        connection = getattr(getattr(body, "_aiohttp_response", None), "connection", None)
-        transport: asyncio.Transport | None = connection and connection.transport
-        return transport if transport and not transport.is_closing() else None
-
     def filter_body(self, through: Callable[[AsyncIterator[bytes]], AsyncIterator[bytes]]) -> None:
-        """Makes the wrapper read the body through this, unless the body is out of reach or binary."""
+        """Passes the body through this function before the wrapper reads it, where the body is text."""
         if self.response and "amazon.eventstream" not in self.response.headers.get("content-type", ""):
             body = self.response.aiter_bytes()
             self.response.aiter_bytes = lambda *_, **__: through(body)  # type: ignore[method-assign]
 
     def wrapper_chunks(self) -> AsyncIterable[Any]:
-        # The wrapper skips empty chunks in a loop of its own, so the pauses must come from beneath it.
+        # The wrapper skips empty chunks without yielding to the event loop, so its source has to yield.
         if isinstance(self._source, AsyncIterable):
             self._wrapper.completion_stream = _with_pauses(self._source)
         chunks: AsyncIterable[Any] = self._wrapper
@@ -111,8 +98,8 @@ def openai_finish_reason(reason: str) -> str:
 
 
 async def close_connections() -> None:
-    """Those that LiteLLM keeps for this event loop. Its own function would close every loop's."""
-    # It is missing while LiteLLM is still loading, and then nothing has connected.
+    """Closes LiteLLM's clients for this event loop. LiteLLM's own function would close every loop's."""
+    # The cache is missing while LiteLLM is still being imported, when no client exists yet.
     if cache := getattr(sys.modules.get("litellm"), "__dict__", {}).get("in_memory_llm_clients_cache"):
         this_loop = cache.update_cache_key_with_event_loop("")
         for key in [key for key in cache.cache_dict if key.endswith(this_loop)]:

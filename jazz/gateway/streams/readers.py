@@ -1,13 +1,12 @@
 """The two ways to read a stream. They give the same events.
 
-Nearly all of LiteLLM's cost is in the wrapper around a stream, so the two common formats are read beneath it.
+LiteLLM's wrapper around a stream takes most of a call's CPU time, so the two common formats bypass it.
 """
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
 from functools import partial
-from time import monotonic
 
 from domain.ports.model import ModelEvent
 from jazz.gateway.failures import raise_reported_error
@@ -18,20 +17,13 @@ from jazz.gateway.streams.internals import OpenStream
 
 # A connection is reused only if its response was read to the end, which should follow the last chunk at once.
 _DRAIN_SECONDS = 0.25
-# Waking up for a token costs several times as much as decoding it, and watchers get no more than this anyway.
-_BATCH_SECONDS = 0.05
-# The first words, a short answer and a stream that fills its reads are never held up.
-_PROMPT_READS, _PROMPT_SECONDS, _FULL_READ_BYTES = 10, 0.25, 2**13
 
 
 async def read_directly(stream: OpenStream, ending: Ending) -> AsyncGenerator[ModelEvent, None]:
     parser = ChunkParser()
-    decoder = (
-        AnthropicDecoder(ending, stream.original_tool_names)
-        if stream.format == "anthropic"
-        else OpenAIDecoder(ending)
-    )
-    async with aclosing(read_lines(_in_batches(stream, ending))) as lines:
+    decoder = AnthropicDecoder(ending) if stream.format == "anthropic" else OpenAIDecoder(ending)
+    assert stream.response
+    async with aclosing(read_lines(stream.response.aiter_bytes())) as lines:
         async for line in lines:
             if chunk := parser.feed(line):
                 raise_reported_error(chunk)
@@ -43,20 +35,6 @@ async def read_directly(stream: OpenStream, ending: Ending) -> AsyncGenerator[Mo
             async with asyncio.timeout(_DRAIN_SECONDS):
                 async for _ in lines:
                     pass
-
-
-async def _in_batches(stream: OpenStream, ending: Ending) -> AsyncIterator[bytes]:
-    assert stream.response
-    reads, prompt_until = 0, monotonic() + _PROMPT_SECONDS
-    async for data in stream.response.aiter_bytes():
-        yield data
-        reads += 1
-        drips = reads > _PROMPT_READS and len(data) < _FULL_READ_BYTES and monotonic() > prompt_until
-        if drips and not ending.reached and (transport := stream.transport):
-            transport.pause_reading()  # What arrives meanwhile waits in the socket, where it wakes nobody.
-            await asyncio.sleep(_BATCH_SECONDS)
-            if not transport.is_closing():
-                transport.resume_reading()
 
 
 async def read_through_wrapper(stream: OpenStream, ending: Ending) -> AsyncGenerator[ModelEvent, None]:

@@ -47,7 +47,7 @@ def anthropic_usage(usage: Usage) -> UsageReported:
 
 
 def _tokens(usage: object, *names: str) -> int:
-    """The first of these that is a positive number."""
+    """The first of these fields that holds a positive number, or else 0."""
     if isinstance(usage, Mapping):
         for name in names:
             if (number := _number(usage.get(name))) is not None and number >= 1:

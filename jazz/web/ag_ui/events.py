@@ -15,7 +15,7 @@ Events = Iterator[core.BaseEvent]
 
 
 class Translator:
-    """Is given the progress from its start, and leaves out what the client has from an earlier run."""
+    """Takes a reply's progress from its start, and leaves out what the client got in an earlier run."""
 
     def __init__(
         self,

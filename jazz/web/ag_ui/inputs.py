@@ -27,7 +27,7 @@ DECISION_SCHEMA = {
 
 
 class _Decision(BaseModel):
-    # Not ignored: whoever sent edited arguments would believe that those ran.
+    # Other fields are refused, or a client that sent edited arguments would believe that those ran.
     model_config = ConfigDict(extra="forbid")
 
     approved: StrictBool
@@ -76,7 +76,7 @@ def decisions_in(given: core.RunAgentInput) -> dict[str, Approval | Denial]:
 
 
 def results_in(given: core.RunAgentInput) -> dict[str, ToolResult]:
-    """Those since the last question, the latest first."""
+    """The tool results since the last question, the latest first."""
     since = takewhile(lambda message: message.role != "user", reversed(given.messages))
     return {
         message.tool_call_id: ToolResult(message.error or _text(message.content), bool(message.error))

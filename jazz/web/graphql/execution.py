@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 
 
 class WrongTransport(Exception):
-    """Valid, but not as it was sent: a mutation by GET, or a subscription without a stream."""
+    """A valid operation that was sent the wrong way: a mutation by GET, or a subscription with no stream."""
 
     def __init__(self, operation_type: OperationType) -> None:
         self.operation_type = operation_type

@@ -1,6 +1,6 @@
 """The schema as it is served. Every transport's results pass through it, to be measured and masked.
 
-That is a subclass because no extension hook sees them all: not an error that another hook raised.
+It is a subclass, not an extension, because an extension does not see an error that another one raises.
 """
 
 from collections.abc import AsyncGenerator, Iterable, Sequence
@@ -88,7 +88,7 @@ async def _presented_stream(
                 yield presented
                 if presented.data is None and not _has_field_error(presented):
                     return
-    except Exception as error:  # Strawberry lets out those that an extension raises before execution.
+    except Exception as error:  # Strawberry does not catch an extension's error before execution.
         yield _presented(_refusal(error), query)
 
 
@@ -110,7 +110,7 @@ def _masked(error: GraphQLError) -> GraphQLError:
     else:
         shown = present(error.original_error or error)
         message, extensions = shown["message"], shown["extensions"]
-    # Also no longer a GraphQLSyntaxError, for which Strawberry would close a socket with all its operations.
+    # A plain GraphQLError: for a GraphQLSyntaxError, Strawberry would close the whole socket.
     masked = GraphQLError(message, path=error.path, extensions=extensions)
     masked.locations = error.locations
     return masked

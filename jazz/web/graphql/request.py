@@ -37,7 +37,7 @@ class RequestReader(StarletteRequestAdapter):
 
     @property
     def method(self) -> HTTPMethod:
-        return "POST" if self.request.method == "POST" else "GET"  # Or HEAD, which is answered alike.
+        return "POST" if self.request.method == "POST" else "GET"  # HEAD is treated as GET.
 
     async def payload(self) -> object:
         return await self._read_body() if self.method == "POST" else self._read_query_string()

@@ -45,9 +45,9 @@ class EventStreamResponse(StreamingResponse):
         session: Session,
         closing: asyncio.Event,
         source: AsyncGenerator[Any, None],
-        if_cut_off: Callable[[], str] = str,
+        if_cut_off: Callable[[], str] | None = None,
     ) -> None:
-        """`source` is what `events` are made from. `if_cut_off` gives a last event, for other clients."""
+        """`source` feeds `events`. `if_cut_off` gives a last event, for clients that do not reconnect."""
         super().__init__(events, headers=headers)
         self._session = session
         self._closing = closing
@@ -72,4 +72,5 @@ class EventStreamResponse(StreamingResponse):
             self._closing.wait(),
             seconds=self._session.seconds_left(),
         )
-        await send({"type": "http.response.body", "body": b"" if finished else self._if_cut_off().encode()})
+        last = self._if_cut_off() if self._if_cut_off and not finished else ""
+        await send({"type": "http.response.body", "body": last.encode()})

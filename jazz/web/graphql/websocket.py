@@ -65,7 +65,7 @@ class SocketHandler(BaseGraphQLTransportWSHandler[ConnectionContext, None]):
         super().__init__(**arguments)
         # Unlike `operations`, this keeps a mutation that the client has completed and that is still running.
         self._operation_tasks: set[asyncio.Task[None]] = set()
-        self._heartbeat: list[asyncio.Task[None]] = []
+        self._heartbeat: asyncio.Task[None] | None = None
 
     async def handle_message(self, message: Any) -> None:
         try:
@@ -80,7 +80,7 @@ class SocketHandler(BaseGraphQLTransportWSHandler[ConnectionContext, None]):
     async def handle_connection_init(self, message: Any) -> None:
         await super().handle_connection_init(message)
         if self.context.session and not self._heartbeat:
-            self._heartbeat.append(asyncio.create_task(self._beat_until_expiry(self.context.session)))
+            self._heartbeat = asyncio.create_task(self._beat_until_expiry(self.context.session))
 
     async def handle_subscribe(self, message: Any) -> None:
         if len(self._operation_tasks) >= MAX_OPERATIONS_PER_SOCKET and message["id"] not in self.operations:
@@ -105,7 +105,8 @@ class SocketHandler(BaseGraphQLTransportWSHandler[ConnectionContext, None]):
             await super().handle_task_exception(error)
 
     async def shutdown(self) -> None:
-        await cancel_and_wait(self._heartbeat)
+        if self._heartbeat:
+            await cancel_and_wait([self._heartbeat])
         await super().shutdown()
         await cancel_and_wait(self._operation_tasks)
 

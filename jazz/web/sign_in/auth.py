@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import lru_cache
-from typing import Protocol
 
 import jwt
 from starlette.requests import HTTPConnection
@@ -39,19 +38,8 @@ class Session:
         return min(self.expires_at - time.time(), _LONGEST_STREAM_SECONDS)
 
 
-class SignIn(Protocol):
-    async def __call__(self, authorization: object) -> Session:
-        """Takes the value of an Authorization header. Raises Unauthenticated or Unavailable."""
-
-
-@dataclass(frozen=True, slots=True)
-class NoSignIn:
-    """The demo: every request comes from the same caller."""
-
-    caller: Caller
-
-    async def __call__(self, authorization: object) -> Session:
-        return Session(self.caller)
+# Takes the value of an Authorization header. Raises Unauthenticated or Unavailable.
+SignIn = Callable[[object], Awaitable[Session]]
 
 
 class TokenSignIn:
@@ -119,7 +107,7 @@ class TokenSignIn:
         )
         session = Session(caller_of(claims, self._settings), float(claims["exp"]))
         if self._expects_scopes and find_claim(claims, self._settings.jwt_scope_claim) is None:
-            self._expects_scopes = False  # Said once.
+            self._expects_scopes = False  # So that the warning is logged only once.
             logger.warning("A token lacks JAZZ_JWT_SCOPE_CLAIM, so it has only the default permissions")
         return session
 

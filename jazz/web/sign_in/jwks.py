@@ -1,4 +1,4 @@
-"""The identity provider's public keys: cached, refreshed off the event loop, and never fetched in a storm."""
+"""The identity provider's public keys: cached, and refreshed off the event loop, one fetch at a time."""
 
 import asyncio
 import logging
@@ -66,7 +66,7 @@ class SigningKeys:
 
 
 def _key_set(page: object) -> PyJWKSet:
-    """An RSA key that names no algorithm serves two, where PyJWT would take it for RS256 alone."""
+    """An RSA key that names no algorithm is listed for PS256 too. PyJWT would use it only for RS256."""
     listed = page.get("keys") if isinstance(page, dict) else None
     keys = [key for key in listed if isinstance(key, dict)] if isinstance(listed, list) else []
     unnamed = [key for key in keys if key.get("kty") == "RSA" and "alg" not in key]
