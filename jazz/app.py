@@ -13,7 +13,8 @@ from domain.ports import Clock, Store
 from domain.records.plans import Plan
 from domain.records.signals import SignalHub
 from domain.use_cases.files.uploads import FileService
-from domain.use_cases.housekeeping import Housekeeping
+from domain.use_cases.housekeeping import job_kinds, recover_replies
+from domain.use_cases.jobs import JobRunner
 from domain.use_cases.replies.dependencies import Dependencies, ReplyPolicy
 from domain.use_cases.replies.service import ReplyService
 from domain.use_cases.services import Services
@@ -80,11 +81,13 @@ async def _open_services(
         replies = ReplyService(dependencies, signals)
         renderer = opened.enter_context(closing(MarkdownRenderer()))
         files = opened.enter_context(open_files(settings, store))
-        chores = [replies.serve, Housekeeping(dependencies, clock).serve]
+        jobs = JobRunner(store, job_kinds(store, clock), clock, settings.reply_lease_seconds)
+        loops = []
         if isinstance(clock, DatabaseClock):
             await clock.synchronize(store)
-            chores.append(partial(clock.keep_synchronized, store))
-        background = asyncio.gather(*(chore() for chore in chores), return_exceptions=True)
+            loops.append(clock.keep_synchronized(store))
+        loops += [replies.serve(), jobs.serve(), recover_replies(dependencies)]
+        background = asyncio.gather(*loops, return_exceptions=True)
         try:
             yield Services(store, replies, signals, renderer, files)
         finally:

@@ -8,6 +8,7 @@ import pytest
 
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode
+from domain.records.jobs import PURGE, Job
 from jazz.runtime.scheduler import MAX_BACKLOG_SECONDS, MAX_WAITING, Scheduler
 from tests.support.client import TIMEOUT_SECONDS
 
@@ -63,6 +64,14 @@ def test_a_slow_job_is_forgiven_in_time():
     order, _ = schedule(job(ADA, "ada", 8), job(ADA, "ada"), *[job(None, "chore", 1)] * 7)
 
     assert order[1] == order[-1] == "chore"
+
+
+def test_background_work_lets_even_the_busiest_person_go_first_but_not_for_ever():
+    purge = job(Caller("globex", "", job=Job("globex", "", PURGE, "")), "purge")
+
+    order, _ = schedule(job(ADA, "ada", 0.1), purge, *[job(ADA, "ada", 0.1)] * 4)
+
+    assert order == ["ada", "ada", "ada", "purge", "ada", "ada"]
 
 
 def test_leases_go_first_and_then_urgent_jobs_even_of_the_busiest_person():

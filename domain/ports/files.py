@@ -44,8 +44,8 @@ class Files(Protocol):
     def soft_delete(self, ids: Collection[str], now: datetime) -> list[tuple[str, str]]:
         """Clears their owner, name and uses. Gives the projects and conversations, with their owners."""
 
-    def release(self, holder_ids: Collection[str], now: datetime) -> None:
-        """Takes the files out of these conversations or projects, and has those files reviewed."""
+    def release(self, holder_ids: Collection[str], now: datetime) -> bool:
+        """Takes the files out of these conversations or projects, and says whether any now await a review."""
 
     def attach(self, attachments: Sequence[Attachment]) -> None:
         """Passes over a file that has been deleted."""

@@ -7,6 +7,7 @@ from typing import Concatenate, ParamSpec, Protocol, TypeVar
 from domain.ports.files import Contents, Files, RecallIndex
 from domain.ports.governance import AuditLog, Ledger, Platform, Workspace
 from domain.ports.history import Answers, Contexts, Conversations, Messages, Projects
+from domain.ports.jobs import JobQueue, Jobs
 from domain.ports.replies import IdempotencyKeys, Leases, Replies, Reservations
 from domain.records.callers import Caller
 from domain.records.errors import Unavailable
@@ -69,6 +70,8 @@ class Transaction(Protocol):
     def audit_log(self) -> AuditLog: ...
     @property
     def platform(self) -> Platform: ...
+    @property
+    def jobs(self) -> Jobs: ...
 
     def lock_workspace(self) -> None:
         """Keeps every other writer of the workspace out, so check the caller's right to act first.
@@ -84,7 +87,7 @@ UseCase = Callable[Concatenate[Transaction, Arguments], Result]
 
 
 class Upkeep(Protocol):
-    """The work that spans workspaces. It has a connection of its own, so requests cannot starve it."""
+    """The server's own work, which spans workspaces."""
 
     async def checkpoint(
         self, checkpoints: Sequence[Checkpoint], lease_seconds: float, watched: Collection[str] = ()
@@ -108,18 +111,13 @@ class Upkeep(Protocol):
     async def expired_conversations(self, limit: int) -> dict[Caller, list[str]]:
         """The ids of some that are past their workspace's retention, with no reply running or waiting."""
 
-    async def files_to_review(self, limit: int) -> dict[Caller, list[str]]:
-        """The ids of some whose `review_at` has come. Deleted ones are NOBODY's."""
-
-    async def workspaces_with_soft_deletes(self) -> list[str]: ...
+    async def files_to_review(self, limit: int, workspace_id: str | None = None) -> dict[Caller, list[str]]:
+        """The ids of some whose `review_at` has come."""
 
     async def purge_replies(self, before: datetime, limit: int) -> dict[Caller, list[str]]:
         """Deletes some that ended before then, and gives their ids by owner."""
 
     async def purge_keys(self, before: datetime, limit: int) -> int: ...
-
-    async def claim_chore(self, name: str, holder: str, until: datetime) -> bool:
-        """Succeeds where nobody else's claim is still in force."""
 
     async def scrub_log(self) -> None:
         """Clears deleted text out of the database's write-ahead log."""
@@ -140,6 +138,9 @@ class Store(Protocol):
 
     @property
     def upkeep(self) -> Upkeep: ...
+
+    @property
+    def jobs(self) -> JobQueue: ...
 
     async def ping(self) -> None: ...
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from domain.records.errors import forbidden
+from domain.records.jobs import Job
 
 MAX_IDENTITY_LENGTH = 200
 # No token can name this person.
@@ -24,6 +25,8 @@ class Caller:
     workspace_id: str
     person_id: str
     permissions: frozenset[str] = frozenset()
+    # The job that this work is part of. A write is refused once that job's lease is lost.
+    job: Job | None = None
 
     def require(self, permission: Permission, action: str) -> None:
         if permission not in self.permissions:

@@ -1,124 +1,83 @@
-"""Background chores: recovering dead instances' replies, ending long waits, and removing what is due."""
+"""What an instance does by itself: the kinds of job, and ending the replies of instances that died."""
 
 import asyncio
 import logging
-import secrets
-from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
-from domain.ports import Clock, Transaction
-from domain.records.callers import NOBODY
-from domain.records.errors import ErrorCode, JazzError
+from domain.ports import Clock, Store, Transaction
+from domain.ports.store import UseCase
+from domain.records.callers import Caller
+from domain.records.errors import ErrorCode
+from domain.records.jobs import PURGE, REQUEST
 from domain.records.signals import Change, ChangeKind
-from domain.use_cases.conversations import soft_delete
+from domain.use_cases.conversations.soft_delete import CONVERSATIONS_AT_ONCE
 from domain.use_cases.files import deleting
 from domain.use_cases.governance import removal
 from domain.use_cases.idempotency import KEY_LIFETIME
+from domain.use_cases.jobs import POLL_SECONDS, JobKind, logging_failure
 from domain.use_cases.replies.dependencies import Dependencies
 from domain.use_cases.replies.generating import steps
 from domain.use_cases.replies.tools import waiting
 
 logger = logging.getLogger("jazz.housekeeping")
 
-_TICK_SECONDS = 0.5
-_SWEEP_EVERY = timedelta(minutes=1)
-_COMPACT_EVERY = timedelta(hours=12)
-_SWEEP_CLAIM = timedelta(seconds=45)
-_COMPACT_CLAIM = timedelta(minutes=30)
 _RECORDS_AT_ONCE = 500
 _WAITS_AT_ONCE = 50
 
 
+def job_kinds(store: Store, clock: Clock) -> list[JobKind]:
+    return [
+        JobKind(PURGE, partial(_purge, store)),
+        # Only a request whose instance died leaves its job behind, and nothing of it remains to be done.
+        JobKind(REQUEST, lambda *_: asyncio.sleep(0)),
+        JobKind("sweep", partial(_sweep, store, clock), every=timedelta(minutes=1)),
+        JobKind("scrub_log", lambda *_: store.upkeep.scrub_log(), every=timedelta(minutes=1)),
+        JobKind("compact_index", lambda *_: store.upkeep.compact_index(), every=timedelta(hours=12)),
+    ]
+
+
+async def recover_replies(dependencies: Dependencies) -> None:
+    """Not a job, because people are waiting for these replies to end."""
+    store = dependencies.store
+    while True:
+        await asyncio.sleep(POLL_SECONDS)
+        with logging_failure("Recovering replies"):
+            for owner, reply_id in await store.upkeep.expired_leases():
+                if await store.write_urgent(owner, steps.recover, reply_id, dependencies.gateway):
+                    logger.warning("Reply %s was interrupted: its lease ran out", reply_id)
+                    dependencies.telemetry.reply_ended(ErrorCode.INTERRUPTED)
+
+
+async def _purge(store: Store, caller: Caller, _subject: str) -> bool:
+    unused = await store.upkeep.files_to_review(deleting.FILES_AT_ONCE, caller.workspace_id)
+    await _for_each_owner(store, caller, deleting.review, unused)
+    return await store.write(caller, removal.purge_some) or bool(unused)
+
+
+async def _sweep(store: Store, clock: Clock, caller: Caller, _subject: str) -> bool:
+    """Ends or removes some of what has grown too old."""
+    upkeep, for_each_owner = store.upkeep, partial(_for_each_owner, store, caller)
+    # A reply's record lasts as long as its idempotency key, so that a repeated request finds it.
+    before = clock() - KEY_LIFETIME
+    found = [
+        await for_each_owner(waiting.expire, await upkeep.expired_waits(_WAITS_AT_ONCE)),
+        await upkeep.purge_keys(before, _RECORDS_AT_ONCE),
+        await for_each_owner(_announce_deleted, await upkeep.purge_replies(before, _RECORDS_AT_ONCE)),
+        await for_each_owner(removal.expire, await upkeep.expired_conversations(CONVERSATIONS_AT_ONCE)),
+        await for_each_owner(deleting.review, await upkeep.files_to_review(deleting.FILES_AT_ONCE)),
+    ]
+    return any(found)
+
+
+async def _for_each_owner(
+    store: Store, caller: Caller, use_case: UseCase[[list[str]], None], ids: dict[Caller, list[str]]
+) -> bool:
+    for owner, own_ids in ids.items():
+        await store.write(replace(owner, job=caller.job), use_case, own_ids)
+    return bool(ids)
+
+
 def _announce_deleted(tx: Transaction, reply_ids: list[str]) -> None:
     tx.announce(*(Change(ChangeKind.DELETED, reply_id, tx.caller.person_id) for reply_id in reply_ids))
-
-
-class Housekeeping:
-    def __init__(self, dependencies: Dependencies, clock: Clock) -> None:
-        self._store = dependencies.store
-        self._upkeep = dependencies.store.upkeep
-        self._gateway = dependencies.gateway
-        self._telemetry = dependencies.telemetry
-        self._clock = clock
-        self._holder = secrets.token_hex(8)
-
-    async def serve(self) -> None:
-        await asyncio.gather(
-            self._repeat(self._recover_replies, timedelta(0)),
-            self._repeat(self._purge_soft_deleted, timedelta(0)),
-            self._repeat(self._review_files, timedelta(0)),
-            self._repeat(self._sweep, _SWEEP_EVERY),
-            self._repeat(self._upkeep.scrub_log, _SWEEP_EVERY),
-            self._repeat(self._compact_index, _SWEEP_EVERY),
-        )
-
-    async def _repeat(self, chore: Callable[[], Awaitable[None]], every: timedelta) -> None:
-        last_done = None
-        while True:
-            await asyncio.sleep(_TICK_SECONDS)
-            now = self._clock()
-            if last_done is None or abs(now - last_done) >= every:
-                try:
-                    await chore()
-                except Exception as error:
-                    if isinstance(error, JazzError) and error.retryable:
-                        continue
-                    logger.exception("Housekeeping failed in %s", chore.__name__)
-                last_done = now
-
-    async def _recover_replies(self) -> None:
-        for owner, reply_id in await self._upkeep.expired_leases():
-            if await self._store.write_urgent(owner, steps.recover, reply_id, self._gateway):
-                logger.warning("Reply %s was interrupted: its lease ran out", reply_id)
-                self._telemetry.reply_ended(ErrorCode.INTERRUPTED)
-
-    async def _purge_soft_deleted(self) -> None:
-        while workspace_ids := await self._upkeep.workspaces_with_soft_deletes():
-            for workspace_id in workspace_ids:
-                await soft_delete.purge_batch(self._store, workspace_id)
-
-    async def _review_files(self) -> None:
-        while due := await self._upkeep.files_to_review(deleting.FILES_AT_ONCE):
-            for owner, file_ids in due.items():
-                if owner.person_id == NOBODY:
-                    await deleting.purge(self._store, owner.workspace_id)
-                else:
-                    await self._store.write(owner, deleting.review, file_ids)
-
-    async def _sweep(self) -> None:
-        """The claim is renewed with each batch, so one instance sweeps at a time."""
-        while await self._upkeep.claim_chore("sweep", self._holder, self._clock() + _SWEEP_CLAIM):
-            chores = (self._expire_waits, self._purge_replies_and_keys, self._expire_conversations)
-            if not any([await chore() for chore in chores]):
-                return
-
-    async def _expire_waits(self) -> bool:
-        overdue = await self._upkeep.expired_waits(_WAITS_AT_ONCE)
-        for owner, reply_ids in overdue.items():
-            await self._store.write_urgent(owner, waiting.expire, reply_ids)
-        return bool(overdue)
-
-    async def _purge_replies_and_keys(self) -> bool:
-        # A reply's record lasts as long as a key, so that a replay finds it.
-        before = self._clock() - KEY_LIFETIME
-        keys = await self._upkeep.purge_keys(before, _RECORDS_AT_ONCE)
-        replies = await self._upkeep.purge_replies(before, _RECORDS_AT_ONCE)
-        for owner, reply_ids in replies.items():
-            await self._store.write(owner, _announce_deleted, reply_ids)
-        return bool(keys or replies)
-
-    async def _expire_conversations(self) -> bool:
-        expired = await self._upkeep.expired_conversations(soft_delete.CONVERSATIONS_AT_ONCE)
-        for owner, conversation_ids in expired.items():
-            await self._store.write(owner, removal.expire, conversation_ids)
-            await asyncio.sleep(soft_delete.PAUSE_SECONDS)
-        return bool(expired)
-
-    async def _compact_index(self) -> None:
-        """Claims under a new name each time, which keeps this instance out too until the next run."""
-        holder = secrets.token_hex(8)
-        # The first claim is short, so that a run that was cut off is soon made up for.
-        started = self._clock()
-        if await self._upkeep.claim_chore("compact", holder, started + _COMPACT_CLAIM):
-            await self._upkeep.compact_index()
-            await self._upkeep.claim_chore("compact", holder, started + _COMPACT_EVERY)

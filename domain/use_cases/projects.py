@@ -16,6 +16,7 @@ from domain.records.inputs import (
     Omitted,
     valid_instructions,
 )
+from domain.records.jobs import PURGE
 from domain.records.paging import Cursors, Page, text_and_id
 from domain.records.signals import Change, ChangeKind
 from domain.records.text import trimmed, trimmed_or_none
@@ -110,7 +111,8 @@ def remove(tx: Transaction, project: Project) -> None:
     """A shared one needs the workspace's lock, because this unfiles colleagues' conversations."""
     _announce_conversations(tx, project.id, was_shared=project.shared, is_shared=False)
     tx.conversations.unfile(project.id, keep_own=False)
-    tx.files.release([project.id], tx.now)
+    if tx.files.release([project.id], tx.now):
+        tx.jobs.add(PURGE)
     tx.projects.delete(project.id)
     tx.announce(Change(ChangeKind.DELETED, project.id, project.owner_id, project.shared, False))
 

@@ -46,6 +46,8 @@ def import_file(
         from rich.console import Console
         from rich.progress import Progress
 
+        from domain.use_cases.jobs import until_erased
+        from domain.use_cases.transfer.report import Report
         from jazz.app import open_files, open_store
         from jazz.transfer.importer import import_history
         from jazz.transfer.limits import Limits
@@ -61,10 +63,12 @@ def import_file(
             def show(done: int, total: int) -> None:
                 progress.update(bar, completed=done, total=total)
 
-            product, report = _run(
-                import_history(store, files, caller, source, Limits(), show),
-                "Stopped. What was imported is kept; importing again adds only the rest.",
-            )
+            async def bring_in() -> tuple[str | None, Report]:
+                async with until_erased(store, caller) as importer:
+                    return await import_history(store, files, importer, source, Limits(), show)
+
+            stopped = "Stopped. What was imported is kept; importing again adds only the rest."
+            product, report = _run(bring_in(), stopped)
 
     counts = f"{_count(report.conversations, 'conversation')}, {_count(report.messages, 'message')}"
     if report.files:

@@ -2,6 +2,7 @@
 
 Urgent jobs start first. After them comes the workspace that has had the least time lately, and within it
 the person who has. Time is counted rather than jobs, so one slow job weighs as much as many quick ones.
+Background work lets everyone else go first, but only for so long, or a busy server would never do it.
 """
 
 import asyncio
@@ -17,6 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from domain.records.callers import NOBODY, Caller
 from domain.records.errors import ErrorCode, JazzError, restarting
+from domain.records.jobs import REQUEST
 
 Result = TypeVar("Result")
 
@@ -26,6 +28,7 @@ _HALF_LIFE_SECONDS = 2
 _NEGLIGIBLE_SECONDS = 0.001
 # Requests can cause urgent jobs. Past this much recent time, a person's overtake only their own backlog.
 _MAX_URGENT_SECONDS = 1
+_MAX_GIVING_WAY_SECONDS = 0.25
 
 
 class _Person(NamedTuple):
@@ -34,6 +37,8 @@ class _Person(NamedTuple):
 
 
 _SERVER = _Person("", NOBODY)
+_BACKGROUND = _Person("", "background")
+_NEVER_REFUSED = (_SERVER, _BACKGROUND)
 
 
 class _Job(NamedTuple):
@@ -119,13 +124,15 @@ class Scheduler:
         never refused. Cancelling drops a job that has not started.
         """
         person = _Person(caller.workspace_id, caller.person_id) if caller else _SERVER
+        if caller and caller.job and caller.job.kind != REQUEST:
+            person = _BACKGROUND
         future: Future[Result] = Future()
         in_context = partial(contextvars.copy_context().run, work)
         with self._lock:
             if self._closed:
                 raise restarting()
             queue = self._queues.setdefault(person, _Queue())
-            if not urgent and person != _SERVER and len(queue.ordinary) >= self._max_waiting:
+            if not urgent and person not in _NEVER_REFUSED and len(queue.ordinary) >= self._max_waiting:
                 raise _too_much_waiting()
             job = _Job(in_context, future, urgent, self._timer(), queue.seconds_served)
             (queue.urgent if urgent else queue.ordinary).append(job)
@@ -166,6 +173,7 @@ class Scheduler:
         return (
             not overtakes,
             not (overtakes and person == _SERVER),
+            person == _BACKGROUND and self._timer() - job.queued_at < _MAX_GIVING_WAY_SECONDS,
             self._running_by_workspace[person.workspace_id],
             self._recent.of(person.workspace_id),
             self._recent.of(person),
@@ -192,7 +200,7 @@ class Scheduler:
         self._recent.add(person, seconds, now)
         self._recent_urgent.add(person, seconds if job.urgent else 0, now)
         # A job that failed may have waited on an outage, which is no backlog of the person's making.
-        if served and person != _SERVER:
+        if served and person not in _NEVER_REFUSED:
             queue.seconds_served += seconds
             oldest_kept = queue.seconds_served - MAX_BACKLOG_SECONDS
             while queue.ordinary and queue.ordinary[0].seconds_served < oldest_kept:

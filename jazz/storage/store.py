@@ -16,12 +16,13 @@ from jazz.storage.databases.pools import Pools, connections_needed
 from jazz.storage.databases.postgres import Postgres
 from jazz.storage.databases.sqlite import Sqlite
 from jazz.storage.errors import Cause, StorageError
+from jazz.storage.jobs import SqlJobQueue
 from jazz.storage.migrations import migrate, require_current
-from jazz.storage.tables import ChoreRow
+from jazz.storage.tables import JobRow
 from jazz.storage.transaction import SqlTransaction
 from jazz.storage.upkeep import SqlUpkeep
 
-_PING = sa.select(sa.func.count()).select_from(ChoreRow)
+_PING = sa.select(sa.literal(1)).select_from(JobRow).limit(1)
 
 
 def connect(url: str, listen_url: str | None = None) -> Database:
@@ -76,6 +77,7 @@ class SqlStore:
         self.database = database
         self.created = created
         self.upkeep = SqlUpkeep(database, pools, clock)
+        self.jobs = SqlJobQueue(database, pools, clock)
         self.pools = pools
         self._clock = clock
         self._signals = signals
@@ -147,15 +149,22 @@ class SqlStore:
     async def _write(self, caller: Caller, use_case: UseCase[[], Result], *, urgent: bool) -> Result:
         loop = asyncio.get_running_loop()
 
+        def run(tx: SqlTransaction) -> Result:
+            if caller.job:
+                tx.jobs.require_lease(caller.job)
+            result = use_case(tx)
+            tx.jobs.store_added(self._clock)
+            return result
+
         def transact(connection: sa.Connection) -> Result:
             tx = self._open(connection, caller, writes=True)
             try:
-                result = use_case(tx)
+                result = run(tx)
             except WorkspaceLockNeeded:
                 connection.rollback()
                 tx = self._open(connection, caller, writes=True)
                 tx.lock_workspace()
-                result = use_case(tx)
+                result = run(tx)
             signals = condense(tx.signals)
             self.database.broadcast(connection, {caller.workspace_id: signals})
             try:

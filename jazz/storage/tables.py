@@ -22,9 +22,6 @@ from domain.records.replies.states import ReplyState
 from jazz.storage.columns import KEY, Dollars, Json, Time, one_of
 from jazz.storage.parts_json import Parts
 
-# A soft-deleted conversation has an empty owner.
-# Not a comparison with '', which would have SQLite plan every query by owner again for each value.
-IS_SOFT_DELETED = "length(owner_id) = 0"
 # Queries use these very texts, so that the planner sees that a partial index applies.
 IS_HISTORY_EXPORT = "action = 'HISTORY_EXPORTED'"
 IS_EXPIRY = "action = 'CONVERSATION_EXPIRED'"
@@ -117,7 +114,6 @@ class ConversationRow(Searchable, table=True):
         _index("conversations_by_draft", "owner_id", "draft_key", where="draft_key IS NOT NULL"),
         _index("conversations_by_origin", "owner_id", "origin", where="origin IS NOT NULL", unique=True),
         _index("conversations_by_retention", "retained_from"),
-        _index("conversations_discarded", where=IS_SOFT_DELETED),
     )
 
     id: str = _column(KEY, key=True)
@@ -425,12 +421,19 @@ class AuditEventRow(InWorkspace, table=True):
     created_at: datetime = _column(Time)
 
 
-class ChoreRow(SQLModel, table=True):
-    __tablename__ = "chores"
+class JobRow(InWorkspace, table=True):
+    __tablename__ = "jobs"
+    __table_args__ = (sa.Index("jobs_by_due", "due_at"),)
 
-    name: str = _column(KEY, key=True)
-    holder: str = _column(KEY)
-    claimed_until: datetime = _column(Time)
+    person_id: str = _column(KEY, key=True)
+    kind: str = _column(KEY, key=True)
+    subject: str = _column(KEY, key=True)
+    token: str | None = _column(KEY)
+    failures: int
+    # When an instance may take it. While it runs, that is the end of its lease.
+    due_at: datetime = _column(Time)
+    # Since it was last taken, so the instance that runs it may have missed some work.
+    added_again: bool
 
 
 metadata = SQLModel.metadata

@@ -9,6 +9,7 @@ from domain.records.callers import Caller
 from domain.records.plans import Plan
 from domain.records.signals import Signal
 from jazz.storage.databases.database import Database
+from jazz.storage.jobs import SqlJobs
 from jazz.storage.repositories.contents import SqlContents, SqlRecallIndex
 from jazz.storage.repositories.conversations import SqlConversations
 from jazz.storage.repositories.files import SqlFiles
@@ -53,6 +54,7 @@ class SqlTransaction:
         self.workspace = SqlWorkspace(session, default_plan)
         self.ledger = SqlLedger(session)
         self.audit_log = SqlAuditLog(session)
+        self.jobs = SqlJobs(session)
         self.platform = SqlPlatform(session, default_plan)
 
     @property

@@ -1,10 +1,9 @@
 """The statements that span workspaces. None of them is on a request's path."""
 
 import asyncio
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from functools import partial
-from typing import TypeVar
 
 import sqlalchemy as sa
 from sqlmodel import col, delete, select
@@ -20,11 +19,9 @@ from jazz.storage.databases.database import Database
 from jazz.storage.databases.pools import Pools
 from jazz.storage.rows import table_of
 from jazz.storage.running_replies import read_past_bookmarks, signal_each, write_checkpoints
-from jazz.storage.scope import WORKSPACE, in_workspace
+from jazz.storage.scope import WORKSPACE, in_workspace, unindexed
 from jazz.storage.session import LIMIT
 from jazz.storage.tables import (
-    IS_SOFT_DELETED,
-    ChoreRow,
     ConversationRow,
     FileRow,
     IdempotencyKeyRow,
@@ -33,8 +30,6 @@ from jazz.storage.tables import (
     ReplyRow,
     WorkspaceRow,
 )
-
-Result = TypeVar("Result")
 
 _COMPACTION_PAUSE_SECONDS = 0.05
 _NOW = sa.bindparam("now", type_=Time)
@@ -48,7 +43,7 @@ _EXPIRED_WAITS = (
 )
 _FILES_TO_REVIEW = (
     select(FileRow.workspace_id, FileRow.owner_id, FileRow.id)
-    .where(col(FileRow.review_at) <= _NOW)
+    .where(col(FileRow.review_at) <= _NOW, col(FileRow.owner_id) != NOBODY)
     .limit(LIMIT)
 )
 _RETENTIONS = select(col(WorkspaceRow.workspace_id), col(WorkspaceRow.retention_days)).where(
@@ -70,7 +65,6 @@ _EXPIRED_CONVERSATIONS = (
     .order_by(col(ConversationRow.retained_from))
     .limit(LIMIT)
 )
-_WITH_SOFT_DELETES = select(col(ConversationRow.workspace_id)).where(sa.text(IS_SOFT_DELETED)).distinct()
 
 
 def _purge(model: type[InWorkspace], time: str) -> sa.Delete:
@@ -113,7 +107,7 @@ class SqlUpkeep:
             signal_each(self._database, connection, ReplyGrew, grown)
             return result
 
-        return await self._pools.renew_leases(partial(self._in_transaction, write))
+        return await self._pools.transact(write, renews_leases=True)
 
     async def announce_watching(self, bookmarks: Sequence[Bookmark]) -> None:
         await self._pools.read(
@@ -135,8 +129,9 @@ class SqlUpkeep:
     async def expired_waits(self, limit: int) -> dict[Caller, list[str]]:
         return await self._due(_EXPIRED_WAITS, limit)
 
-    async def files_to_review(self, limit: int) -> dict[Caller, list[str]]:
-        return await self._due(_FILES_TO_REVIEW, limit)
+    async def files_to_review(self, limit: int, workspace_id: str | None = None) -> dict[Caller, list[str]]:
+        where = unindexed(col(FileRow.workspace_id) == workspace_id) if workspace_id else sa.true()
+        return await self._due(_FILES_TO_REVIEW.where(where), limit)
 
     async def expired_conversations(self, limit: int) -> dict[Caller, list[str]]:
         def find(connection: sa.Connection) -> dict[Caller, list[str]]:
@@ -151,34 +146,22 @@ class SqlUpkeep:
 
         return await self._pools.read(None, find)
 
-    async def workspaces_with_soft_deletes(self) -> list[str]:
-        return await self._pools.read(
-            None, lambda connection: list(connection.execute(_WITH_SOFT_DELETES).scalars())
-        )
-
     async def purge_replies(self, before: datetime, limit: int) -> dict[Caller, list[str]]:
         due = {"before": before, "limit": limit}
-        return _by_owner(await self._write(lambda connection: connection.execute(_PURGE_REPLIES, due).all()))
+        return _by_owner(
+            await self._pools.transact(lambda connection: connection.execute(_PURGE_REPLIES, due).all())
+        )
 
     async def purge_keys(self, before: datetime, limit: int) -> int:
         due = {"before": before, "limit": limit}
-        return await self._write(lambda connection: connection.execute(_PURGE_KEYS, due).rowcount)
-
-    async def claim_chore(self, name: str, holder: str, until: datetime) -> bool:
-        claim = {"holder": holder, "claimed_until": until}
-        free = (col(ChoreRow.holder) == holder) | (col(ChoreRow.claimed_until) <= self._clock())
-        insert = self._database.insert(table_of(ChoreRow)).values(name=name, **claim)
-        statement = insert.on_conflict_do_update(index_elements=["name"], set_=claim, where=free).returning(
-            col(ChoreRow.name)
-        )
-        return await self._write(lambda connection: bool(connection.execute(statement).all()))
+        return await self._pools.transact(lambda connection: connection.execute(_PURGE_KEYS, due).rowcount)
 
     async def scrub_log(self) -> None:
         await self._pools.write(None, self._database.scrub_log)
 
     async def compact_index(self) -> None:
         first_step = True
-        while await self._write(partial(self._database.compact_index, first_step=first_step)):
+        while await self._pools.transact(partial(self._database.compact_index, first_step=first_step)):
             first_step = False
             await asyncio.sleep(_COMPACTION_PAUSE_SECONDS)
 
@@ -187,12 +170,3 @@ class SqlUpkeep:
         return await self._pools.read(
             None, lambda connection: _by_owner(connection.execute(query, due).all())
         )
-
-    async def _write(self, work: Callable[[sa.Connection], Result]) -> Result:
-        return await self._pools.write(None, partial(self._in_transaction, work))
-
-    def _in_transaction(self, work: Callable[[sa.Connection], Result], connection: sa.Connection) -> Result:
-        self._database.begin(connection, None)
-        result = work(connection)
-        connection.commit()
-        return result

@@ -12,6 +12,7 @@ from domain.ports import Store
 from domain.records.callers import Caller
 from domain.records.errors import JazzError, not_found
 from domain.records.incoming import Skip
+from domain.records.jobs import JobLost
 from domain.use_cases.files.uploads import FileService
 from domain.use_cases.transfer import fitting
 from domain.use_cases.transfer.files import already_here
@@ -44,7 +45,7 @@ async def import_files(
                 report.files += 1
             ids[listed.id or listed.path] = here
         except JazzError as refusal:
-            if refusal.retryable:
+            if refusal.retryable or isinstance(refusal, JobLost):
                 raise
             report.skipped[f"{Skip.REFUSED_FILE}. {refusal.message}"] += 1
     return ids

@@ -10,6 +10,7 @@ from domain.ports import Store
 from domain.records.callers import Caller
 from domain.records.errors import JazzError
 from domain.records.incoming import IncomingConversation, IncomingFork, IncomingProject
+from domain.records.jobs import JobLost
 from domain.use_cases.files.uploads import FileService
 from domain.use_cases.transfer import importing
 from domain.use_cases.transfer.files import link_files
@@ -61,7 +62,7 @@ async def import_history(
             if batch.last:
                 return reader.format, report
     except JazzError as error:
-        if report.conversations:
+        if report.conversations and not isinstance(error, JobLost):
             error.message += (
                 f" Conversations imported before that are kept ({report.conversations:,});"
                 " importing again adds only the rest."

@@ -12,6 +12,7 @@ from domain.records.callers import Caller
 from domain.records.errors import not_found
 from domain.records.files import MAX_FILE_BYTES, File, file_too_large
 from domain.use_cases.files.uploads import pieces_of, valid_name
+from domain.use_cases.jobs import until_erased
 from domain.use_cases.services import Services
 from jazz.transfer.exporter import Download
 from jazz.transfer.limits import Limits
@@ -46,7 +47,10 @@ class _Files:
         name = valid_name(request.query_params["name"])
         await services.files.check_room(caller, int(request.headers.get("content-length", 0)))
         with self._one_of_few(caller):
-            async with self._spool.body_of(request, _check_size) as body:
+            async with (
+                until_erased(services.store, caller) as caller,
+                self._spool.body_of(request, _check_size) as body,
+            ):
                 return JSONResponse(_as_json(await services.files.add(caller, name, body)), 201)
 
     async def download(self, request: Request) -> Response:

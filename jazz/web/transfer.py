@@ -10,6 +10,7 @@ from starlette.routing import Route
 
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode, JazzError, Unavailable
+from domain.use_cases.jobs import until_erased
 from domain.use_cases.services import Services
 from domain.use_cases.transfer.report import Report
 from jazz.transfer.exporter import export_conversation, export_history
@@ -49,7 +50,11 @@ class _Transfers:
                 raise Unavailable("The server is restarting. Try again in a moment.")
 
         with self._importers.admit(caller):
-            async with self._spool.body_of(request, self._check_size) as file, self._import_slot():
+            async with (
+                until_erased(services.store, caller) as caller,
+                self._spool.body_of(request, self._check_size) as file,
+                self._import_slot(),
+            ):
                 source, report = await import_history(
                     services.store, services.files, caller, file, self._limits, stop_if_draining
                 )

@@ -41,7 +41,7 @@ def test_the_migrations_produce_exactly_the_models_tables(database):
         for table in tables.metadata.tables.values():
             key = inspector.get_pk_constraint(table.name)["constrained_columns"]
             assert key == [column.name for column in table.primary_key]
-            assert key[0] == "workspace_id" or table.name == "chores"
+            assert key[0] == "workspace_id"
 
 
 def migrate_in_a_process(url):

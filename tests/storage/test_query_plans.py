@@ -35,7 +35,7 @@ LIST = """query($filter: ConversationFilter, $after: String, $orderBy: Conversat
   }
 }"""
 # Leases, reservations and progress exist only while replies run.
-SMALL = {"workspaces", "chores", "leases", "reservations", "reply_progress"}
+SMALL = {"workspaces", "jobs", "leases", "reservations", "reply_progress"}
 GROWING = "|".join(ConversationRow.metadata.tables.keys() - SMALL)
 UNSELECTIVE = re.compile(rf"SCAN ({GROWING})|SEARCH ({GROWING}).*\(workspace_id=\?\)")
 PAGED_LIST = re.compile(r"ORDER BY conversations(?:_\d+)?\.(\w+) DESC")
@@ -47,8 +47,6 @@ ORDERED_WALKS = (
     "audit_expiries",
     "audit_except_expiries",
 )
-# This one is empty, but for the moments after a large delete.
-USUALLY_EMPTY = "conversations_discarded"
 
 pytestmark = pytest.mark.slow
 
@@ -118,7 +116,7 @@ def test_no_statement_reads_a_whole_table_or_workspace_and_no_list_is_sorted_on_
     sa.event.listen(engine, "before_cursor_execute", record)
     try:
         use_everything(sqlite_server.client())
-        sqlite_server.run(sqlite_server.services.store.upkeep.workspaces_with_soft_deletes())
+        sqlite_server.run(sqlite_server.services.store.upkeep.files_to_review(1, "acme"))
     finally:
         sa.event.remove(engine, "before_cursor_execute", record)
 
@@ -132,7 +130,7 @@ def test_no_statement_reads_a_whole_table_or_workspace_and_no_list_is_sorted_on_
         (step, statement)
         for statement, plan in plans.items()
         for step in plan
-        if UNSELECTIVE.match(step) and not any(index in step for index in (*ORDERED_WALKS, USUALLY_EMPTY))
+        if UNSELECTIVE.match(step) and not any(index in step for index in ORDERED_WALKS)
     ]
     assert unselective == []
 

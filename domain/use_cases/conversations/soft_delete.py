@@ -1,19 +1,16 @@
 """Deleting conversations in short transactions, since each message has to leave the search index too.
 
 What does not fit in one is soft-deleted: its owner becomes NOBODY, which hides it from every caller at once.
-Housekeeping then purges it in batches.
+A job then purges it in batches.
 """
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from domain.ports import Store, Transaction
-from domain.records.callers import NOBODY, Caller
+from domain.ports import Transaction
 from domain.records.history import Conversation, Span
+from domain.records.jobs import PURGE
 
-# Another process on the same SQLite file gets the lock only between two batches.
-PAUSE_SECONDS = 0.005
 CONVERSATIONS_AT_ONCE = 50
 # A batch is about 200 short messages, or 50 of 8,000 characters.
 _BATCH_CHARACTERS = 400_000
@@ -29,16 +26,11 @@ def delete_or_soft_delete(tx: Transaction, conversations: Sequence[Conversation]
         tx.conversations.delete(ids[:whole])
     if ids[whole:]:
         tx.conversations.soft_delete(ids[whole:])
+        tx.jobs.add(PURGE)
 
 
-async def purge_batch(store: Store, workspace_id: str) -> bool:
-    """Purges one batch of the workspace's soft-deleted rows. Says whether there were any."""
-    purged = await store.write(Caller(workspace_id, NOBODY), _purge)
-    await asyncio.sleep(PAUSE_SECONDS)
-    return purged
-
-
-def _purge(tx: Transaction) -> bool:
+def purge_some(tx: Transaction) -> bool:
+    """The caller is NOBODY. Says whether there was anything to purge."""
     soft_deleted = tx.conversations.own_after("", CONVERSATIONS_AT_ONCE)
     whole, messages = _measure_batch(tx, soft_deleted)
     if whole:

@@ -7,6 +7,7 @@ from copy import copy
 from domain.ports import Transaction
 from domain.records.history import Conversation, Message, Role, Turn
 from domain.records.ids import IdKind, new_id
+from domain.records.jobs import PURGE
 from domain.records.signals import Change, ChangeKind, ReplyMustStop
 from domain.records.text import cut
 from domain.use_cases.conversations.soft_delete import delete_or_soft_delete
@@ -62,7 +63,8 @@ def editing(tx: Transaction, *conversations: Conversation) -> Iterator[None]:
 
 def remove(tx: Transaction, conversations: Sequence[Conversation]) -> None:
     remove_replies(tx, [conversation.id for conversation in conversations])
-    tx.files.release([conversation.id for conversation in conversations], tx.now)
+    if tx.files.release([conversation.id for conversation in conversations], tx.now):
+        tx.jobs.add(PURGE)
     delete_or_soft_delete(tx, conversations)
     announce(tx, [(conversation, None) for conversation in conversations])
 

@@ -1,18 +1,16 @@
-"""Deleting files. One is hidden and taken out of its uses at once, and then purged in short transactions."""
+"""Deleting files. A deleted file is hidden and detached at once, and a job purges its contents later."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from domain.ports import Store, Transaction
-from domain.records.callers import NOBODY, Caller
+from domain.ports import Transaction
 from domain.records.governance import AuditAction
+from domain.records.jobs import PURGE
 from domain.records.signals import Change, ChangeKind
 from domain.use_cases import audit
 from domain.use_cases.access import own_files
 
 FILES_AT_ONCE = 50
-_PAUSE_SECONDS = 0.005
 
 
 def delete(tx: Transaction, file_id: str) -> str:
@@ -23,14 +21,17 @@ def delete(tx: Transaction, file_id: str) -> str:
 
 
 def remove(tx: Transaction, file_ids: Sequence[str]) -> None:
-    holders = tx.files.soft_delete(file_ids, tx.now) if file_ids else []
+    if not file_ids:
+        return
+    holders = tx.files.soft_delete(file_ids, tx.now)
+    tx.jobs.add(PURGE)
     shared = {each.id for each in tx.projects.get([holder for holder, _ in holders]).values() if each.shared}
     for holder, owner_id in holders:
         tx.announce(Change(ChangeKind.UPDATED, holder, owner_id, holder in shared, holder in shared))
 
 
 def review(tx: Transaction, file_ids: Sequence[str]) -> None:
-    """Of those whose time has come, removes the ones that nothing uses."""
+    """Removes the files that are due for a review and that no project or question uses."""
     due = [file for file in tx.files.lock_own(file_ids) if file.review_at and file.review_at <= tx.now]
     used = tx.files.in_use([file.id for file in due])
     for file in due:
@@ -39,13 +40,8 @@ def review(tx: Transaction, file_ids: Sequence[str]) -> None:
     remove(tx, [file.id for file in due if file.id not in used])
 
 
-async def purge(store: Store, workspace_id: str) -> None:
-    while await store.write(Caller(workspace_id, NOBODY), _purge_some):  # noqa: ASYNC110
-        await asyncio.sleep(_PAUSE_SECONDS)
-
-
-def _purge_some(tx: Transaction) -> bool:
-    """The caller is NOBODY, who owns every deleted file."""
+def purge_some(tx: Transaction) -> bool:
+    """The caller is NOBODY, who owns every deleted file. Says whether there was anything to purge."""
     deleted = tx.files.own(1)
     for file in deleted:
         tx.contents.purge_some(file)

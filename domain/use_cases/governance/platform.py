@@ -48,9 +48,9 @@ async def erase_workspace(store: Store, operator: Caller, workspace_id: str) -> 
     inside = _acting_in(operator, workspace_id)
     # Who did it is recorded where the erasure will not remove it.
     await store.write(operator, audit.record, AuditAction.WORKSPACE_ERASED, workspace_id)
-    if not await store.read(inside, lambda tx: tx.workspace.is_known()):
-        return 0
-    await store.write(inside, _begin_erasure)
+    # A mistyped id must not create a workspace. One with nothing stored may still have an import arriving.
+    if await store.read(inside, lambda tx: tx.workspace.is_known()):
+        await store.write(inside, _begin_erasure)
     erased, last = 0, NOBODY
     while person_id := await store.read(inside, _person_after, last):
         erased += await removal.erase_rows_of(store, Caller(workspace_id, person_id))

@@ -6,14 +6,15 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from domain.ports import Store, Transaction
-from domain.records.callers import MAX_IDENTITY_LENGTH, Caller, Permission
+from domain.records.callers import MAX_IDENTITY_LENGTH, NOBODY, Caller, Permission
 from domain.records.governance import AuditAction
 from domain.records.paging import PageRequest
 from domain.records.text import not_blank
 from domain.use_cases import audit, projects
-from domain.use_cases.conversations import writing
-from domain.use_cases.conversations.soft_delete import CONVERSATIONS_AT_ONCE, PAUSE_SECONDS, purge_batch
+from domain.use_cases.conversations import soft_delete, writing
+from domain.use_cases.conversations.soft_delete import CONVERSATIONS_AT_ONCE
 from domain.use_cases.files import deleting
+from domain.use_cases.jobs import PAUSE_SECONDS
 
 _PROJECTS_AT_ONCE = 10
 _RECORDS_AT_ONCE = 500
@@ -25,7 +26,7 @@ class _Batch(NamedTuple):
 
 
 def expire(tx: Transaction, conversation_ids: Sequence[str]) -> None:
-    """Checks them again under the owner's lock, since a write may have come after they were picked."""
+    """Deletes those that are still past retention: one may have been updated since the sweep found it."""
     days = tx.workspace.settings().retention_days
     if days is None:
         return
@@ -63,13 +64,18 @@ async def erase_rows_of(store: Store, person: Caller) -> int:
 
 
 async def purge(store: Store, workspace_id: str) -> None:
-    while await purge_batch(store, workspace_id):
-        pass
-    await deleting.purge(store, workspace_id)
+    """An erasure does not leave this to the job, because it answers only when the rows are gone."""
+    while await store.write(Caller(workspace_id, NOBODY), purge_some):  # noqa: ASYNC110
+        await asyncio.sleep(PAUSE_SECONDS)
+
+
+def purge_some(tx: Transaction) -> bool:
+    return soft_delete.purge_some(tx) or deleting.purge_some(tx)
 
 
 def _erase_own_rows(tx: Transaction) -> _Batch:
-    """Nearly all of the work. It takes the person's lock alone, so their colleagues do not wait for it."""
+    """Nearly all of the work. It takes only the person's lock, so their colleagues do not wait for it."""
+    tx.jobs.remove_own()  # This stops their imports and uploads, on every instance.
     writing.remove_replies(tx, None)
     tx.leases.forget_person()
     tx.reservations.forget_person()

@@ -83,9 +83,17 @@ class Pools:
     async def write(self, caller: Caller | None, work: Work[Result], *, urgent: bool = False) -> Result:
         return await self._run(self._writes, caller, work, urgent=urgent)
 
-    async def renew_leases(self, work: Work[Result]) -> Result:
-        """Goes ahead of all other writes, or beside them where the database has several writers."""
-        return await self._run(self._leases, None, work, urgent=True)
+    async def transact(self, work: Work[Result], *, renews_leases: bool = False) -> Result:
+        """One of the server's own transactions. Renewing leases waits behind no other write."""
+
+        def in_transaction(connection: sa.Connection) -> Result:
+            self._database.begin(connection, None)
+            result = work(connection)
+            connection.commit()
+            return result
+
+        pool = self._leases if renews_leases else self._writes
+        return await self._run(pool, None, in_transaction, urgent=renews_leases)
 
     def close(self) -> None:
         for pool in (self._reads, self._heavy_reads, self._writes, self._leases):

@@ -149,11 +149,12 @@ class SqlFiles:
             self._session.exec(delete(model).where(uses))
         return holders
 
-    def release(self, holder_ids: Collection[str], now: datetime) -> None:
+    def release(self, holder_ids: Collection[str], now: datetime) -> bool:
         released = {row.file_id for each in _RELEASES for row in self._session.rows_by_id(each, holder_ids)}
         for file_id in sorted(released):
             due = update(FileRow).where(_BY_ID, col(FileRow.review_at).is_(None)).values(review_at=now)
             self._session.run(due, ids=[file_id])
+        return bool(released)
 
     def attach(self, attachments: Sequence[Attachment]) -> None:
         if wanted := possible_ids([each.file_id for each in attachments]):

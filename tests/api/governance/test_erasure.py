@@ -1,14 +1,16 @@
 """personErase."""
 
+import json
 import secrets
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from domain.records.callers import Caller
+from domain.records.callers import Caller, Permission
 from domain.records.governance import AuditAction, ModelRequest
 from domain.use_cases import audit
+from domain.use_cases.governance import platform
 from tests.api.governance.actions import (
     LEASE_SECONDS,
     MODEL,
@@ -35,6 +37,7 @@ from tests.api.governance.backstage import admit_and_die, commits_counted, table
 from tests.api.replies.asking import ask
 from tests.support.provider import Script
 from tests.support.server import eventually
+from tests.transfer.helpers import chat
 
 
 @pytest.fixture
@@ -174,3 +177,37 @@ def test_a_blank_or_unstorable_person_id_is_refused_and_the_workspaces_total_is_
         error = refused(admin, "personErase", personId=person)
         assert (error["code"], error["field"]) == ("INVALID_INPUT", ["personId"])
     assert (workspace_usage(admin)["usedTokens"], audit_log(admin)) == (PLAIN_TOKENS, [])
+
+
+@pytest.mark.parametrize("whom", ["person", "workspace"])
+@pytest.mark.parametrize("route", ["/import", "/files?name=notes.txt"])
+def test_what_began_to_arrive_before_an_erasure_stores_nothing(instances, server, leaver, admin, route, whom):
+    def body():
+        yield b" "
+        eventually(lambda: tables_holding(server, leaver.person))
+        if whom == "person":
+            erase(admin, leaver.person)
+        else:
+            operator = Caller("vendor", "billing", frozenset(Permission))
+            other = instances[1]
+            other.run(platform.erase_workspace(other.services.store, operator, server.workspace))
+        yield json.dumps([chat("late", leaver.person)]).encode()
+
+    response = leaver.request("POST", route, content=body())
+
+    assert (response.status_code, "erased" in response.text) == (409, True)
+    assert tables_holding(server, leaver.person) == set()
+    assert leaver.request("POST", route, content=json.dumps([chat("new", "Hello")])).is_success
+    assert "jobs" not in tables_holding(server, leaver.person)
+
+
+@pytest.mark.slow
+def test_an_import_that_is_being_stored_stops_at_an_erasure(server, leaver, admin):
+    export = json.dumps([chat(f"chat-{number}", leaver.person) for number in range(3_000)])
+    with ThreadPoolExecutor() as threads:
+        importing = threads.submit(leaver.request, "POST", "/import", content=export)
+        eventually(lambda: leaver.one("{ conversations(first: 1) { nodes { id } } }")["nodes"])
+        assert 0 < erase(admin, leaver.person) < 3_000
+
+    assert (importing.result().status_code, "are kept" in importing.result().text) == (409, False)
+    assert tables_holding(server, leaver.person) == set()

@@ -1,7 +1,6 @@
 """What goes by itself: conversations past the workspace's retention, and the records of old replies."""
 
 import json
-from datetime import timedelta
 
 import pytest
 
@@ -147,40 +146,6 @@ def test_a_long_conversation_expires_whole_in_the_step_that_judges_it(server, ap
         return tx.conversations.get([chat])
 
     assert server.run(server.services.store.write(Caller(server.workspace, "ada"), expire)) == {}
-
-
-@pytest.mark.slow
-def test_one_instance_sweeps_at_a_time_and_another_takes_over_when_its_claim_lapses(instances, admin, clock):
-    server = instances[0]
-
-    def claim(holder):
-        return server.run(
-            server.services.store.upkeep.claim_chore("sweep", holder, clock() + timedelta(hours=1))
-        )
-
-    def claim_between_sweeps():
-        clock.advance(seconds=50)
-        return claim("another instance")
-
-    def let_each_instance_try():
-        with (
-            commits_counted(instances[:1], "sweep") as first,
-            commits_counted(instances[1:], "sweep") as second,
-        ):
-            clock.advance(minutes=1)
-            eventually(lambda: first and second)
-
-    chat = create(admin)
-    clock.advance(days=2)
-    eventually(claim_between_sweeps)
-    assert (claim("a third"), claim("another instance")) == (False, True)
-    let_each_instance_try()
-    configure(admin, retentionDays=1)
-    let_each_instance_try()
-    let_each_instance_try()
-    assert kept(admin) == {chat}
-    sweep_after(server, hours=1)
-    assert kept(admin) == set()
 
 
 @pytest.mark.slow

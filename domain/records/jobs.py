@@ -1,0 +1,31 @@
+"""Work that outlives one transaction."""
+
+from typing import NamedTuple
+
+from domain.records.errors import ErrorCode, JazzError
+
+# Removes the rows of what was deleted in a workspace.
+PURGE = "purge"
+# An import or an upload, which is run by the request that brought it.
+REQUEST = "request"
+
+
+class Job(NamedTuple):
+    """Its first four fields name it, so adding one that is already there makes no second."""
+
+    workspace_id: str
+    # Whose work it is, or NOBODY. Erasing a person removes their jobs.
+    person_id: str
+    kind: str
+    # What it works on, such as a file's id.
+    subject: str
+    # Identifies the lease. Each instance that takes the job stores a new one.
+    token: str | None = None
+    failures: int = 0
+
+
+class JobLost(JazzError):
+    """A write was refused, because its job was erased with its owner or has passed to another instance."""
+
+    def __init__(self) -> None:
+        super().__init__(ErrorCode.CONFLICT, "This was stopped, because your data was erased after it began.")

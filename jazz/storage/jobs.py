@@ -1,0 +1,113 @@
+"""The table of jobs, as a caller's transaction sees it and as the instances that run them do."""
+
+import secrets
+from collections.abc import Collection
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlmodel import col, delete, update
+
+from domain.ports import Clock
+from domain.records.callers import NOBODY
+from domain.records.jobs import Job, JobLost
+from jazz.storage.databases.database import Database
+from jazz.storage.databases.pools import Pools
+from jazz.storage.rows import table_of
+from jazz.storage.scope import Condition, owned
+from jazz.storage.session import CallerSession
+from jazz.storage.tables import JobRow
+
+_JOBS = table_of(JobRow)
+_DUE = (
+    sa.select(*(_JOBS.c[name] for name in Job._fields))
+    .where(_JOBS.c.due_at <= sa.bindparam("now"), _JOBS.c.kind.in_(sa.bindparam("kinds", expanding=True)))
+    .order_by(_JOBS.c.due_at)
+    .limit(1)
+)
+
+
+def _row_of(job: Job) -> Condition:
+    """It matches only while the job has the same token."""
+    return sa.and_(*(column == getattr(job, column.name) for column in (*_JOBS.primary_key, _JOBS.c.token)))
+
+
+def _adding(database: Database, job: Job, due_at: datetime) -> sa.Insert:
+    """If the job is already there, it becomes due no later than this, but a lease is never cut short."""
+    insert = database.insert(_JOBS).values(**job._asdict(), due_at=due_at, added_again=False)
+    is_sooner = _JOBS.c.token.is_(None) & (insert.excluded.due_at < _JOBS.c.due_at)
+    sooner = sa.case((is_sooner, insert.excluded.due_at), else_=_JOBS.c.due_at)
+    return insert.on_conflict_do_update(
+        index_elements=list(_JOBS.primary_key), set_={"due_at": sooner, "added_again": True}
+    )
+
+
+class SqlJobs:
+    def __init__(self, session: CallerSession) -> None:
+        self._session = session
+        self._added: set[Job] = set()
+
+    def add(self, kind: str, subject: str = "", *, person_id: str = NOBODY) -> None:
+        self._added.add(Job(self._session.caller.workspace_id, person_id, kind, subject))
+
+    def store_added(self, clock: Clock) -> None:
+        """Last in a transaction, and in order, so that colleagues who add the same jobs cannot deadlock."""
+        for job in sorted(self._added):
+            self.hold(job, clock())
+
+    def hold(self, job: Job, until: datetime) -> None:
+        self._session.get_bind().execute(_adding(self._session.database, job, until))
+
+    def remove_own(self, subject: str | None = None) -> None:
+        own = delete(JobRow).where(owned(JobRow, "person_id"))
+        self._session.run(own if subject is None else own.where(col(JobRow.subject) == subject))
+
+    def require_lease(self, job: Job) -> None:
+        """Its lock keeps other instances from taking the job until this transaction ends."""
+        held = sa.select(_JOBS.c.kind).where(_row_of(job)).with_for_update(read=True, key_share=True)
+        if not self._session.rows(held):
+            raise JobLost
+
+
+class SqlJobQueue:
+    def __init__(self, database: Database, pools: Pools, clock: Clock) -> None:
+        self._database = database
+        self._pools = pools
+        self._clock = clock
+
+    async def add(self, job: Job, due_at: datetime) -> None:
+        await self._pools.transact(
+            lambda connection: connection.execute(_adding(self._database, job, due_at))
+        )
+
+    async def take(self, kinds: Collection[str], workspace_id: str | None, until: datetime) -> Job | None:
+        due = _DUE if workspace_id is None else _DUE.where(_JOBS.c.workspace_id == workspace_id)
+        wanted = {"now": self._clock(), "kinds": list(kinds)}
+
+        def lease(connection: sa.Connection) -> Job | None:
+            if (row := connection.execute(due.with_for_update(skip_locked=True), wanted).first()) is None:
+                return None
+            job, token = Job(*row), secrets.token_hex(8)
+            taken = update(JobRow).where(_row_of(job)).values(token=token, due_at=until, added_again=False)
+            connection.execute(taken)
+            return job._replace(token=token)
+
+        if await self._pools.read(None, lambda connection: connection.execute(due, wanted).all()):
+            return await self._pools.transact(lease)
+        return None
+
+    async def renew(self, job: Job, until: datetime) -> None:
+        renewal = update(JobRow).where(_row_of(job)).values(due_at=until)
+        await self._pools.transact(lambda connection: connection.execute(renewal), renews_leases=True)
+
+    async def release(self, job: Job, due_at: datetime | None, failures: int = 0) -> None:
+        def end_lease(connection: sa.Connection) -> None:
+            if due_at is None:
+                connection.execute(delete(JobRow).where(_row_of(job), ~_JOBS.c.added_again))
+            released = {"token": None, "due_at": due_at or self._clock(), "failures": failures}
+            connection.execute(update(JobRow).where(_row_of(job)).values(released))
+
+        await self._pools.transact(end_lease)
+
+    async def has_any(self, kinds: Collection[str], workspace_id: str) -> bool:
+        found = sa.select(sa.exists().where(_JOBS.c.workspace_id == workspace_id, _JOBS.c.kind.in_(kinds)))
+        return await self._pools.read(None, lambda connection: bool(connection.scalar(found)))
