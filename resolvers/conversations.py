@@ -8,7 +8,7 @@ import strawberry
 from strawberry import ID, UNSET
 
 from domain.records import history as records
-from domain.records.inputs import OMITTED, valid_bulk_ids
+from domain.records.inputs import valid_bulk_ids
 from domain.use_cases.conversations import creating, forking, organizing, reading
 from schema.arguments import naming_arguments
 from schema.common import After, First
@@ -20,7 +20,7 @@ from schema.inputs import (
     ConversationFilter,
     ConversationForkInput,
     ScopeInput,
-    given,
+    required,
 )
 from schema.payloads import (
     BulkDeletePayload,
@@ -44,6 +44,11 @@ def _one(info: Info, record: records.Conversation) -> ConversationPayload:
 
 def _several(info: Info, changed: Sequence[records.Conversation]) -> ConversationsPayload:
     return ConversationsPayload(conversations=[Conversation.of(info.context, record) for record in changed])
+
+
+async def _move(info: Info, ids: Sequence[str], project_id: str | None) -> list[records.Conversation]:
+    destination = required(project_id, "Give a projectId, or null to unfile.", "project_id")
+    return await info.context.write(organizing.move, ids, destination)
 
 
 @strawberry.type
@@ -103,7 +108,7 @@ class ConversationMutations:
     async def conversation_move(
         self, info: Info, id: ConversationId, project_id: Destination = UNSET
     ) -> ConversationPayload | None:
-        return _one(info, *await info.context.write(organizing.move, [id], given(project_id)))
+        return _one(info, *await _move(info, [id], project_id))
 
     @mutation(
         ConversationPayload, "Replaces a conversation's scope, as when a draft has been saved, or clears it."
@@ -116,7 +121,8 @@ class ConversationMutations:
             ScopeInput | None, argument("Null clears it. Leaving it out is INVALID_INPUT.")
         ] = UNSET,
     ) -> ConversationPayload | None:
-        new_scope = scope.to_domain() if scope else OMITTED if scope is UNSET else None
+        scope = required(scope, "Give a scope, or null to clear it.", "scope")
+        new_scope = scope.to_domain() if scope else None
         return _one(info, await info.context.write(organizing.set_scope, id, new_scope))
 
     @mutation(ConversationPayload, "Pins a conversation. List the pinned ones with the filter `pinned`.")
@@ -156,9 +162,7 @@ class ConversationMutations:
     async def conversations_move(
         self, info: Info, ids: ConversationIds, project_id: Destination = UNSET
     ) -> ConversationsPayload | None:
-        return _several(
-            info, await info.context.write(organizing.move, valid_bulk_ids(ids), given(project_id))
-        )
+        return _several(info, await _move(info, valid_bulk_ids(ids), project_id))
 
     @mutation(BulkDeletePayload, "Deletes several conversations for good: all of them, or none.")
     async def conversations_delete(self, info: Info, ids: ConversationIds) -> BulkDeletePayload | None:

@@ -10,7 +10,7 @@ from domain.use_cases.conversations import answers, creating
 from schema.context import Info
 from schema.describing import argument
 from schema.history import Conversation
-from schema.inputs import KEY_DESCRIPTION, MessageInput, given
+from schema.inputs import KEY_DESCRIPTION, MessageInput, required
 from schema.messages import Message
 from schema.payloads import MessagePayload, MessagesAppendPayload, mutation
 
@@ -63,5 +63,6 @@ class MessageMutations:
         comment: Annotated[str | None, argument("Up to 2,000 characters.")] = None,
         version: Annotated[int | None, argument("The version to rate. Omitted: the chosen one.")] = None,
     ) -> MessagePayload | None:
-        message = await info.context.write(answers.set_feedback, id, given(rating), comment, version)
+        rating = required(rating, "Give a rating, or null to clear the feedback.", "rating")
+        message = await info.context.write(answers.set_feedback, id, rating, comment, version)
         return MessagePayload(message=Message.of(message))

@@ -8,6 +8,7 @@ from strawberry import UNSET
 from domain.use_cases.governance import platform
 from schema.context import Info
 from schema.describing import argument, from_record, resolved
+from schema.inputs import given_fields
 from schema.payloads import PlanPayload, WorkspaceErasePayload, mutation
 from schema.platform import Plan, PlanInput, Platform
 
@@ -34,7 +35,7 @@ class PlatformMutations:
         plan: Annotated[PlanInput | None, argument("What to change. Null restores the defaults.")] = UNSET,
     ) -> PlanPayload | None:
         services = info.context.services
-        changes = {} if plan is UNSET else plan.to_domain() if plan else None
+        changes = {} if plan is UNSET else given_fields(plan) if plan else None
         models = await services.replies.model_names()
         saved = await platform.set_plan(services.store, info.context.caller, workspace_id, changes, models)
         return PlanPayload(plan=from_record(Plan, saved))

@@ -11,7 +11,7 @@ from schema.common import After, Connection, First, connection
 from schema.context import Info
 from schema.describing import argument, resolved
 from schema.history import Project
-from schema.inputs import ProjectCreateInput, ProjectUpdateInput
+from schema.inputs import ProjectCreateInput, ProjectUpdateInput, given_fields
 from schema.payloads import DeletePayload, ProjectPayload, mutation
 
 ProjectId = Annotated[ID, argument("The project's id.")]
@@ -43,7 +43,7 @@ class ProjectMutations:
     async def project_update(
         self, info: Info, id: ProjectId, input: Annotated[ProjectUpdateInput, argument("What to change.")]
     ) -> ProjectPayload | None:
-        project = await info.context.write(projects.update, id, input.to_domain())
+        project = await info.context.write(projects.update, id, given_fields(input))
         return ProjectPayload(project=Project.of(info.context, project))
 
     @mutation(DeletePayload, "Deletes a project for good. Its conversations stay, unfiled.")

@@ -10,7 +10,7 @@ from domain.use_cases.governance import removal, settings
 from schema.context import Info
 from schema.describing import argument, resolved
 from schema.governance import Viewer, Workspace
-from schema.inputs import WorkspaceUpdateInput
+from schema.inputs import WorkspaceUpdateInput, given_fields
 from schema.payloads import PersonErasePayload, WorkspacePayload, mutation
 
 
@@ -37,7 +37,7 @@ class WorkspaceMutations:
     async def workspace_update(
         self, info: Info, input: Annotated[WorkspaceUpdateInput, argument("What to change.")]
     ) -> WorkspacePayload | None:
-        changed = await info.context.write(settings.update, input.to_domain())
+        changed = await info.context.write(settings.update, given_fields(input))
         return WorkspacePayload(workspace=Workspace.of(info.context, changed))
 
     @mutation(

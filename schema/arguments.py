@@ -35,5 +35,5 @@ def _locate(field: FieldPath, arguments: Mapping[str, Any]) -> FieldPath:
     for argument, value in arguments.items():
         if has_object_definition(value) and hasattr(value, name):
             return [argument, *field]
-    # What is left is the id of the thing that the field acts on.
+    # Any other name, such as conversation_id, means the `id` or `ids` argument.
     return next(([argument] for argument in ("id", "ids") if argument in arguments), field)

@@ -8,7 +8,7 @@ from strawberry import field
 
 from domain.records.errors import ErrorCode, JazzError
 from domain.records.paging import Page
-from schema.describing import argument, resolved
+from schema.describing import argument, from_record, resolved
 
 Item = TypeVar("Item")
 
@@ -32,14 +32,7 @@ class UserError:
 
     @classmethod
     def of(cls, error: JazzError) -> "UserError":
-        return cls(
-            code=error.code,
-            message=error.message,
-            retryable=error.retryable,
-            retry_after_seconds=error.retry_after_seconds,
-            return_url=error.return_url,
-            path=error.field,
-        )
+        return from_record(cls, error, path=error.field)
 
 
 @strawberry.type(description="Where a page lies in its list.")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import fields
 from enum import Enum
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import strawberry
@@ -24,11 +25,17 @@ def subscription(description: str) -> Callable[[Resolver], Resolver]:
     return cast(Callable[[Resolver], Resolver], strawberry.subscription(description=description))
 
 
-def from_record(shown: type[Shown], record: object, **others: object) -> Shown:
-    """Takes each field that is not among `others` from the record."""
+def from_record(shown: type[Shown], source: object, /, **others: object) -> Shown:
+    """Takes each field that is not among `others` from the source."""
     any_type: Any = shown
-    names = (each.name for each in fields(any_type) if each.name not in others)
-    return shown(**{name: getattr(record, name) for name in names}, **others)
+    copied = {name: getattr(source, name) for name in _field_names(any_type) if name not in others}
+    return shown(**copied, **others)
+
+
+@cache
+def _field_names(shown: Any) -> list[str]:
+    """Without the fields that have resolvers."""
+    return [each.name for each in fields(shown) if each.init]
 
 
 def describe_enum(enum: type[Enum], description: str, /, **values: str) -> None:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 import strawberry
-from strawberry import ID, field
+from strawberry import field
 
 from domain.records import files as records
 from domain.records.files import FileExtent
@@ -11,7 +11,7 @@ from domain.use_cases.files import passages
 from schema import loaders
 from schema.common import Node
 from schema.context import Context, Info
-from schema.describing import resolved
+from schema.describing import from_record, resolved
 
 
 @strawberry.type(description="What `POST /files` stored. `GET /files/ID` gives its bytes.")
@@ -25,14 +25,8 @@ class File(Node):
 
     @classmethod
     def of(cls, context: Context, record: records.File) -> "File":
-        return cls(
-            id=ID(record.id),
-            name=record.name,
-            media_type=record.media_type,
-            bytes=record.size,
-            page_count=record.page_count,
-            viewer_can_edit=record.owner_id == context.caller.person_id,
-            created_at=record.created_at,
+        return from_record(
+            cls, record, bytes=record.size, viewer_can_edit=record.owner_id == context.caller.person_id
         )
 
     @classmethod

@@ -157,17 +157,11 @@ class Workspace:
 
     @classmethod
     def of(cls, context: Context, settings: WorkspaceSettings) -> "Workspace":
-        total, each = settings.monthly_tokens, settings.monthly_tokens_per_person
-        return cls(
-            id=ID(f"workspace_{context.caller.workspace_id}"),
+        return from_record(
+            cls,
+            settings,
+            id=f"workspace_{context.caller.workspace_id}",
             organization_name=settings.organization_name or context.services.replies.policy.organization_name,
-            ai_enabled=settings.ai_enabled,
-            monthly_tokens=None if total is None else Long(total),
-            monthly_tokens_per_person=None if each is None else Long(each),
-            retention_days=settings.retention_days,
-            instructions=settings.instructions,
-            tools_enabled=settings.tools_enabled,
-            recall_enabled=settings.recall_enabled,
             plan=from_record(Plan, settings.plan),
         )
 

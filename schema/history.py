@@ -84,15 +84,7 @@ class Conversation(Node):
         cls, context: Context, record: records.Conversation, may_have_running_reply: bool = True
     ) -> Conversation:
         is_own = record.owner_id == context.caller.person_id
-        scope = origin = None
-        if source := record.scope:
-            scope = Scope(
-                kind=source.kind,
-                subject_id=source.subject_id,
-                draft_key=source.draft_key,
-                label=source.label,
-                return_url=source.return_url,
-            )
+        origin = None
         if record.forked_from_conversation_id and record.forked_from_message_id:
             origin = ForkOrigin(
                 conversation_id=ID(record.forked_from_conversation_id),
@@ -107,7 +99,7 @@ class Conversation(Node):
             owner_id=record.owner_id,
             viewer_can_edit=is_own,
             pinned=is_own and record.pinned,
-            scope=scope,
+            scope=from_record(Scope, record.scope) if record.scope else None,
             forked_from=origin,
             message_count=record.message_count,
             archived_at=record.archived_at,
@@ -228,17 +220,7 @@ class Project(Node):
 
     @classmethod
     def of(cls, context: Context, record: records.Project) -> Project:
-        return cls(
-            id=ID(record.id),
-            name=record.name,
-            description=record.description,
-            instructions=record.instructions,
-            owner_id=record.owner_id,
-            viewer_can_edit=record.owner_id == context.caller.person_id,
-            shared=record.shared,
-            created_at=record.created_at,
-            updated_at=record.updated_at,
-        )
+        return from_record(cls, record, viewer_can_edit=record.owner_id == context.caller.person_id)
 
     @classmethod
     async def find(cls, context: Context, project_id: str) -> Project | None:
@@ -303,19 +285,14 @@ class Reply(Node):
     @classmethod
     def of(cls, context: Context, record: reply_records.Reply) -> Reply:
         record = context.services.replies.with_latest_progress(context.caller, record)
-        return cls(
+        return from_record(
+            cls,
+            record,
             record=record,
-            id=ID(record.id),
             offset=record.progress.size,
             status=record.state.status,
-            question=record.question,
             text=record.progress.text(),
-            conversation_id=ID(record.conversation_id),
-            regenerated_message_id=ID(record.regenerated_message_id)
-            if record.regenerated_message_id
-            else None,
             error=UserError.of(record.error) if record.error else None,
-            created_at=record.created_at,
         )
 
     @classmethod

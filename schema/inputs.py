@@ -1,18 +1,17 @@
 """Input types, each with its translation for the domain."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import strawberry
 from strawberry import ID, UNSET, field
 
 from domain.records import history as records
+from domain.records.errors import invalid
 from domain.records.history import Role, ScopeKind
-from domain.records.inputs import OMITTED, Omitted
 from domain.records.search import parse_search
 from domain.use_cases.conversations.creating import NewConversation
 from domain.use_cases.conversations.forking import NewFork
-from domain.use_cases.governance.settings import SettingsChanges
-from domain.use_cases.projects import NewProject, ProjectChanges
+from domain.use_cases.projects import NewProject
 from schema.history import SEARCH_DESCRIPTION
 from schema.scalars import Long
 
@@ -24,8 +23,16 @@ KEY_DESCRIPTION = (
 )
 
 
-def given(value: Value) -> Value | Omitted:
-    return OMITTED if value is UNSET else value
+def given_fields(changes: object) -> dict[str, Any]:
+    """Those of an input's fields that were not left out."""
+    return {name: value for name, value in vars(changes).items() if value is not UNSET}
+
+
+def required(value: Value, message: str, argument: str) -> Value:
+    """For an argument that may be null but may not be left out, which GraphQL cannot express."""
+    if value is UNSET:
+        raise invalid(message, [argument])
+    return value
 
 
 @strawberry.input(description="Narrows a list of conversations. All the conditions given must hold.")
@@ -47,17 +54,8 @@ class ConversationFilter:
     archived: bool | None = field(default=False, description="True: only archived ones. Null: both.")
 
     def to_domain(self) -> records.ConversationFilter:
-        return records.ConversationFilter(
-            terms=parse_search(self.search, ["search"]),
-            project_id=self.project_id,
-            unfiled=self.unfiled,
-            scoped=self.scoped,
-            scope_kind=self.scope_kind,
-            subject_id=self.subject_id,
-            draft_key=self.draft_key,
-            pinned=self.pinned,
-            archived=self.archived,
-        )
+        conditions = given_fields(self)
+        return records.ConversationFilter(parse_search(conditions.pop("search"), ["search"]), **conditions)
 
 
 @strawberry.input(description="Names a query or a directory, by `subjectId`, `draftKey` or both.")
@@ -153,11 +151,6 @@ class ProjectUpdateInput:
     )
     instructions: str | None = field(default=UNSET, description="Up to 8,000 characters. Null clears them.")
 
-    def to_domain(self) -> ProjectChanges:
-        return ProjectChanges(
-            given(self.name), given(self.description), given(self.shared), given(self.instructions)
-        )
-
 
 @strawberry.input(description="Changes to the workspace's settings. An omitted field is kept.")
 class WorkspaceUpdateInput:
@@ -177,15 +170,3 @@ class WorkspaceUpdateInput:
     instructions: str | None = field(default=UNSET, description="Up to 8,000 characters. Null clears them.")
     tools_enabled: bool | None = field(default=UNSET, description="False keeps MCP tools from every reply.")
     recall_enabled: bool | None = field(default=UNSET, description="True lets replies recall older messages.")
-
-    def to_domain(self) -> SettingsChanges:
-        return SettingsChanges(
-            given(self.organization_name),
-            given(self.ai_enabled),
-            given(self.monthly_tokens),
-            given(self.monthly_tokens_per_person),
-            given(self.retention_days),
-            given(self.instructions),
-            given(self.tools_enabled),
-            given(self.recall_enabled),
-        )

@@ -1,17 +1,15 @@
 """The batched reads behind nested fields: a result for each key, in a fixed number of statements."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from domain.ports import Transaction
+from domain.ports.store import Result
 from domain.records.files import File
 from domain.records.history import (
-    AnswerVersion,
-    Conversation,
     ConversationOrder,
     Message,
-    Project,
     ProjectCounts,
     Span,
 )
@@ -20,7 +18,7 @@ from domain.records.replies.context import ContextItem
 from domain.records.replies.reply import Reply
 from domain.records.search import Terms
 from domain.use_cases.conversations import reading
-from domain.use_cases.conversations.answers import versions_of
+from schema.context import Fetch
 
 
 class ProjectPage(NamedTuple):
@@ -30,24 +28,15 @@ class ProjectPage(NamedTuple):
     request: PageRequest[TimeKey]
 
 
-def conversations(tx: Transaction, ids: list[str]) -> list[Conversation | None]:
-    return list(map(tx.conversations.get(ids).get, ids))
+def _by_id(get: Callable[[Transaction, list[str]], Mapping[str, Result]]) -> Fetch[str, Result | None]:
+    return lambda tx, ids: list(map(get(tx, ids).get, ids))
 
 
-def projects(tx: Transaction, ids: list[str]) -> list[Project | None]:
-    return list(map(tx.projects.get(ids).get, ids))
-
-
-def messages(tx: Transaction, ids: list[str]) -> list[Message | None]:
-    return list(map(tx.messages.get(ids).get, ids))
-
-
-def replies(tx: Transaction, ids: list[str]) -> list[Reply | None]:
-    return list(map(tx.replies.get(ids).get, ids))
-
-
-def files(tx: Transaction, ids: list[str]) -> list[File | None]:
-    return list(map(tx.files.get(ids).get, ids))
+conversations = _by_id(lambda tx, ids: tx.conversations.get(ids))
+projects = _by_id(lambda tx, ids: tx.projects.get(ids))
+messages = _by_id(lambda tx, ids: tx.messages.get(ids))
+replies = _by_id(lambda tx, ids: tx.replies.get(ids))
+files = _by_id(lambda tx, ids: tx.files.get(ids))
 
 
 def attached_files(tx: Transaction, questions: list[Message]) -> list[list[File]]:
@@ -86,10 +75,6 @@ def project_pages(tx: Transaction, wanted: list[ProjectPage]) -> list[Page[readi
         project_ids[each.terms, each.order, each.request].add(each.project_id)
     pages = {how: reading.select_in_projects(tx, list(ids), *how) for how, ids in project_ids.items()}
     return [pages[each.terms, each.order, each.request][each.project_id] for each in wanted]
-
-
-def answer_versions(tx: Transaction, answers: list[Message]) -> Sequence[dict[int, AnswerVersion]]:
-    return versions_of(tx, answers)
 
 
 def contexts(tx: Transaction, questions: list[Message]) -> list[tuple[ContextItem, ...]]:

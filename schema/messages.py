@@ -9,6 +9,7 @@ from strawberry import ID, field
 from domain.records import history as records
 from domain.records import search
 from domain.records.history import Rating, Role, Span
+from domain.use_cases.conversations.answers import versions_of
 from domain.use_cases.conversations.reading import message_cursor
 from schema import loaders
 from schema.common import Node
@@ -40,15 +41,8 @@ class MessageVersion:
 
     @classmethod
     def of(cls, record: records.AnswerVersion) -> "MessageVersion":
-        return cls(
-            version=record.version,
-            text=record.text,
-            parts=present_parts(record.parts),
-            citations=list(map(Citation.of, record.citations)),
-            feedback=Feedback.of(record),
-            truncated=record.truncated,
-            created_at=record.created_at,
-        )
+        parts, citations = present_parts(record.parts), list(map(Citation.of, record.citations))
+        return from_record(cls, record, parts=parts, citations=citations, feedback=Feedback.of(record))
 
     @resolved(HTML_DESCRIPTION)
     async def html(self, info: Info) -> str:
@@ -140,7 +134,7 @@ class Message(Node):
 
     @resolved("Every version, oldest first. Colleagues see only the chosen one.")
     async def versions(self, info: Info) -> list[MessageVersion]:
-        versions = await info.context.load(loaders.answer_versions, self.record)
+        versions = await info.context.load(versions_of, self.record)
         return [MessageVersion.of(each) for each in versions.values()]
 
     @resolved("The chosen version's parts. `text` is its text parts, joined by a blank line.")
@@ -176,7 +170,7 @@ class Message(Node):
         return Evidence.of(self.record, await self._chosen_version(info))
 
     async def _chosen_version(self, info: Info) -> records.AnswerVersion:
-        return (await info.context.load(loaders.answer_versions, self.record))[self.version]
+        return (await info.context.load(versions_of, self.record))[self.version]
 
 
 @strawberry.type(
@@ -193,5 +187,4 @@ class SearchMatch:
 
     @classmethod
     def of(cls, match: search.SearchMatch) -> "SearchMatch":
-        message = Message.of(match.message) if match.message else None
-        return cls(message=message, before=match.before, text=match.text, after=match.after)
+        return from_record(cls, match, message=Message.of(match.message) if match.message else None)

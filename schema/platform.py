@@ -28,9 +28,6 @@ class PlanInput:
     file_bytes: Long | None = field(default=UNSET, description="The size of everyone's files together.")
     models: list[str] | None = field(default=UNSET, description="Names of the server's models and fallbacks.")
 
-    def to_domain(self) -> records.PlanOverrides:
-        return {name: value for name, value in vars(self).items() if value is not UNSET}
-
 
 @strawberry.type(description="One workspace's totals for a period.")
 class WorkspaceUsage:

@@ -15,7 +15,7 @@ class FileReader(Protocol):
 
 
 class Files(Protocol):
-    """The caller sees their own, a shared project's, and those attached in conversations that they see."""
+    """The caller sees their own, and a colleague's while that colleague shares it."""
 
     def get(self, ids: Collection[str]) -> dict[str, File]: ...
 
@@ -39,7 +39,8 @@ class Files(Protocol):
 
     def save(self, file: File) -> None: ...
 
-    def in_use(self, ids: Collection[str]) -> set[str]: ...
+    def in_use(self, ids: Collection[str]) -> set[str]:
+        """Those that their owner has in a conversation or a project."""
 
     def soft_delete(self, ids: Collection[str], now: datetime) -> list[tuple[str, str]]:
         """Clears their owner, name and uses. Gives the projects and conversations, with their owners."""
@@ -48,7 +49,7 @@ class Files(Protocol):
         """Takes the files out of these conversations or projects, and says whether any now await a review."""
 
     def attach(self, attachments: Sequence[Attachment]) -> None:
-        """Passes over a file that has been deleted."""
+        """Skips a file that has been deleted."""
 
     def of_messages(self, messages: Collection[tuple[str, str]]) -> dict[str, list[File]]:
         """By message id, in the order in which they were attached."""

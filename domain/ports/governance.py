@@ -63,13 +63,13 @@ class Ledger(Protocol):
     ) -> list[UsageRow]: ...
 
     def forget_person(self, limit: int) -> int:
-        """Takes the caller's id off up to `limit` rows, and says off how many."""
+        """Removes the caller's id from up to `limit` rows, and returns how many."""
 
 
 class AuditLog(Protocol):
     def add(self, events: Sequence[AuditEvent]) -> None: ...
 
     def select(self, page: PageRequest[TimeKey], *, group_expiries: bool) -> list[AuditEntry]:
-        """A UTC day's expiries are grouped where the first of them is, so that later ones move nothing."""
+        """A UTC day's expiries are listed at the time of its first, so that cursors stay valid."""
 
     def forget_person(self, limit: int) -> int: ...

@@ -62,7 +62,7 @@ class Conversations(Protocol):
         """Takes them out of their projects and clears their owner, so that no caller can read them."""
 
     def filed_in(self, project_id: str) -> list[tuple[str, str, bool]]:
-        """Everyone's, in a project of the caller's: id, owner, and whether sharing would show it."""
+        """All conversations in the caller's project: id, owner, and whether sharing would show it."""
 
     def unfile(self, project_id: str, *, keep_own: bool) -> None: ...
 

@@ -42,7 +42,7 @@ class Replies(Protocol):
 
 
 class Leases(Protocol):
-    """Checkpoints pass over a locked lease, so locking one keeps its reply's rows still."""
+    """While a lease is locked, no checkpoint writes to its reply."""
 
     def lock(self, reply_id: str) -> Lease | None: ...
 

@@ -34,44 +34,27 @@ class Damaged(Unwritable):
 class Transaction(Protocol):
     """The database as one caller sees it. One person's writing transactions run one at a time."""
 
-    @property
-    def caller(self) -> Caller: ...
+    caller: Caller
+    conversations: Conversations
+    messages: Messages
+    answers: Answers
+    contexts: Contexts
+    projects: Projects
+    files: Files
+    contents: Contents
+    recall: RecallIndex
+    replies: Replies
+    leases: Leases
+    reservations: Reservations
+    keys: IdempotencyKeys
+    workspace: Workspace
+    ledger: Ledger
+    audit_log: AuditLog
+    platform: Platform
+    jobs: Jobs
+
     @property
     def now(self) -> datetime: ...
-    @property
-    def conversations(self) -> Conversations: ...
-    @property
-    def messages(self) -> Messages: ...
-    @property
-    def answers(self) -> Answers: ...
-    @property
-    def contexts(self) -> Contexts: ...
-    @property
-    def projects(self) -> Projects: ...
-    @property
-    def files(self) -> Files: ...
-    @property
-    def contents(self) -> Contents: ...
-    @property
-    def recall(self) -> RecallIndex: ...
-    @property
-    def replies(self) -> Replies: ...
-    @property
-    def leases(self) -> Leases: ...
-    @property
-    def reservations(self) -> Reservations: ...
-    @property
-    def keys(self) -> IdempotencyKeys: ...
-    @property
-    def workspace(self) -> Workspace: ...
-    @property
-    def ledger(self) -> Ledger: ...
-    @property
-    def audit_log(self) -> AuditLog: ...
-    @property
-    def platform(self) -> Platform: ...
-    @property
-    def jobs(self) -> Jobs: ...
 
     def lock_workspace(self) -> None:
         """Keeps every other writer of the workspace out, so check the caller's right to act first.
@@ -84,6 +67,17 @@ class Transaction(Protocol):
 
 
 UseCase = Callable[Concatenate[Transaction, Arguments], Result]
+
+
+class RunUseCase(Protocol):
+    async def __call__(
+        self,
+        caller: Caller,
+        use_case: UseCase[Arguments, Result],
+        /,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result: ...
 
 
 class Upkeep(Protocol):
@@ -132,52 +126,15 @@ class Store(Protocol):
     People take turns. All but `write_urgent` raise RATE_LIMITED where the caller has too much work waiting.
     """
 
-    @property
-    def created(self) -> bool:
-        """The database was empty when this store opened it."""
-
-    @property
-    def upkeep(self) -> Upkeep: ...
-
-    @property
-    def jobs(self) -> JobQueue: ...
+    # The database was empty when this store opened it.
+    created: bool
+    upkeep: Upkeep
+    jobs: JobQueue
+    read: RunUseCase
+    # For searches and reports: apart from other requests, and one at a time for each person.
+    read_heavy: RunUseCase
+    write: RunUseCase
+    # For a running reply's short writes. It overtakes waiting writes, the caller's own included.
+    write_urgent: RunUseCase
 
     async def ping(self) -> None: ...
-
-    async def read(
-        self,
-        caller: Caller,
-        use_case: UseCase[Arguments, Result],
-        /,
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Result: ...
-
-    async def read_heavy(
-        self,
-        caller: Caller,
-        use_case: UseCase[Arguments, Result],
-        /,
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Result:
-        """For searches and reports: apart from other requests, and one at a time for each person."""
-
-    async def write(
-        self,
-        caller: Caller,
-        use_case: UseCase[Arguments, Result],
-        /,
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Result: ...
-
-    async def write_urgent(
-        self,
-        caller: Caller,
-        use_case: UseCase[Arguments, Result],
-        /,
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Result:
-        """For a running reply's short writes. It overtakes waiting writes, the caller's own included."""

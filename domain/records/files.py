@@ -38,11 +38,11 @@ class File:
     page_count: int | None
     character_count: int
     passage_count: int
-    # Those of its TermIndex.
+    # The size of its TermIndex.
     term_count: int
     bucket_count: int
     created_at: datetime
-    # When to delete it if nothing uses it. None while something is known to.
+    # When to check whether it is still used, and delete it if not. None while it is known to be in use.
     review_at: datetime | None
     # False until all of it is stored.
     ready: bool = False

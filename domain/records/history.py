@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from domain.records.files import NO_SOURCES, Citation, Sources
 from domain.records.replies.parts import Part, text_of
+from domain.records.signals import Change, ChangeKind
 
 
 def later_than(previous: datetime, now: datetime) -> datetime:
@@ -73,6 +74,10 @@ class Project:
     origin: str | None = None
     instructions: str | None = None
 
+    def updated(self) -> Change:
+        """The signal for everyone who can see it."""
+        return Change(ChangeKind.UPDATED, self.id, self.owner_id, self.shared, self.shared)
+
 
 @dataclass(slots=True)
 class Conversation:
@@ -105,6 +110,10 @@ class Conversation:
     @property
     def shown_when_shared(self) -> bool:
         return self.archived_at is None and self.scope is None
+
+    def is_shared_by(self, project: Project | None) -> bool:
+        """Whether colleagues can read it while it is filed in that project."""
+        return project is not None and project.shared and self.shown_when_shared
 
     def touch(self, now: datetime) -> None:
         self.updated_at = later_than(self.updated_at, now)

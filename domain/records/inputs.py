@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from enum import Enum, auto
 from urllib.parse import urlsplit
 
 from domain.records.errors import FieldPath, invalid
@@ -25,15 +24,6 @@ MAX_BULK_IDS = 100
 
 # Browsers drop tabs and line ends from an address and read "\" as "/", so either could hide another site.
 _LINK = re.compile(r"(/(?![/\\])|https?://(?![/\\]))[^\x00-\x1f\x7f]*", re.IGNORECASE | re.ASCII)
-
-
-class Omitted(Enum):
-    """An argument that was left out, where null means something else."""
-
-    OMITTED = auto()
-
-
-OMITTED = Omitted.OMITTED
 
 
 def valid_turns(turns: Sequence[Turn], field: FieldPath) -> Sequence[Turn]:

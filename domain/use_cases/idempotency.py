@@ -37,7 +37,7 @@ class Idempotency:
         if key is not None:
             secret = not_blank(key, "An idempotency key", MAX_KEY_LENGTH, KEY_FIELD).encode()
             self.digest = sha256(secret).hexdigest()
-            # Keyed, so that a short question cannot be guessed from what outlives its delete.
+            # The fingerprint outlives a deleted question. An HMAC keeps anyone from guessing it from that.
             content = json.dumps(request, default=_contents).encode()
             self._fingerprint = hmac.new(secret, content, sha256).hexdigest()
 

@@ -1,6 +1,8 @@
 """The use cases of projects."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from domain.ports import Transaction
 from domain.records.callers import Permission
@@ -9,13 +11,7 @@ from domain.records.folding import fold
 from domain.records.governance import AuditAction
 from domain.records.history import Project, later_than
 from domain.records.ids import IdKind, new_id
-from domain.records.inputs import (
-    MAX_PROJECT_DESCRIPTION_LENGTH,
-    MAX_PROJECT_NAME_LENGTH,
-    OMITTED,
-    Omitted,
-    valid_instructions,
-)
+from domain.records.inputs import MAX_PROJECT_DESCRIPTION_LENGTH, MAX_PROJECT_NAME_LENGTH, valid_instructions
 from domain.records.jobs import PURGE
 from domain.records.paging import Cursors, Page, text_and_id
 from domain.records.signals import Change, ChangeKind
@@ -35,14 +31,6 @@ class NewProject:
     description: str | None = None
     shared: bool = False
     instructions: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class ProjectChanges:
-    name: str | Omitted | None = OMITTED
-    description: str | Omitted | None = OMITTED
-    shared: bool | Omitted | None = OMITTED
-    instructions: str | Omitted | None = OMITTED
 
 
 def sort_name(project: Project) -> str:
@@ -70,22 +58,20 @@ def create(tx: Transaction, new: NewProject, key: str | None = None) -> Project:
     return project
 
 
-def update(tx: Transaction, project_id: str, changes: ProjectChanges) -> Project:
-    if changes.shared is None:
-        raise invalid("shared is true or false; leave it out to keep it.", ["shared"])
+def update(tx: Transaction, project_id: str, changes: Mapping[str, Any]) -> Project:
+    """`changes` has the fields of NewProject that are to change."""
     project = own_project(tx, project_id)
-    if project.shared and changes.shared is False:
-        tx.lock_workspace()  # Colleagues' conversations are about to be unfiled.
     was_shared = project.shared
-    if changes.name is not OMITTED:
-        project.name = _valid_name(changes.name or "")
-    if changes.description is not OMITTED:
-        project.description = _valid_description(changes.description)
-    if changes.instructions is not OMITTED:
-        project.instructions = valid_instructions(changes.instructions)
-    if changes.shared is True and not was_shared:
+    shared = changes.get("shared", was_shared)
+    if shared is None:
+        raise invalid("shared is true or false; leave it out to keep it.", ["shared"])
+    project.name = _valid_name(changes.get("name", project.name) or "")
+    project.description = _valid_description(changes.get("description", project.description))
+    project.instructions = valid_instructions(changes.get("instructions", project.instructions))
+    if shared and not was_shared:
         _share(tx, project)
-    elif changes.shared is False and was_shared:
+    elif was_shared and not shared:
+        tx.lock_workspace()  # Colleagues' conversations are about to be unfiled.
         project.shared = False
         audit.record(tx, AuditAction.PROJECT_UNSHARED, project.id)
 

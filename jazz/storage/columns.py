@@ -34,7 +34,7 @@ class Time(sa.TypeDecorator[datetime]):
         return (value - _EPOCH) // _MICROSECOND if value and dialect.name == "sqlite" else value
 
     def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[Any], datetime | None]:
-        """Not process_result_value, whose second call for each value is a twentieth of a list's time."""
+        """The usual process_result_value adds a call for each value, which makes a list 5% slower."""
         if dialect.name == "sqlite":
             return lambda value: None if value is None else _EPOCH + _MICROSECOND * value
         return lambda value: value and value.astimezone(UTC)
@@ -62,7 +62,7 @@ class Json(sa.TypeDecorator[Any]):
     def __init__(self, shape: Any, empty: object) -> None:
         super().__init__()
         self.shape = shape
-        self._empty = empty  # Under its own name it would be hashed, as part of the cache key.
+        self._empty = empty  # Private, or SQLAlchemy would hash it into the statement's cache key.
         self._adapter: TypeAdapter[Any] = TypeAdapter(shape)
 
     def process_bind_param(self, value: object, dialect: Dialect) -> str | None:

@@ -26,7 +26,9 @@ class NewestFirst:
         self._order = (time.desc(), row_id.desc())
 
     def paged(self, statement: Query, *, resumed: bool) -> Query:
-        return statement.where(*[self.past_cursor] * resumed).order_by(*self._order).limit(LIMIT)
+        if resumed:
+            statement = statement.where(self.past_cursor)
+        return statement.order_by(*self._order).limit(LIMIT)
 
     def first_and_later_pages(self, statement: Statement) -> dict[bool, Statement]:
         return {resumed: self.paged(statement, resumed=resumed) for resumed in (False, True)}

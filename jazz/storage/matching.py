@@ -37,7 +37,7 @@ class _PlainPunctuation(_Replaced):
 
 class _SingleSpaced(_Replaced):
     inherit_cache = True
-    # The last three turn a run of spaces into one. Folded text has no capitals of its own.
+    # The last three turn a run of spaces into one. X is a safe marker, because folded text is in lower case.
     replacements = (*((space, " ") for space in WHITE_SPACE), (" ", " X"), ("X ", ""), ("X", ""))
 
 
@@ -52,7 +52,9 @@ def _compile(element: _Replaced, compiler: SQLCompiler, **options: Any) -> str:
 
 def shape(terms: Terms) -> Terms:
     """Stand-ins that need the same statement as the terms, so that statements can be cached by them."""
-    return tuple(Phrase(" ") if isinstance(term, Phrase) else "-" * _needs_rewriting(term) for term in terms)
+    return tuple(
+        Phrase(" ") if isinstance(term, Phrase) else "-" if _needs_rewriting(term) else "" for term in terms
+    )
 
 
 def parameters(terms: Terms) -> dict[str, str]:

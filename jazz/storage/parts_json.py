@@ -12,7 +12,7 @@ from domain.records.replies.parts import PART_KINDS, Part, ToolCallStatus
 from domain.records.replies.progress import ProgressChunk, ProgressEntry
 from jazz.storage.rows import values_of
 
-# JSON text has no line end of its own.
+# Compact JSON never contains a line end, so one can separate chunks.
 CHUNK_SEPARATOR = "\n"
 
 

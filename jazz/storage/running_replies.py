@@ -117,7 +117,7 @@ def _update_estimates(database: Database) -> sa.Update:
 
 @cache
 def _insert_chunks(database: Database) -> sa.Insert:
-    """The longer chunk stays: an unconfirmed checkpoint comes again, and a step's commit can overtake one."""
+    """A chunk can be written twice, by a retry or by a step's own commit. The longer one is kept."""
     row, table = database.rows(_CHUNK), table_of(ProgressRow)
     # SQLite can tell the upsert's ON from a join's only after a WHERE.
     chunks = sa.select(row.c.workspace, row.c.reply, row.c.start, row.c.stop, row.c.chunk).where(sa.true())

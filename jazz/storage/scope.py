@@ -1,6 +1,7 @@
 """The one place that says which rows a caller may touch. The session fills in who the caller is."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
@@ -18,6 +19,7 @@ from jazz.storage.tables import (
 )
 
 Condition = sa.ColumnElement[bool]
+Holder = ConversationRow | ProjectRow
 
 WORKSPACE = sa.bindparam("caller_workspace", type_=KEY)
 PERSON = sa.bindparam("caller_person", type_=KEY)
@@ -31,12 +33,13 @@ def owned(model: type[InWorkspace], owner_column: str = "owner_id") -> Condition
     return in_workspace(model) & (col(getattr(model, owner_column)) == PERSON)
 
 
-def shared_project() -> Condition:
-    return in_workspace(ProjectRow) & (col(ProjectRow.shared) == sa.true())
+def shared_project(project: type[ProjectRow] = ProjectRow) -> Condition:
+    """Its owner shows it to the caller. Every read of a colleague's rows comes down to this."""
+    return in_workspace(project) & (col(project.shared) == sa.true())
 
 
 def visible_project() -> Condition:
-    return owned(ProjectRow) | shared_project()
+    return in_workspace(ProjectRow) & unindexed(owned(ProjectRow) | shared_project())
 
 
 def shown_when_shared(conversation: type[ConversationRow] = ConversationRow) -> Condition:
@@ -46,11 +49,8 @@ def shown_when_shared(conversation: type[ConversationRow] = ConversationRow) -> 
 def visible_conversation(conversation: type[ConversationRow] = ConversationRow) -> Condition:
     """The caller's own, and colleagues' unarchived, unscoped ones in shared projects."""
     project = aliased(ProjectRow)
-    is_shared = (
-        select(project.shared)
-        .where(in_workspace(project), project.id == conversation.project_id)
-        .correlate(conversation)
-        .scalar_subquery()
+    is_shared = row_is(
+        project, col(conversation.project_id), in_workspace(project) & unindexed(shared_project(project))
     )
     return in_workspace(conversation) & unindexed(
         (col(conversation.owner_id) == PERSON) | (shown_when_shared(conversation) & is_shared)
@@ -61,31 +61,54 @@ def own_conversation() -> Condition:
     return in_workspace(ConversationRow) & unindexed(owned(ConversationRow))
 
 
+def row_is(model: type[Holder], row_id: sa.SQLColumnExpression[Any], allowed: Condition) -> Condition:
+    """The conversation or project with this id meets one of the conditions above."""
+    found = select(col(model.id)).where(allowed, col(model.id) == row_id)
+    return found.correlate_except(model).scalar_subquery().is_not(None)
+
+
 def conversation_is(conversation_id: sa.SQLColumnExpression[Any], allowed: Condition) -> Condition:
-    """For the rows that belong to a conversation: it meets one of the conditions above."""
-    found = select(col(ConversationRow.id)).where(allowed, col(ConversationRow.id) == conversation_id)
-    return found.correlate_except(ConversationRow).scalar_subquery().is_not(None)
+    return row_is(ConversationRow, conversation_id, allowed)
 
 
-def file_is_attached_in(allowed: Condition) -> Condition:
-    return sa.exists().where(
-        in_workspace(AttachmentRow),
-        col(AttachmentRow.file_id) == col(FileRow.id),
-        conversation_is(col(AttachmentRow.conversation_id), allowed),
-    )
+class FileUse(NamedTuple):
+    """A table that puts files in conversations or in projects, which are then the files' holders."""
+
+    table: type[AttachmentRow | ProjectFileRow]
+    holder_column: str
+    holder: type[Holder]
+    visible_holder: Callable[[], Condition]
+
+    def holds_file(self, allowed: Condition) -> Condition:
+        """The outer query's file is in a holder that meets the condition."""
+        use: Any = aliased(self.table)
+        holder_is_allowed = row_is(self.holder, getattr(use, self.holder_column), allowed)
+        return (
+            sa.exists()
+            .where(in_workspace(use), use.file_id == FileRow.id, holder_is_allowed)
+            .correlate(FileRow)
+        )
+
+    def by_files_owner(self, allowed: Condition) -> Condition:
+        return self.holds_file(allowed & unindexed(col(self.holder.owner_id) == col(FileRow.owner_id)))
+
+
+ATTACHMENTS = FileUse(AttachmentRow, "conversation_id", ConversationRow, visible_conversation)
+FILE_USES = (ATTACHMENTS, FileUse(ProjectFileRow, "project_id", ProjectRow, visible_project))
 
 
 def visible_file() -> Condition:
-    """The caller's own, a shared project's, and any that is attached in a conversation that they see."""
-    in_shared_project = sa.exists().where(
-        in_workspace(ProjectFileRow),
-        col(ProjectFileRow.file_id) == col(FileRow.id),
-        in_workspace(ProjectRow),
-        col(ProjectRow.id) == col(ProjectFileRow.project_id),
-        unindexed(shared_project()),
-    )
-    in_sight = owned(FileRow) | in_shared_project | file_is_attached_in(visible_conversation())
-    return in_workspace(FileRow) & unindexed(col(FileRow.ready) & in_sight)
+    """The caller's own, and any that its owner has put where the caller can see it.
+
+    A colleague's fork refers to the file, but gives nobody the right to read it.
+    """
+    shared = (use.by_files_owner(use.visible_holder()) for use in FILE_USES)
+    return in_workspace(FileRow) & unindexed(col(FileRow.ready) & sa.or_(owned(FileRow), *shared))
+
+
+def used_file() -> Condition:
+    """Its owner has it in a conversation or a project. A colleague's fork does not keep it."""
+    return sa.or_(*(use.by_files_owner(in_workspace(use.holder)) for use in FILE_USES))
 
 
 def anyones_conversation() -> Condition:

@@ -1,13 +1,14 @@
 """The store: it runs a use case in a thread, for a caller, and tells the hub what was committed."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
+from typing import Any
 
 import sqlalchemy as sa
 
-from domain.ports.store import Arguments, Clock, Result, UseCase
+from domain.ports.store import Clock, Result, RunUseCase, Store, UseCase
 from domain.records.callers import Caller
 from domain.records.plans import Plan
 from domain.records.signals import SignalHub, condense
@@ -63,7 +64,7 @@ def open_sql_store(
         database.engine.dispose()
 
 
-class SqlStore:
+class SqlStore(Store):
     def __init__(
         self,
         database: Database,
@@ -82,6 +83,10 @@ class SqlStore:
         self._clock = clock
         self._signals = signals
         self._default_plan = default_plan
+        self.read = _with_arguments(partial(self._read, pools.read))
+        self.read_heavy = _with_arguments(partial(self._read, pools.read_heavy))
+        self.write = _with_arguments(partial(self._write, urgent=False))
+        self.write_urgent = _with_arguments(partial(self._write, urgent=True))
 
     def listening(self) -> AbstractContextManager[None]:
         """While this is open, the hub hears of other instances' commits too."""
@@ -101,50 +106,10 @@ class SqlStore:
 
         await self.pools.read(None, ask)
 
-    async def read(
-        self,
-        caller: Caller,
-        use_case: UseCase[Arguments, Result],
-        /,
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Result:
-        return await self.pools.read(
-            caller, lambda connection: use_case(self._open(connection, caller, writes=False), *args, **kwargs)
-        )
-
-    async def read_heavy(
-        self,
-        caller: Caller,
-        use_case: UseCase[Arguments, Result],
-        /,
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Result:
-        def read(connection: sa.Connection) -> Result:
-            return use_case(self._open(connection, caller, writes=False), *args, **kwargs)
-
-        return await self.pools.read_heavy(caller, read)
-
-    async def write(
-        self,
-        caller: Caller,
-        use_case: UseCase[Arguments, Result],
-        /,
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Result:
-        return await self._write(caller, lambda tx: use_case(tx, *args, **kwargs), urgent=False)
-
-    async def write_urgent(
-        self,
-        caller: Caller,
-        use_case: UseCase[Arguments, Result],
-        /,
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Result:
-        return await self._write(caller, lambda tx: use_case(tx, *args, **kwargs), urgent=True)
+    def _read(
+        self, pool: Callable[..., Awaitable[Result]], caller: Caller, use_case: UseCase[[], Result]
+    ) -> Awaitable[Result]:
+        return pool(caller, lambda connection: use_case(self._open(connection, caller, writes=False)))
 
     async def _write(self, caller: Caller, use_case: UseCase[[], Result], *, urgent: bool) -> Result:
         loop = asyncio.get_running_loop()
@@ -183,6 +148,13 @@ class SqlStore:
         return SqlTransaction(
             self.database, connection, caller, self._clock, self._default_plan, writes=writes
         )
+
+
+def _with_arguments(run: Callable[..., Awaitable[Any]]) -> RunUseCase:
+    async def run_use_case(caller: Caller, use_case: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        return await run(caller, lambda tx: use_case(tx, *args, **kwargs))
+
+    return run_use_case
 
 
 def _call_on(loop: asyncio.AbstractEventLoop, callback: Callable[..., None], *args: object) -> None:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from domain.ports import Clock
+from domain.ports import Clock, Transaction
 from domain.records.callers import Caller
 from domain.records.plans import Plan
 from domain.records.signals import Signal
@@ -23,7 +23,7 @@ from jazz.storage.repositories.replies import SqlIdempotencyKeys, SqlReplies
 from jazz.storage.session import CallerSession
 
 
-class SqlTransaction:
+class SqlTransaction(Transaction):
     def __init__(
         self,
         database: Database,
@@ -54,14 +54,14 @@ class SqlTransaction:
         self.workspace = SqlWorkspace(session, default_plan)
         self.ledger = SqlLedger(session)
         self.audit_log = SqlAuditLog(session)
-        self.jobs = SqlJobs(session)
+        self.jobs: SqlJobs = SqlJobs(session)
         self.platform = SqlPlatform(session, default_plan)
 
     @property
     def now(self) -> datetime:
-        # Not a cached_property: Python 3.11's has one lock for all transactions, and this can wait.
+        # Python 3.11's cached_property has one lock for all instances, which must not be held while waiting.
         if self._now is None:
-            # Read once the lock is held, so that times follow the commits' order and a lease is judged late.
+            # Take the write lock first, so that times follow the order of commits and are never stale.
             self._session.get_bind()
             self._now = self._clock()
         return self._now

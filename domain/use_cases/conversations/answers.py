@@ -7,7 +7,7 @@ from dataclasses import replace
 from domain.ports import Transaction
 from domain.records.errors import ErrorCode, FieldPath, JazzError, invalid
 from domain.records.history import AnswerDetails, AnswerVersion, Conversation, Message, Rating, Role
-from domain.records.inputs import MAX_COMMENT_LENGTH, OMITTED, Omitted
+from domain.records.inputs import MAX_COMMENT_LENGTH
 from domain.records.replies.parts import TextPart, may_have_written
 from domain.records.signals import Change, ChangeKind
 from domain.records.text import trimmed_or_none
@@ -100,14 +100,8 @@ def choose_version(tx: Transaction, message_id: str, version: int) -> Message:
 
 
 def set_feedback(
-    tx: Transaction,
-    message_id: str,
-    rating: Rating | Omitted | None,
-    comment: str | None,
-    version: int | None,
+    tx: Transaction, message_id: str, rating: Rating | None, comment: str | None, version: int | None
 ) -> Message:
-    if rating is OMITTED:
-        raise invalid("Give a rating, or null to clear the feedback.", ["rating"])
     comment = trimmed_or_none(comment, "A comment", MAX_COMMENT_LENGTH, ["comment"])
     if comment and rating is None:
         raise invalid("A comment needs a rating.", ["rating"])

@@ -102,34 +102,25 @@ def _source(
 
 def _copy(tx: Transaction, sources: Sequence[_Source], into: Conversation) -> None:
     """An answer keeps its parts and citations, and leaves other versions, evidence and feedback behind."""
-    copies = [
-        replace(each.message, id=new_id(IdKind.MESSAGE), conversation_id=into.id, version=1, version_count=1)
-        for each in sources
-    ]
-    tx.messages.add(copies)
-    tx.answers.save(
-        [
-            AnswerVersion(
-                into.id, copy.id, 1, copy.created_at, source.parts, copy.truncated, citations=source.citations
+    copies, versions, contexts, attachments = [], [], [], []
+    for source in sources:
+        copy = replace(
+            source.message, id=new_id(IdKind.MESSAGE), conversation_id=into.id, version=1, version_count=1
+        )
+        copies.append(copy)
+        if source.parts or source.citations:
+            versions.append(
+                AnswerVersion(
+                    *copy.key, 1, copy.created_at, source.parts, copy.truncated, citations=source.citations
+                )
             )
-            for source, copy in zip(sources, copies, strict=True)
-            if source.parts or source.citations
-        ]
-    )
-    tx.contexts.add(
-        [
-            QuestionContext(*copy.key, source.context)
-            for source, copy in zip(sources, copies, strict=True)
-            if source.context
-        ]
-    )
-    tx.files.attach(
-        [
-            attachment
-            for source, copy in zip(sources, copies, strict=True)
-            for attachment in Attachment.all_of(copy.key, copy.position, (file.id for file in source.files))
-        ]
-    )
+        if source.context:
+            contexts.append(QuestionContext(*copy.key, source.context))
+        attachments += Attachment.all_of(copy.key, copy.position, (file.id for file in source.files))
+    tx.messages.add(copies)
+    tx.answers.save(versions)
+    tx.contexts.add(contexts)
+    tx.files.attach(attachments)
 
 
 def _too_large(limit: str) -> JazzError:
@@ -138,7 +129,7 @@ def _too_large(limit: str) -> JazzError:
 
 
 def _project_for_fork(tx: Transaction, original: Conversation) -> str | None:
-    """The original's, unless the fork would show colleagues what its archive or scope was hiding."""
+    """The original's project, unless filing it there would publish an archived or scoped conversation."""
     project = available_project(tx, original.project_id)
     if project is None or (project.shared and not original.shown_when_shared):
         return None

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from domain.ports import Transaction
-from domain.records.errors import invalid, not_found
+from domain.records.errors import not_found
 from domain.records.governance import AuditAction
 from domain.records.history import Conversation, Scope
-from domain.records.inputs import MAX_TITLE_LENGTH, OMITTED, Omitted, valid_scope
+from domain.records.inputs import MAX_TITLE_LENGTH, valid_scope
 from domain.records.signals import Change, ChangeKind
 from domain.records.text import trimmed
 from domain.use_cases import audit
@@ -24,9 +24,7 @@ def rename(tx: Transaction, conversation_id: str, title: str) -> Conversation:
     return conversation
 
 
-def set_scope(tx: Transaction, conversation_id: str, scope: Scope | Omitted | None) -> Conversation:
-    if scope is OMITTED:
-        raise invalid("Give a scope, or null to clear it.", ["scope"])
+def set_scope(tx: Transaction, conversation_id: str, scope: Scope | None) -> Conversation:
     scope = scope and valid_scope(scope, ["scope"])
     conversation = own_conversation(tx, conversation_id)
     with writing.editing(tx, conversation):
@@ -45,9 +43,7 @@ def set_pinned(tx: Transaction, conversation_id: str, *, pinned: bool) -> Conver
     return changed
 
 
-def move(tx: Transaction, ids: Sequence[str], project_id: str | Omitted | None) -> list[Conversation]:
-    if project_id is OMITTED:
-        raise invalid("Give a projectId, or null to unfile.", ["project_id"])
+def move(tx: Transaction, ids: Sequence[str], project_id: str | None) -> list[Conversation]:
     conversations = own_conversations(tx, ids)
     if project_id is not None and available_project(tx, project_id) is None:
         raise not_found("project", ["project_id"])

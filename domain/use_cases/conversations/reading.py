@@ -16,7 +16,7 @@ from domain.records.text import checked
 from domain.use_cases.conversations.writing import DERIVED_TITLE_LENGTH, title_from
 
 DEFAULT_MESSAGE_PAGE = 50
-# A cut moves back to the start of a character, which as an emoji can have this many code points.
+# A title is never cut inside an emoji, so it can be shorter than the limit by this many code points.
 _LONGEST_EMOJI = 15
 
 CONVERSATION_CURSORS = {
@@ -70,7 +70,7 @@ def _entry_cursor(order: ConversationOrder, entry: Entry) -> str:
 
 
 def possible_title_sources(conversation: Conversation) -> list[Span]:
-    """Where the first question can be, if the title is as long as a cut one. A greeting may come first."""
+    """The first two messages, since a greeting can precede the question. None for a short title."""
     if not 0 <= DERIVED_TITLE_LENGTH - len(conversation.title) <= _LONGEST_EMOJI:
         return []
     return [Span(conversation.id, position, position) for position in (1, 2)[: conversation.message_count]]

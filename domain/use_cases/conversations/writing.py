@@ -1,4 +1,4 @@
-"""The steps that every change to a conversation goes through, so that none is left unannounced."""
+"""The steps that every change to a conversation goes through, so that subscribers hear of each."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -78,42 +78,32 @@ def remove_replies(tx: Transaction, conversation_ids: Sequence[str] | None) -> N
 
 def announce(tx: Transaction, changes: Sequence[tuple[Conversation | None, Conversation | None]]) -> None:
     """Each change is a conversation before and after. Projects whose counts moved are announced too."""
-    projects = tx.projects.get({project for pair in changes for project in map(_filed_in, pair) if project})
+    projects = tx.projects.get(
+        {each.project_id for pair in changes for each in pair if each and each.project_id}
+    )
 
     def shared(conversation: Conversation | None) -> bool:
-        project = projects.get(_counted_in(conversation) or "")
-        return bool(project and project.shared and conversation and conversation.shown_when_shared)
+        return bool(conversation and conversation.is_shared_by(projects.get(conversation.project_id or "")))
 
-    recounted: set[str | None] = set()
-    recounted_for_owner: set[str | None] = set()
+    # For each project whose counts changed: whether they changed for colleagues too.
+    recounted: dict[str, bool] = {}
     for before, after in changes:
         kind = ChangeKind.UPDATED if before and after else ChangeKind.CREATED if after else ChangeKind.DELETED
         if subject := after or before:
             tx.announce(Change(kind, subject.id, subject.owner_id, shared(before), shared(after)))
-        if (_counted_in(before), shared(before)) != (_counted_in(after), shared(after)):
-            recounted |= {_counted_in(before), _counted_in(after)}
         if _counted_as(before) != _counted_as(after):
-            recounted_for_owner |= {_filed_in(before), _filed_in(after)}
-    for project in projects.values():
-        if project.id in recounted:
-            tx.announce(
-                Change(ChangeKind.UPDATED, project.id, project.owner_id, project.shared, project.shared)
-            )
-        elif project.id in recounted_for_owner:
-            tx.announce(Change(ChangeKind.UPDATED, project.id, tx.caller.person_id))
+            for side in (before, after):
+                if side and side.project_id:
+                    recounted[side.project_id] = recounted.get(side.project_id) or shared(side)
+    for project_id, for_all in recounted.items():
+        tx.announce(Change(ChangeKind.UPDATED, project_id, tx.caller.person_id, for_all, for_all))
 
 
-def _filed_in(conversation: Conversation | None) -> str | None:
-    return conversation.project_id if conversation else None
-
-
-def _counted_as(conversation: Conversation | None) -> tuple[str | None, bool] | None:
-    """Besides `_counted_in`, what decides its part in a project's archived and shareable counts."""
-    return (conversation.project_id, conversation.shown_when_shared) if conversation else None
-
-
-def _counted_in(conversation: Conversation | None) -> str | None:
-    return conversation.project_id if conversation and conversation.archived_at is None else None
+def _counted_as(conversation: Conversation | None) -> tuple[object, ...] | None:
+    """What decides which of a project's counts include it."""
+    if conversation is None:
+        return None
+    return conversation.project_id, conversation.archived_at is None, conversation.shown_when_shared
 
 
 def _add_turns(tx: Transaction, conversation: Conversation, turns: Sequence[Turn]) -> list[Message]:

@@ -7,6 +7,7 @@ from datetime import timedelta
 from functools import partial
 from io import SEEK_END, BytesIO
 from itertools import count
+from math import ceil
 from typing import IO
 
 from domain.ports import Store, Transaction
@@ -31,7 +32,7 @@ Write = Callable[[Transaction, File], None]
 _PIECE_BYTES = 2**20
 _PASSAGES_AT_ONCE = 500
 _BUCKETS_AT_ONCE = 1_000
-# After this, what an upload that was cut off left behind is removed.
+# An upload that has not ended by then was cut off, and its rows are removed.
 _LONGEST_UPLOAD = timedelta(minutes=30)
 
 
@@ -98,7 +99,7 @@ class FileService:
 
 async def pieces_of(store: Store, caller: Caller, file: File) -> AsyncGenerator[bytes, None]:
     """The bytes that were uploaded. Raises NOT_FOUND if the file is deleted meanwhile."""
-    for number in range(-(-file.size // _PIECE_BYTES)):
+    for number in range(ceil(file.size / _PIECE_BYTES)):
         yield await store.read(caller, _read_piece, file, number)
 
 

@@ -8,7 +8,6 @@ from domain.records.errors import ErrorCode, JazzError, invalid
 from domain.records.files import MAX_FILES_A_PROJECT, UNUSED_LIFETIME, File
 from domain.records.history import Project
 from domain.records.paging import Cursors, Page, PageRequest, time_and_id
-from domain.records.signals import Change, ChangeKind
 from domain.use_cases.access import own_files, own_project
 
 _CURSORS = Cursors("file", time_and_id)
@@ -38,7 +37,7 @@ def add_those_that_fit(tx: Transaction, project: Project, files: Iterable[File])
     for file_id in added:
         tx.files.add_to_project(project.id, file_id)
     if added:
-        tx.announce(Change(ChangeKind.UPDATED, project.id, project.owner_id, project.shared, project.shared))
+        tx.announce(project.updated())
     return [file for file in missing if file.id not in added]
 
 

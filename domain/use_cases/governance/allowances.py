@@ -73,7 +73,11 @@ def affordable_output(
     lowest = min(allowances, key=lambda allowance: allowance.unspent)
     if lowest.unspent < needed:
         fits_without_history = lowest.unspent >= needed - history_tokens
-        advice = " Start a new conversation: this one is too long for what is left." * fits_without_history
+        advice = (
+            " Start a new conversation: this one is too long for what is left."
+            if fits_without_history
+            else ""
+        )
         raise JazzError(
             ErrorCode.ALLOWANCE_EXCEEDED,
             f"{lowest.whose} allowance for this month has too little left for a reply. It resets on "

@@ -1,14 +1,16 @@
 """Changing a workspace's settings."""
 
 import json
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from domain.ports import Transaction
 from domain.records.callers import Permission
 from domain.records.errors import invalid
 from domain.records.governance import AuditAction, WorkspaceSettings
-from domain.records.inputs import OMITTED, Omitted, valid_instructions
+from domain.records.inputs import valid_instructions
 from domain.records.replies.states import Trigger
 from domain.records.signals import ReplyMustStop
 from domain.records.text import trimmed_or_none
@@ -18,16 +20,6 @@ MAX_ORGANIZATION_NAME_LENGTH = 120
 MAX_TOKENS = 2**53 - 1
 MAX_RETENTION_DAYS = 36_500
 
-_API_NAMES = {
-    "organization_name": "organizationName",
-    "ai_enabled": "aiEnabled",
-    "monthly_tokens": "monthlyTokens",
-    "monthly_tokens_per_person": "monthlyTokensPerPerson",
-    "retention_days": "retentionDays",
-    "instructions": "instructions",
-    "tools_enabled": "toolsEnabled",
-    "recall_enabled": "recallEnabled",
-}
 _RANGES = {
     "monthly_tokens": (0, MAX_TOKENS),
     "monthly_tokens_per_person": (0, MAX_TOKENS),
@@ -35,30 +27,15 @@ _RANGES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class SettingsChanges:
-    organization_name: str | Omitted | None = OMITTED
-    ai_enabled: bool | Omitted | None = OMITTED
-    monthly_tokens: int | Omitted | None = OMITTED
-    monthly_tokens_per_person: int | Omitted | None = OMITTED
-    retention_days: int | Omitted | None = OMITTED
-    instructions: str | Omitted | None = OMITTED
-    tools_enabled: bool | Omitted | None = OMITTED
-    recall_enabled: bool | Omitted | None = OMITTED
-
-
-def update(tx: Transaction, changes: SettingsChanges) -> WorkspaceSettings:
+def update(tx: Transaction, changes: Mapping[str, Any]) -> WorkspaceSettings:
+    """`changes` has the fields of WorkspaceSettings that are to change."""
     tx.caller.require(Permission.ADMINISTER, "change the workspace's settings")
-    given = {
-        name: _valid(name, value) for name in _API_NAMES if (value := getattr(changes, name)) is not OMITTED
-    }
+    given = {name: _valid(name, value) for name, value in changes.items()}
     tx.lock_workspace()
     before = tx.workspace.settings()
     after = replace(before, **given)
     _check_ceiling(before, after.monthly_tokens)
-    if changed := {
-        _API_NAMES[name]: value for name, value in given.items() if value != getattr(before, name)
-    }:
+    if changed := {_api_name(name): value for name, value in given.items() if value != getattr(before, name)}:
         tx.workspace.save(after)
         if changed.get("instructions"):
             changed["instructions"] = True  # The log holds none of what a model is sent.
@@ -69,7 +46,7 @@ def update(tx: Transaction, changes: SettingsChanges) -> WorkspaceSettings:
 
 
 def _check_ceiling(before: WorkspaceSettings, tokens: int | None) -> None:
-    """An allowance from before the plan was lowered can stay. The plan binds all the same."""
+    """An allowance that was set before the plan was lowered may stay. The plan's limit still applies."""
     ceiling = before.plan.monthly_tokens
     if ceiling is not None and tokens is not None and tokens > ceiling and tokens != before.monthly_tokens:
         message = f"The workspace's plan has {ceiling:,} tokens a month. Its own allowance can only be lower."
@@ -83,9 +60,13 @@ def _valid(name: str, value: Any) -> Any:
     if name == "instructions":
         return valid_instructions(value)
     if name.endswith("_enabled") and value is None:
-        raise invalid(f"{_API_NAMES[name]} is true or false; leave it out to keep it.", field)
+        raise invalid(f"{_api_name(name)} is true or false; leave it out to keep it.", field)
     if name in _RANGES and value is not None:
         low, high = _RANGES[name]
         if not low <= value <= high:
-            raise invalid(f"{_API_NAMES[name]} is from {low} to {high:,}, or null for no limit.", field)
+            raise invalid(f"{_api_name(name)} is from {low} to {high:,}, or null for no limit.", field)
     return value
+
+
+def _api_name(name: str) -> str:
+    return re.sub("_(.)", lambda found: found[1].upper(), name)

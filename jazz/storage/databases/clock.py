@@ -37,7 +37,7 @@ class DatabaseClock:
                 await self.synchronize(store)
 
     def _read(self, connection: sa.Connection) -> None:
-        """The database's answer was true at some moment of the round trip. Only a miss of that is mended."""
+        """Corrects the clock only if the database's time lies outside the query's round trip."""
         asked = self()
         actual: datetime = connection.execute(_NOW).scalar_one()
         error = actual - min(max(actual, asked), self())

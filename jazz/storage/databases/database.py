@@ -1,8 +1,9 @@
 """What differs between SQLite and PostgreSQL, as one interface."""
+# ruff: noqa: B027 - a method that only one database needs does nothing by default
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -29,7 +30,7 @@ class SlowRead(Exception):
 
 
 class WorkspaceLockNeeded(Exception):
-    """A transaction asked for it while holding its person's lock. Waiting then could deadlock."""
+    """A transaction that holds its person's lock asked for the workspace's. Waiting could deadlock."""
 
 
 def cannot_use(error: sa.exc.DBAPIError) -> StorageError:
@@ -55,7 +56,6 @@ class Database(ABC):
     def outage(self, error: BaseException) -> Outage | None:
         """What a driver's error says about the database. None where the statement itself is at fault."""
 
-    @abstractmethod
     def check_present(self) -> None:
         """Raises where the database was removed without its open connections noticing."""
 
@@ -73,17 +73,15 @@ class Database(ABC):
     ) -> None:
         """Starts a writing transaction, after those of the same person, or of the whole workspace."""
 
-    @abstractmethod
     def lock_allowance(self, connection: sa.Connection, workspace_id: str) -> None:
-        """Makes a workspace's people reserve tokens one at a time."""
+        """Makes a workspace's people reserve tokens one at a time, where there are several writers."""
 
-    @abstractmethod
     def broadcast(self, connection: sa.Connection, signals: Mapping[str, Sequence[Signal]]) -> None:
         """Has each workspace's signals sent to the other instances when the transaction commits."""
 
-    @abstractmethod
     def listening(self, deliver: Deliver, missed_some: Callable[[], None]) -> AbstractContextManager[None]:
         """Calls back, from another thread, with what the other instances broadcast."""
+        return nullcontext()
 
     @abstractmethod
     def insert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert: ...
@@ -109,10 +107,9 @@ class Database(ABC):
     ) -> Condition:
         """Whether the term is in `folded` or, where that is null, in `text` with A-Z lowered."""
 
-    @abstractmethod
-    def index(self, connection: sa.Connection, tag: str, entries: Sequence[SearchEntry]) -> None: ...
+    def index(self, connection: sa.Connection, tag: str, entries: Sequence[SearchEntry]) -> None:
+        """Only for SQLite. PostgreSQL keeps its own indexes up to date."""
 
-    @abstractmethod
     def unindex(
         self,
         connection: sa.Connection,
@@ -129,13 +126,12 @@ class Database(ABC):
     @abstractmethod
     def index_query(self, tags: Collection[str], probes: Sequence[Probe]) -> str: ...
 
-    @abstractmethod
     def scrub_log(self, connection: sa.Connection) -> None:
-        """Clears deleted text out of the write-ahead log."""
+        """Clears deleted text out of SQLite's write-ahead log. PostgreSQL's is its operator's to clear."""
 
-    @abstractmethod
     def compact_index(self, connection: sa.Connection, *, first_step: bool) -> bool:
         """One short step, inside a writing transaction. Says whether more remain."""
+        return False
 
     @cache  # noqa: B019 - a database lives as long as its process
     def upsert(self, table: sa.Table) -> sa.Insert:

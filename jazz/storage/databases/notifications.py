@@ -20,7 +20,7 @@ _MAX_PAYLOAD_BYTES = 7_900
 _RECONNECT_SECONDS = 0.25
 _WAKE_SECONDS = 0.1
 _STOP_SECONDS = 1
-# As long as a connection may take, and a little more.
+# A little longer than the time-out for connecting.
 _START_SECONDS = 6
 _PROBE_SECONDS = 0.05
 _READERS: dict[str, Callable[..., Signal]] = {
@@ -84,7 +84,7 @@ class Notifications:
             yield
         finally:
             closing.set()
-            # Python's exit must not find it at work in libpq. After this long it only waits on a socket.
+            # Python can crash if it exits while the thread is busy in libpq, so let the thread stop first.
             thread.join(_STOP_SECONDS)
 
     def _prove_listening(self, send: Callable[[list[str]], None]) -> None:

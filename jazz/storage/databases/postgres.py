@@ -17,7 +17,6 @@ from jazz.storage.databases.database import (
     Database,
     Deliver,
     RowShape,
-    SearchEntry,
     cannot_use,
 )
 from jazz.storage.databases.notifications import Notifications
@@ -77,12 +76,9 @@ class Postgres(Database):
         if not isinstance(error, psycopg.Error):
             return None
         cause = next((cause for kinds, cause in _CAUSES if isinstance(error, kinds)), None)
-        # Without a state the error is the client's own, about the connection, and quotes no data.
+        # A server's message can quote a row. An error with no SQLSTATE is the driver's, and is safe to log.
         detail = type(error).__name__ if error.sqlstate else " ".join(str(error).splitlines()[:1])
         return Outage(cause, detail) if cause else None
-
-    def check_present(self) -> None:
-        """The pool tests each connection as it hands it out."""
 
     @contextmanager
     def migrating(self) -> Iterator[sa.Connection]:
@@ -151,31 +147,12 @@ class Postgres(Database):
     ) -> Condition:
         return sa.func.strpos(sa.func.coalesce(folded, sa.func.lower(text)), term) > sa.literal_column("0")
 
-    def index(self, connection: sa.Connection, tag: str, entries: Sequence[SearchEntry]) -> None:
-        """The indexes are on the rows themselves."""
-
-    def unindex(
-        self,
-        connection: sa.Connection,
-        workspace_id: str,
-        conversation_ids: Collection[str],
-        positions: tuple[int, int] | None,
-    ) -> None:
-        """The indexes are on the rows themselves."""
-
     def index_lookup(self) -> sa.SelectBase:
         query = sa.cast(sa.bindparam("index_query", type_=sa.Text), postgresql.TSQUERY)
         return sa.select(sa.func.jazz_lookup(WORKSPACE, query))
 
     def index_query(self, tags: Collection[str], probes: Sequence[Probe]) -> str:
         def all_probes(tag: str) -> str:
-            return " & ".join(f"'{tag}{probe.text}'" + ":*" * probe.is_prefix for probe in probes)
+            return " & ".join(f"'{tag}{probe.text}'" + (":*" if probe.is_prefix else "") for probe in probes)
 
         return " | ".join(f"({all_probes(tag)}) | '{tag}'" for tag in tags)
-
-    def scrub_log(self, connection: sa.Connection) -> None:
-        """The server's log is its operator's to keep or clear."""
-
-    def compact_index(self, connection: sa.Connection, *, first_step: bool) -> bool:
-        """Autovacuum does it."""
-        return False

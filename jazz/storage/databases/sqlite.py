@@ -3,8 +3,8 @@
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any, cast
@@ -14,11 +14,9 @@ from sqlalchemy.dialects import sqlite
 
 from domain.ports.store import Damaged, Result
 from domain.records.callers import Caller
-from domain.records.signals import Signal
 from jazz.storage.databases.database import (
     LOCK_WAIT_SECONDS,
     Database,
-    Deliver,
     RowShape,
     SearchEntry,
     SlowRead,
@@ -125,7 +123,7 @@ class Sqlite(Database):
         if code := getattr(error, "sqlite_errorcode", None):
             cause = _CAUSES.get(code & _PRIMARY_CODE)
             return Outage(cause, str(error)) if cause else None
-        # With no code it is the driver's own, and quotes a value that it could not decode.
+        # An error with no code is the driver's. Its message quotes the value, so it is not logged.
         if isinstance(error, sqlite3.OperationalError):
             return Outage(Cause.DAMAGED, "a stored text is not UTF-8")
         return None
@@ -147,7 +145,7 @@ class Sqlite(Database):
                 finally:
                     driver.set_progress_handler(None, 0)
         except (sa.exc.DBAPIError, OSError, Damaged):
-            # The thread's try reports a failure, if it lasts.
+            # The read is tried again in a thread, which reports the failure if it happens again.
             raise SlowRead from None
 
     @contextmanager
@@ -166,15 +164,6 @@ class Sqlite(Database):
     ) -> None:
         self.check_present()
         _retry_while_busy(connection, "BEGIN IMMEDIATE", LOCK_WAIT_SECONDS)
-
-    def lock_allowance(self, connection: sa.Connection, workspace_id: str) -> None:
-        """There is one writer at a time, so no further lock is needed."""
-
-    def broadcast(self, connection: sa.Connection, signals: Mapping[str, Sequence[Signal]]) -> None:
-        """There are no other instances."""
-
-    def listening(self, deliver: Deliver, missed_some: Callable[[], None]) -> AbstractContextManager[None]:
-        return nullcontext()
 
     def insert(self, table: sa.Table) -> sqlite.Insert:
         return sqlite.insert(table)
@@ -247,12 +236,12 @@ class Sqlite(Database):
 
     def index_query(self, tags: Collection[str], probes: Sequence[Probe]) -> str:
         def all_probes(tag: str) -> str:
-            return " AND ".join(f'"{tag}{probe.text}"' + "*" * probe.is_prefix for probe in probes)
+            return " AND ".join(f'"{tag}{probe.text}"' + ("*" if probe.is_prefix else "") for probe in probes)
 
         return " OR ".join(f'({all_probes(tag)}) OR "{tag}"' for tag in tags)
 
     def scrub_log(self, connection: sa.Connection) -> None:
-        # It gives way to a long read at once, since writers wait behind it; the next round tries again.
+        # Writers wait for this, so it gives up at once during a long read. The next round tries again.
         connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
 
     def compact_index(self, connection: sa.Connection, *, first_step: bool) -> bool:

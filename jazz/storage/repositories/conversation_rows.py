@@ -10,9 +10,9 @@ from sqlmodel import col
 from domain.ports.history import Listed
 from domain.records.history import Conversation, ConversationFilter, ConversationOrder, Scope
 from jazz.storage import fragments, matching
-from jazz.storage.databases.database import TITLE_POSITION, Database
+from jazz.storage.databases.database import TITLE_POSITION
 from jazz.storage.keyset import NewestFirst
-from jazz.storage.rows import Row, by_name, table_of, values_of
+from jazz.storage.rows import Row, by_name, values_of
 from jazz.storage.scope import Condition, in_workspace, owned, unindexed, visible_conversation
 from jazz.storage.tables import ConversationRow
 
@@ -68,10 +68,6 @@ def values(conversation: Conversation) -> dict[str, Any]:
         "archived": conversation.archived_at is not None,
         "folded": fragments.folded_column(conversation.title),
     }
-
-
-def id_among(database: Database, ids: sa.SelectBase) -> Condition:
-    return database.among(table_of(ConversationRow).c.id, ids)
 
 
 def shape_of(where: ConversationFilter) -> ConversationFilter:

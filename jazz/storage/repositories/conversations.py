@@ -20,14 +20,14 @@ from jazz.storage.databases.database import TITLE_POSITION, Database, SearchEntr
 from jazz.storage.keyset import NewestFirst
 from jazz.storage.repositories import conversation_rows as rows
 from jazz.storage.repositories.search import Search, hit_position
-from jazz.storage.rows import Statement, select_record
+from jazz.storage.rows import Statement, select_record, table_of
 from jazz.storage.scope import (
     Condition,
     anyones_conversation,
     in_workspace,
+    own_conversation,
     owned,
     shown_when_shared,
-    unindexed,
     visible_conversation,
 )
 from jazz.storage.session import IDS, CallerSession
@@ -49,9 +49,7 @@ _WITH_ORIGINS = _OWN.where(col(ConversationRow.origin).in_(IDS), col(Conversatio
 
 
 def _own_among(ids: Collection[str]) -> Condition:
-    return (
-        in_workspace(ConversationRow) & col(ConversationRow.id).in_(ids) & unindexed(owned(ConversationRow))
-    )
+    return own_conversation() & col(ConversationRow.id).in_(ids)
 
 
 def _in_own_project(project_id: str) -> Condition:
@@ -82,7 +80,7 @@ def _list_in_projects(database: Database, terms: Terms, order: ConversationOrder
         .join_from(
             ProjectRow,
             ConversationRow,
-            in_workspace(ConversationRow) & rows.id_among(database, page),
+            in_workspace(ConversationRow) & database.among(table_of(ConversationRow).c.id, page),
         )
         .where(in_workspace(ProjectRow), col(ProjectRow.id).in_(IDS))
     )

@@ -10,27 +10,30 @@ from sqlmodel import col, delete, func, select, update
 from domain.records.callers import NOBODY
 from domain.records.files import Attachment, File
 from domain.records.paging import PageRequest, TimeKey
-from jazz.storage.databases.database import Database, RowShape
+from jazz.storage.databases.database import Database
 from jazz.storage.keyset import NewestFirst
+from jazz.storage.repositories.message_details import belonging_to_messages, read_for_messages
 from jazz.storage.rows import Row, Statement, by_name, select_record, values_of
 from jazz.storage.scope import (
+    ATTACHMENTS,
+    FILE_USES,
     conversation_is,
-    file_is_attached_in,
     in_workspace,
     own_conversation,
     owned,
+    row_is,
     unindexed,
+    used_file,
     visible_conversation,
     visible_file,
     visible_project,
 )
 from jazz.storage.session import IDS, LIMIT, CallerSession, possible_ids
-from jazz.storage.tables import AttachmentRow, ConversationRow, FileRow, ProjectFileRow, ProjectRow
+from jazz.storage.tables import AttachmentRow, FileRow, ProjectFileRow, ProjectRow
 
-_MESSAGE_KEY: RowShape = {"conversation": sa.Text(), "message": sa.Text()}
 _FILES = select_record(FileRow)
 _BY_ID = in_workspace(FileRow) & col(FileRow.id).in_(IDS)
-_IS_ATTACHED = in_workspace(FileRow) & (col(FileRow.id) == col(AttachmentRow.file_id))
+_IS_ATTACHED = visible_file() & (col(FileRow.id) == col(AttachmentRow.file_id))
 _CONVERSATION = sa.bindparam("conversation", type_=sa.Text)
 _PROJECT = sa.bindparam("project", type_=sa.Text)
 
@@ -53,16 +56,11 @@ _IN_PROJECT = NewestFirst(col(FileRow.created_at), col(FileRow.id)).first_and_la
     ).where(
         in_workspace(ProjectFileRow),
         col(ProjectFileRow.project_id) == _PROJECT,
-        sa.exists().where(
-            in_workspace(ProjectRow), col(ProjectRow.id) == _PROJECT, unindexed(visible_project())
-        ),
+        row_is(ProjectRow, _PROJECT, visible_project()),
     )
 )
-# Each table of uses, with the column that names what uses the file, and that thing's table.
-_USES = (
-    (AttachmentRow, col(AttachmentRow.conversation_id), ConversationRow),
-    (ProjectFileRow, col(ProjectFileRow.project_id), ProjectRow),
-)
+# Each table of uses, its column that names the holder, and the holder's table.
+_USES = [(use.table, col(getattr(use.table, use.holder_column)), use.holder) for use in FILE_USES]
 _RELEASES = [
     delete(model).where(in_workspace(model), holder.in_(IDS)).returning(col(model.file_id))
     for model, holder, _ in _USES
@@ -71,22 +69,14 @@ _RELEASES = [
 
 @cache
 def _of_messages(database: Database) -> Statement:
-    key = database.rows(_MESSAGE_KEY)
-    named = (col(AttachmentRow.conversation_id) == key.c.conversation) & (
-        col(AttachmentRow.message_id) == key.c.message
-    )
-    return (
-        select_record(FileRow, message_id=col(AttachmentRow.message_id))
-        .join_from(key, AttachmentRow, in_workspace(AttachmentRow) & named)
-        .join(FileRow, _IS_ATTACHED)
-        .where(conversation_is(key.c.conversation, visible_conversation()))
-        .order_by(col(AttachmentRow.number))
-    )
+    columns = select_record(FileRow, message_id=col(AttachmentRow.message_id))
+    attachments = belonging_to_messages(database, columns, AttachmentRow, visible_conversation())
+    return attachments.join(FileRow, _IS_ATTACHED).order_by(col(AttachmentRow.number))
 
 
 def _exported(after_id: str) -> sa.ColumnElement[bool]:
-    theirs = (owned(FileRow) & col(FileRow.ready)) | file_is_attached_in(own_conversation())
-    return in_workspace(FileRow) & (col(FileRow.id) > after_id) & unindexed(theirs)
+    theirs = owned(FileRow) | ATTACHMENTS.holds_file(own_conversation())
+    return visible_file() & (col(FileRow.id) > after_id) & unindexed(theirs)
 
 
 def _load(rows: Sequence[Row]) -> list[File]:
@@ -131,11 +121,9 @@ class SqlFiles:
         self._session.update(FileRow, values_of(file), id=file.id)
 
     def in_use(self, ids: Collection[str]) -> set[str]:
-        uses = (
-            select(model.file_id).where(in_workspace(model), col(model.file_id).in_(ids)).distinct()
-            for model, _, _ in _USES
+        return set(
+            self._session.exec(select(FileRow.id).where(_BY_ID, used_file()), params={"ids": list(ids)})
         )
-        return {file_id for query in uses for file_id in self._session.exec(query)}
 
     def soft_delete(self, ids: Collection[str], now: datetime) -> list[tuple[str, str]]:
         own = [file.id for file in self.lock_own(ids)]
@@ -167,11 +155,8 @@ class SqlFiles:
 
     def of_messages(self, messages: Collection[tuple[str, str]]) -> dict[str, list[File]]:
         found: dict[str, list[File]] = {}
-        if messages:
-            database = self._session.database
-            keys = database.row_parameters(_MESSAGE_KEY, list(set(messages)))
-            for values in by_name(self._session.rows(_of_messages(database), **keys)):
-                found.setdefault(values.pop("message_id"), []).append(File(**values))
+        for values in by_name(read_for_messages(self._session, _of_messages, messages)):
+            found.setdefault(values.pop("message_id"), []).append(File(**values))
         return found
 
     def in_conversation(self, conversation_id: str, last_position: int, limit: int) -> list[tuple[int, File]]:

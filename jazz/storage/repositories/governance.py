@@ -51,7 +51,7 @@ from jazz.storage.tables import (
 )
 
 _WHOLE_WORKSPACE = ""
-# No reply runs this long without waiting, so each of a month's calls starts before its end plus this.
+# A call counts in the month in which its reply was admitted, and starts at most this long after that.
 _LONGEST_REPLY = timedelta(days=1)
 _USAGE_KEYS = {
     UsageGrouping.PERSON: ModelRequestRow.person_id,

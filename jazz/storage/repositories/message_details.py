@@ -20,15 +20,18 @@ from jazz.storage.scope import (
     visible_conversation,
 )
 from jazz.storage.session import CallerSession
-from jazz.storage.tables import AnswerRow, ContextRow, MessageRow
+from jazz.storage.tables import AnswerRow, AttachmentRow, ContextRow, MessageRow
 
 MessageKeys = Collection[tuple[str, str]]
 
 _MESSAGE_KEY: RowShape = {"conversation": sa.Text(), "message": sa.Text()}
 
 
-def _of_messages(
-    database: Database, columns: Statement, model: type[AnswerRow | ContextRow], allowed: Condition
+def belonging_to_messages(
+    database: Database,
+    columns: Statement,
+    model: type[AnswerRow | ContextRow | AttachmentRow],
+    allowed: Condition,
 ) -> Statement:
     key = database.rows(_MESSAGE_KEY)
     named = (col(model.conversation_id) == key.c.conversation) & (col(model.message_id) == key.c.message)
@@ -39,7 +42,7 @@ def _of_messages(
 
 @cache
 def _versions(database: Database) -> Statement:
-    return _of_messages(database, select_record(AnswerRow), AnswerRow, own_conversation())
+    return belonging_to_messages(database, select_record(AnswerRow), AnswerRow, own_conversation())
 
 
 @cache
@@ -50,7 +53,7 @@ def _chosen_details(database: Database) -> Statement:
     columns = sa.select(
         col(AnswerRow.message_id), parts.label("parts"), col(AnswerRow.citations), is_own.label("is_own")
     )
-    return _of_messages(database, columns, AnswerRow, visible_conversation()).where(
+    return belonging_to_messages(database, columns, AnswerRow, visible_conversation()).where(
         col(AnswerRow.has_calls) | col(AnswerRow.citations).is_not(None),
         col(AnswerRow.version) == chosen.scalar_subquery(),
     )
@@ -58,10 +61,10 @@ def _chosen_details(database: Database) -> Statement:
 
 @cache
 def _contexts(database: Database) -> Statement:
-    return _of_messages(database, select_record(ContextRow), ContextRow, own_conversation())
+    return belonging_to_messages(database, select_record(ContextRow), ContextRow, own_conversation())
 
 
-def _read(
+def read_for_messages(
     session: CallerSession, statement: Callable[[Database], Statement], keys: MessageKeys
 ) -> Sequence[Row]:
     if not keys:
@@ -75,7 +78,7 @@ class SqlContexts:
         self._session = session
 
     def of(self, keys: MessageKeys) -> dict[str, tuple[ContextItem, ...]]:
-        return {row.message_id: row.items for row in _read(self._session, _contexts, keys)}
+        return {row.message_id: row.items for row in read_for_messages(self._session, _contexts, keys)}
 
     def add(self, contexts: Sequence[QuestionContext]) -> None:
         self._session.insert(ContextRow, [values_of(context) for context in contexts])
@@ -86,14 +89,14 @@ class SqlAnswers:
         self._session = session
 
     def of(self, keys: MessageKeys) -> list[AnswerVersion]:
-        return [AnswerVersion(**row._asdict()) for row in _read(self._session, _versions, keys)]
+        return [AnswerVersion(**row._asdict()) for row in read_for_messages(self._session, _versions, keys)]
 
     def chosen_details(self, keys: MessageKeys) -> dict[str, AnswerDetails]:
         return {
             row.message_id: AnswerDetails(
                 row.parts if row.is_own else for_colleagues(row.parts), row.citations
             )
-            for row in _read(self._session, _chosen_details, keys)
+            for row in read_for_messages(self._session, _chosen_details, keys)
         }
 
     def save(self, versions: Sequence[AnswerVersion]) -> None:

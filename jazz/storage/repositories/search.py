@@ -20,7 +20,7 @@ from jazz.storage import fragments, matching
 from jazz.storage.databases.database import TITLE_POSITION, Database
 from jazz.storage.keyset import NewestFirst
 from jazz.storage.repositories import conversation_rows as rows
-from jazz.storage.rows import Row, Statement, select_record
+from jazz.storage.rows import Row, Statement, select_record, table_of
 from jazz.storage.scope import Condition, in_workspace, unindexed
 from jazz.storage.session import IDS, CallerSession
 from jazz.storage.tables import ConversationRow, MessageRow
@@ -71,7 +71,7 @@ def _proposals(database: Database, shape: ConversationFilter) -> Statement:
     order = rows.newest_first(shape.order)
     return select(order.time.label("time"), col(ConversationRow.id)).where(
         in_workspace(ConversationRow),
-        rows.id_among(database, database.index_lookup()),
+        database.among(table_of(ConversationRow).c.id, database.index_lookup()),
         unindexed(rows.selected_by(shape) & order.past_cursor),
     )
 

@@ -13,6 +13,7 @@ from tests.api.files.making import (
     add,
     download,
     files_of,
+    filler,
     messages,
     passages,
     pdf,
@@ -90,6 +91,42 @@ def test_a_fork_shares_the_bytes_and_loses_them_with_the_file(server, api, provi
     assert (answer["text"], "zebra" in str(provider.requests[-1].body)) == ("It is there [1].", False)
     assert statuses(grace, filed, attached) == [404, 404]
     eventually(lambda: not tables_holding(server, filed, attached) & FILE_TABLES)
+
+
+@pytest.mark.parametrize("ending", ["unshare", "archive", "move", "delete"])
+def test_anothers_file_is_read_only_while_its_owner_shares_it(server, api, provider, ending):
+    grace, linus = server.client("grace"), server.client("linus")
+    project, attached = actions.create_project(api, shared=True), upload(api, filler(600) + SECRET)
+    provider.queue(Script(["It is there [1]."]))
+    reply = ask(api, "The vault?", projectId=project, fileIds=[attached])
+    hers = fork(grace, reply)
+    actions.do(grace, "conversationMove", id=hers, projectId=actions.create_project(grace, shared=True))
+    his = fork(linus, {"messages": messages(linus, hers)})
+
+    def ways_to_the_file(reader, chat):
+        question, answer, *_ = messages(reader, chat)
+        ask(reader, "The vault?", conversationId=chat)
+        exported = zipfile.ZipFile(io.BytesIO(reader.request("GET", "/export").content))
+        return {
+            "download": statuses(reader, attached) == [200],
+            "node": bool(reader.one(f'{{ node(id: "{attached}") {{ id }} }}')),
+            "attachment": bool(question["files"]),
+            "citation": bool(answer["citations"][0]["passage"]),
+            "prompt": "zebra" in str(provider.requests[-1].body),
+            "export": any(b"zebra" in exported.read(name) for name in exported.namelist()),
+        }
+
+    assert all(ways_to_the_file(linus, his).values())
+
+    if ending == "unshare":
+        actions.do(api, "projectUpdate", id=project, input={"shared": False})
+    elif ending == "move":
+        actions.do(api, "conversationMove", id=reply["conversationId"], projectId=None)
+    else:
+        act(api, f"conversation{ending.title()}", reply["conversationId"])
+
+    for reader, chat in ((grace, hers), (linus, his)):
+        assert [way for way, is_open in ways_to_the_file(reader, chat).items() if is_open] == []
 
 
 def test_what_nothing_uses_goes_after_a_day_and_retention_takes_attachments(start_server, database_url):
