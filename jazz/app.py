@@ -11,6 +11,7 @@ from starlette.applications import Starlette
 
 from domain.ports import Clock, Store
 from domain.records.plans import Plan
+from domain.records.replies.assistant import Assistant
 from domain.records.signals import SignalHub
 from domain.use_cases.files.uploads import FileService
 from domain.use_cases.housekeeping import job_kinds, recover_replies
@@ -24,10 +25,11 @@ from jazz.gateway import create_gateway
 from jazz.gateway.streams.internals import close_connections
 from jazz.markdown.renderer import MarkdownRenderer
 from jazz.observability import Observability
+from jazz.ranking.retriever import WordRetriever
 from jazz.settings import Settings
 from jazz.storage.databases.clock import DatabaseClock
 from jazz.storage.store import SqlStore, connect, open_sql_store
-from jazz.tools import create_schema_checker, create_tool_servers
+from jazz.tools import create_schema_checker, create_toolsets
 from jazz.web.app import create_web_app
 
 system_clock: Clock = partial(datetime.now, UTC)
@@ -73,11 +75,14 @@ async def _open_services(
         _report_pool_use(store.database.engine, observability)
         store.on_outage(observability.database_failed)
         opened.enter_context(store.listening())
-        tool_servers = await opened.enter_async_context(create_tool_servers(settings))
+        toolsets = await opened.enter_async_context(create_toolsets(settings))
         opened.push_async_callback(close_connections)
         gateway = await opened.enter_async_context(create_gateway(settings))
         schemas = await opened.enter_async_context(create_schema_checker())
-        dependencies = Dependencies(store, gateway, tool_servers, schemas, observability, _policy(settings))
+        retriever = WordRetriever(store)
+        dependencies = Dependencies(
+            store, gateway, toolsets, retriever, schemas, observability, _policy(settings)
+        )
         replies = ReplyService(dependencies, signals)
         renderer = opened.enter_context(closing(MarkdownRenderer()))
         files = opened.enter_context(open_files(settings, store))
@@ -89,7 +94,7 @@ async def _open_services(
         loops += [replies.serve(), jobs.serve(), recover_replies(dependencies)]
         background = asyncio.gather(*loops, return_exceptions=True)
         try:
-            yield Services(store, replies, signals, renderer, files)
+            yield Services(store, replies, signals, renderer, files, retriever)
         finally:
             await replies.drain()
             background.cancel()
@@ -117,7 +122,7 @@ def _report_pool_use(engine: sa.Engine, observability: Observability) -> None:
 def _policy(settings: Settings) -> ReplyPolicy:
     return ReplyPolicy(
         organization_name=settings.organization_name,
-        instructions=settings.instructions,
+        assistant=Assistant(settings.instructions),
         max_output_tokens=settings.max_output_tokens,
         first_token_seconds=settings.first_token_seconds,
         answer_seconds=settings.answer_seconds,

@@ -42,7 +42,7 @@ class Passage:
     text: str = field(description="Plain text. It starts with its section's title and its table's header.")
 
     @classmethod
-    def of(cls, context: Context, found: passages.Found) -> "Passage":
+    def of(cls, context: Context, found: records.Found) -> "Passage":
         return cls(file=File.of(context, found.file), page=found.passage.page, text=found.passage.text)
 
 

@@ -39,7 +39,9 @@ class Usage:
 class ModelRequest:
     id: ID = field(description="Unique, and prefixed with req_.")
     person_id: str | None = field(description="Who asked; null once they have been erased.")
-    reply_id: ID = field(description="The reply that it was for. Steps, retries and fallbacks share one.")
+    subject_id: ID = field(
+        name="replyId", description="The reply that it was for. Steps, retries and fallbacks share one."
+    )
     attempt: int = field(description="Which of that reply's calls it was, from 1.")
     model: str = field(description="The model that was called.")
     status: ModelRequestStatus = field(description="How it went.")

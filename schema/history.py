@@ -263,7 +263,10 @@ class Project(Node):
     async def passages(
         self, info: Info, question: Annotated[str, argument("1 to 4,000 characters.")], first: First = 5
     ) -> list[Passage]:
-        found = await info.context.read_heavy(passages.in_project, self.id, question, first)
+        services, caller = info.context.services, info.context.caller
+        found = await passages.in_project(
+            services.store, services.retriever, caller, self.id, question, first
+        )
         return [Passage.of(info.context, each) for each in found]
 
 

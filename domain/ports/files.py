@@ -1,11 +1,11 @@
-"""Files: reading one, storing it, and ranking passages and messages by their words."""
+"""Files: reading one and storing it. Also the stored indexes of passages and of older messages."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import IO, Protocol
 
 from domain.records.callers import Caller
-from domain.records.files import Attachment, File, FileContents, Passage, Query, Rendition
+from domain.records.files import Attachment, File, FileContents, Passage, Rendition, TermIndex
 from domain.records.paging import PageRequest, TimeKey
 
 
@@ -78,10 +78,8 @@ class Contents(Protocol):
 
     def whole(self, file: File) -> list[Passage]: ...
 
-    def rank(
-        self, files: Sequence[File], queries: Sequence[Query], limit: int
-    ) -> list[list[tuple[File, int]]]:
-        """For each query, the best passages' numbers, by scores that only these files decide."""
+    def buckets(self, wanted: Sequence[tuple[File, int]]) -> list[bytes]:
+        """Pieces of the files' indexes, by their numbers."""
 
     def purge_some(self, file: File) -> None:
         """Deletes some of what it holds or, once that is gone, the file."""
@@ -92,14 +90,10 @@ class RecallIndex(Protocol):
 
     def block_count(self, conversation_id: str) -> int: ...
 
-    def add_block(self, conversation_id: str, block: int, texts: Sequence[str]) -> None: ...
+    def add_block(self, conversation_id: str, block: int, index: TermIndex) -> None: ...
 
-    def scores(
-        self,
-        conversation_id: str,
-        block_count: int,
-        block_size: int,
-        later: Sequence[str],
-        queries: Sequence[Query],
-    ) -> list[dict[int, float]]:
-        """For each query, the best messages' scores, by position. `later` are the texts after the blocks."""
+    def block_sizes(self, conversation_id: str) -> list[tuple[int, int]]:
+        """Each block's count of terms, and of buckets."""
+
+    def buckets(self, conversation_id: str, wanted: Sequence[tuple[int, int]]) -> list[bytes]:
+        """Pieces of the index, each named by its block and its number."""

@@ -92,6 +92,9 @@ class Answers(Protocol):
 
     def save(self, versions: Sequence[AnswerVersion]) -> None: ...
 
+    def forget_project_author(self, limit: int) -> int:
+        """Takes the caller's projects out of the evidence of up to `limit` answers, and says how many."""
+
     def feedback_totals(self) -> list[FeedbackTotal]:
         """Of the whole workspace."""
 

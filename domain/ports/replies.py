@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
+from domain.records.governance import Reservation
 from domain.records.paging import PageRequest, TimeKey
-from domain.records.replies.reply import Lease, Reply, Reservation
+from domain.records.replies.reply import Lease, Reply
 from domain.records.replies.states import ReplyStatus, Trigger
 
 
@@ -60,7 +61,7 @@ class Leases(Protocol):
 
 
 class Reservations(Protocol):
-    def of_reply(self, reply_id: str) -> Reservation | None:
+    def of_subject(self, subject_id: str) -> Reservation | None:
         """That of the model call under way."""
 
     def add(self, reservation: Reservation) -> None: ...

@@ -1,4 +1,4 @@
-"""The ports to the operator's tool servers, and to JSON Schema."""
+"""The ports to tools, and to JSON Schema."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -16,17 +16,23 @@ class ToolFailure(Exception):
         self.may_have_run = may_have_run
 
 
-class ToolServers(Protocol):
-    def allows(self, caller: Caller, server: str) -> bool:
-        """Whether there is such a server, and the caller's workspace and permissions may use it."""
+class Toolset(Protocol):
+    """One source of tools. Approval, deadlines and sending a write at most once are the domain's."""
 
-    async def tools_for(self, caller: Caller) -> Sequence[Tool]:
-        """In a stable order, within two seconds. A server that is down or slow only loses its tools."""
+    @property
+    def name(self) -> str | None:
+        """The `server` of its tools. None for those that the client runs."""
+
+    def allows(self, caller: Caller) -> bool:
+        """Whether the caller's workspace and permissions may use it."""
+
+    async def tools(self, caller: Caller) -> Sequence[Tool]:
+        """In a stable order. Raises ToolFailure where they cannot be listed."""
 
     async def call(
-        self, caller: Caller, server: str, name: str, arguments: str, *, must_only_read: bool = False
+        self, caller: Caller, name: str, arguments: str, *, must_only_read: bool = False
     ) -> ToolResult:
-        """Sends the call at most once, or raises ToolFailure. The deadline is the domain's, which cancels."""
+        """Sends the call once, or raises ToolFailure."""
 
 
 class SchemaChecker(Protocol):

@@ -79,6 +79,11 @@ class Passage:
         return (self.heading + self.body).strip()
 
 
+class Found(NamedTuple):
+    file: File
+    passage: Passage
+
+
 class TermIndex(NamedTuple):
     """Which terms some texts have, in pieces of which a search reads only a few."""
 
@@ -127,15 +132,3 @@ class FileExtent(StrEnum):
 class SentFile:
     file_id: str
     extent: FileExtent
-
-
-@dataclass(frozen=True, slots=True)
-class Sources:
-    """What a prompt drew on besides the latest messages. It has none of their text."""
-
-    files: tuple[SentFile, ...] = ()
-    passages: tuple[Citation, ...] = ()
-    recalled_positions: tuple[int, ...] = ()
-
-
-NO_SOURCES = Sources()

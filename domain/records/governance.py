@@ -39,13 +39,21 @@ class ModelRequestStatus(StrEnum):
     FAILED = "FAILED"
 
 
+class ModelRequestPurpose(StrEnum):
+    REPLY = "REPLY"
+    EMBEDDING = "EMBEDDING"
+    EVALUATION = "EVALUATION"
+
+
 @dataclass(slots=True)
 class ModelRequest:
     """A row of the ledger: one model call."""
 
     id: str
     person_id: str | None
-    reply_id: str
+    purpose: ModelRequestPurpose
+    # The reply or other work that it was for.
+    subject_id: str
     attempt: int
     model: str
     prompt_hash: str
@@ -61,6 +69,22 @@ class ModelRequest:
     cost_usd: Decimal | None = None
     latency_ms: int | None = None
     provider_request_id: str | None = None
+
+
+@dataclass(slots=True)
+class Reservation:
+    """The tokens that are set aside for one model call, until it is settled."""
+
+    # The call's row in the ledger.
+    request_id: str
+    subject_id: str
+    # None once the person has been erased.
+    person_id: str | None
+    admitted_at: datetime
+    tokens: int
+    # What the call would be charged if its instance died now.
+    input_estimate: int = 0
+    output_estimate: int = 0
 
 
 class Balance(NamedTuple):

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
-from domain.records.files import NO_SOURCES, Citation, Sources
+from domain.records.files import Citation
+from domain.records.replies.evidence import NO_SOURCES, Sources
 from domain.records.replies.parts import Part, text_of
 from domain.records.signals import Change, ChangeKind
 
@@ -164,6 +165,7 @@ class AnswerVersion:
     last_sent_position: int | None = None
     tool_names: tuple[str, ...] = ()
     sources: Sources = NO_SOURCES
+    project_author_id: str | None = None
     citations: tuple[Citation, ...] = ()
     rating: Rating | None = None
     comment: str | None = None

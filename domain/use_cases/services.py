@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from domain.ports import Store
 from domain.ports.renderer import Renderer
+from domain.ports.retriever import Retriever
 from domain.records.signals import SignalHub
 from domain.use_cases.files.uploads import FileService
 from domain.use_cases.replies.service import ReplyService
@@ -16,3 +17,4 @@ class Services:
     signals: SignalHub
     renderer: Renderer
     files: FileService
+    retriever: Retriever

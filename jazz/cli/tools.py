@@ -15,7 +15,6 @@ from jazz.terminal import printable
 
 if TYPE_CHECKING:
     from jazz.tools.config import ServerConfig
-    from jazz.tools.servers import McpServers
 
 _OPERATOR = "operator"
 
@@ -53,32 +52,26 @@ def tools(
 
 
 async def _report(configs: "dict[str, ServerConfig]", callers: dict[str, Caller]) -> bool:
-    from jazz.tools.servers import McpServers
-
-    async with aclosing(McpServers(configs)) as servers:
-        reports = await asyncio.gather(
-            *(_ask(servers, name, configs[name], callers[name]) for name in configs)
-        )
+    reports = await asyncio.gather(*(_ask(name, configs[name], callers[name]) for name in configs))
     print("\n\n".join("\n".join(map(printable, lines)) for _, lines in reports))
     return all(reachable for reachable, _ in reports)
 
 
-async def _ask(
-    servers: "McpServers", server: str, config: "ServerConfig", caller: Caller
-) -> tuple[bool, list[str]]:
-    from domain.use_cases.replies.tools.toolbox import MAX_TOOLS
-    from jazz.tools.servers import LISTING_SECONDS
+async def _ask(server: str, config: "ServerConfig", caller: Caller) -> tuple[bool, list[str]]:
+    from domain.use_cases.replies.tools.toolbox import LISTING_SECONDS, MAX_TOOLS
+    from jazz.tools.servers import McpServer
 
     if not config.allows_workspace(caller.workspace_id):
         return True, [f"{server}: not offered to the workspace {caller.workspace_id}"]
     if not config.allows(caller):
         return True, [f"{server}: not offered without the permission {config.permission}"]
-    listing = asyncio.create_task(servers.tools_of(caller, server))
-    _, late = await asyncio.wait([listing], timeout=LISTING_SECONDS)
-    try:
-        offered = await listing
-    except ToolFailure as failure:
-        return False, [f"{server}: unavailable, because {failure.reason}"]
+    async with aclosing(McpServer(server, config)) as toolset:
+        listing = asyncio.create_task(toolset.tools(caller))
+        _, late = await asyncio.wait([listing], timeout=LISTING_SECONDS)
+        try:
+            offered = await listing
+        except ToolFailure as failure:
+            return False, [f"{server}: unavailable, because {failure.reason}"]
     count = f"{len(offered)} tool{'' if len(offered) == 1 else 's'}"
     lines = [f"{server}: reachable, with {count} for {caller.person_id} in {caller.workspace_id}"]
     width = max((len(tool.name) for tool in offered), default=0)

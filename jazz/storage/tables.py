@@ -10,14 +10,15 @@ from typing import Any
 import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
-from domain.records.files import NO_SOURCES, Citation, Rendition, Sources
-from domain.records.governance import AuditAction, ModelRequestStatus
+from domain.records.files import Citation, Rendition
+from domain.records.governance import AuditAction, ModelRequestPurpose, ModelRequestStatus
 from domain.records.history import Rating, Role, ScopeKind
 from domain.records.plans import PlanOverrides
 from domain.records.replies.context import ContextItem
+from domain.records.replies.evidence import NO_SOURCES, Evidence, Sources
 from domain.records.replies.options import NO_OPTIONS, ReplyOptions
 from domain.records.replies.parts import Part
-from domain.records.replies.reply import Evidence, ProviderState
+from domain.records.replies.reply import ProviderState
 from domain.records.replies.states import ReplyState
 from jazz.storage.columns import KEY, Dollars, Json, Time, one_of
 from jazz.storage.parts_json import Parts
@@ -162,6 +163,7 @@ class AnswerRow(InWorkspace, table=True):
     __table_args__ = (
         _part_of("conversation"),
         _index("answers_rated", "model", "rating", where="rating IS NOT NULL"),
+        _index("answers_by_project_author", "project_author_id", where="project_author_id IS NOT NULL"),
     )
 
     conversation_id: str = _column(KEY, key=True)
@@ -179,6 +181,7 @@ class AnswerRow(InWorkspace, table=True):
     has_calls: bool = _column(sa.Boolean, internal=True)
     tool_names: tuple[str, ...] | None = _column(Json(tuple[str, ...], ()))
     sources: Sources | None = _column(Json(Sources, NO_SOURCES))
+    project_author_id: str | None = _column(KEY)
     citations: tuple[Citation, ...] | None = _column(Json(tuple[Citation, ...], ()))
 
 
@@ -347,7 +350,7 @@ class ReservationRow(InWorkspace, table=True):
     __tablename__ = "reservations"
 
     request_id: str = _column(KEY, key=True)
-    reply_id: str = _column(KEY)
+    subject_id: str = _column(KEY)
     person_id: str | None = _column(KEY)
     admitted_at: datetime = _column(Time)
     tokens: int = _column(sa.BigInteger)
@@ -375,7 +378,8 @@ class ModelRequestRow(InWorkspace, table=True):
 
     id: str = _column(KEY, key=True)
     person_id: str | None = _column(KEY)
-    reply_id: str = _column(KEY)
+    purpose: ModelRequestPurpose = _column(one_of(ModelRequestPurpose))
+    subject_id: str = _column(KEY)
     attempt: int
     model: str = _column(KEY)
     prompt_hash: str = _column(sa.Text)

@@ -2,54 +2,37 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import aclosing, asynccontextmanager, closing
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
 from typing import TYPE_CHECKING
 
-from domain.ports.tools import SchemaChecker, ToolFailure, ToolServers
-from domain.records.callers import Caller
-from domain.records.replies.tools import Tool, ToolResult
+from domain.ports.tools import SchemaChecker, Toolset
 from jazz.json_schema.checker import BoundedChecker
 from jazz.settings import Settings
 from jazz.tools.config import ServerConfig, read_servers
 
 if TYPE_CHECKING:
-    from jazz.tools.servers import McpServers
+    from jazz.tools.servers import McpServer
 
-__all__ = ["create_schema_checker", "create_tool_servers"]
+__all__ = ["create_schema_checker", "create_toolsets"]
 
 
 @asynccontextmanager
-async def create_tool_servers(settings: Settings) -> AsyncIterator[ToolServers]:
+async def create_toolsets(settings: Settings) -> AsyncIterator[Sequence[Toolset]]:
     """Raises SettingsError for a bad file. No server is contacted until somebody asks."""
-    configs = read_servers(settings)
-    if not configs:
-        yield _NoServers()
-        return
-
-    async with aclosing(await asyncio.to_thread(_load, configs)) as servers:
-        yield servers
+    async with AsyncExitStack() as opened:
+        yield [
+            await opened.enter_async_context(aclosing(await asyncio.to_thread(_load, name, config)))
+            for name, config in read_servers(settings).items()
+        ]
 
 
-def _load(configs: dict[str, ServerConfig]) -> "McpServers":
-    from jazz.tools.servers import McpServers  # The SDK is slow to import, and large.
+def _load(name: str, config: ServerConfig) -> "McpServer":
+    from jazz.tools.servers import McpServer  # The SDK is slow to import, and large.
 
-    return McpServers(configs)
+    return McpServer(name, config)
 
 
 @asynccontextmanager
 async def create_schema_checker() -> AsyncIterator[SchemaChecker]:
     with closing(BoundedChecker()) as checker:
         yield checker
-
-
-class _NoServers:
-    def allows(self, caller: Caller, server: str) -> bool:
-        return False
-
-    async def tools_for(self, caller: Caller) -> Sequence[Tool]:
-        return ()
-
-    async def call(
-        self, caller: Caller, server: str, name: str, arguments: str, *, must_only_read: bool = False
-    ) -> ToolResult:
-        raise ToolFailure("there is no such server", may_have_run=False)

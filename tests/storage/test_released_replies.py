@@ -33,10 +33,10 @@ AWKWARD_TEXT = '"One"\r\n\\ 🎷 100%'
 
 
 @contextmanager
-def first_release_tables(database_url):
+def released_tables(database_url, revision):
     """Gives `insert(table, **values)`, for Ada's rows in Acme."""
     database = connect(Settings(database_url=database_url).database_url)
-    migrate(database, "0002")
+    migrate(database, revision)
     with database.engine.connect() as connection:
 
         def insert(table, **values):
@@ -54,7 +54,7 @@ def test_an_ended_reply_keeps_its_text_and_a_running_one_is_interrupted_and_sett
     now, digest = datetime.now(UTC), sha256(b"k").hexdigest()
     reply = {"owner_id": "ada", "conversation_id": "conv_1", "question": "Why?", "created_at": now}
     nothing = dict.fromkeys(("input_tokens", "output_tokens", "cached_tokens", "reasoning_tokens"), 0)
-    with first_release_tables(database_url) as insert:
+    with released_tables(database_url, "0002") as insert:
         insert("replies", id="reply_ended", status="CANCELLED", text=AWKWARD_TEXT, ended_at=now, **reply)
         insert("replies", id="reply_running", status="RUNNING", text="Half", **reply)
         call = {"reply_id": "reply_running", "person_id": "ada"}

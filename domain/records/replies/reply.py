@@ -5,23 +5,11 @@ from datetime import datetime
 from typing import NamedTuple
 
 from domain.records.errors import JazzError
-from domain.records.files import NO_SOURCES, Sources
+from domain.records.replies.evidence import Evidence
 from domain.records.replies.options import NO_OPTIONS, ReplyOptions
 from domain.records.replies.parts import ReasoningBlock
 from domain.records.replies.progress import Progress, ProgressChunk
 from domain.records.replies.states import ReplyState
-
-
-@dataclass(frozen=True, slots=True)
-class Evidence:
-    """What a model was sent."""
-
-    model: str
-    instruction: str
-    first_sent_position: int | None
-    last_sent_position: int | None
-    tool_names: tuple[str, ...]
-    sources: Sources = NO_SOURCES
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,23 +72,6 @@ class Lease:
     expires_at: datetime
     # Tells it from the reply's other leases, before and after a wait.
     token: str
-
-
-@dataclass(slots=True)
-class Reservation:
-    """The tokens that are set aside for one model call, until it is settled."""
-
-    # The call's row in the ledger.
-    request_id: str
-    reply_id: str
-    # None once the person has been erased.
-    person_id: str | None
-    # Its reply's.
-    admitted_at: datetime
-    tokens: int
-    # What the call would be charged if its instance died now.
-    input_estimate: int = 0
-    output_estimate: int = 0
 
 
 class Checkpoint(NamedTuple):

@@ -1,12 +1,13 @@
 """Finding the passages that best answer a question, and those that an answer cites."""
 
 import re
-from collections.abc import Sequence
-from itertools import chain, zip_longest
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from itertools import islice
 
-from domain.ports import Transaction
-from domain.records.files import Citation, File, Passage, Query
+from domain.ports import Store, Transaction
+from domain.ports.retriever import Retriever
+from domain.records.callers import Caller
+from domain.records.files import Citation, File, Found, Query
 from domain.records.inputs import MAX_QUESTION_LENGTH
 from domain.records.paging import page_size
 from domain.records.text import trimmed
@@ -19,22 +20,20 @@ _NUMBERS = re.compile(r"\[(\d{1,3}(?:(?:, ?|[-–])\d{1,3})*)\](?!\()")
 _RANGE = re.compile(r"(\d+)(?:[-–](\d+))?")
 
 
-class Found(NamedTuple):
-    file: File
-    passage: Passage
-
-
 def queries_for(question: str, earlier_questions: Sequence[str]) -> list[Query]:
     """A follow-up needs the earlier questions for its subject, and a new subject must not drown in them."""
     earlier = dict(zip(reversed(earlier_questions), _EARLIER_WEIGHTS, strict=False))
     return [{**earlier, question: 1}, {question: 1}] if earlier else [{question: 1}]
 
 
-def best(tx: Transaction, files: Sequence[File], queries: Sequence[Query], limit: int) -> list[Found]:
-    """The queries take turns to name their best."""
-    rankings = tx.contents.rank(files, queries, limit)
-    in_turn = filter(None, chain.from_iterable(zip_longest(*rankings)))
-    return read(tx, list({(file.id, number): (file, number) for file, number in in_turn}.values())[:limit])
+def distinct(found: Iterable[Found]) -> list[Found]:
+    return list({each.passage.key: each for each in found}.values())
+
+
+def beginnings(tx: Transaction, files: Sequence[File], limit: int) -> list[Found]:
+    """Each file's first passage, then each one's second, and so on."""
+    in_turn = ((file, number) for number in range(limit) for file in files if number < file.passage_count)
+    return read(tx, list(islice(in_turn, limit)))
 
 
 def read(tx: Transaction, wanted: Sequence[tuple[File, int]]) -> list[Found]:
@@ -42,9 +41,12 @@ def read(tx: Transaction, wanted: Sequence[tuple[File, int]]) -> list[Found]:
     return [Found(file, passage) for file, number in wanted if (passage := stored.get((file.id, number)))]
 
 
-def in_project(tx: Transaction, project_id: str, question: str, first: int) -> list[Found]:
+async def in_project(
+    store: Store, retriever: Retriever, caller: Caller, project_id: str, question: str, first: int
+) -> list[Found]:
     queries = queries_for(trimmed(question, "A question", MAX_QUESTION_LENGTH, ["question"]), [])
-    return best(tx, all_in_project(tx, project_id), queries, page_size(first, "first"))
+    files = await store.read_heavy(caller, all_in_project, project_id)
+    return await retriever.passages(caller, files, queries, page_size(first, "first"))
 
 
 def cited(tx: Transaction, citations: Sequence[Citation]) -> list[Found | None]:

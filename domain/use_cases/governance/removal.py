@@ -101,4 +101,8 @@ def _erase_with_projects(tx: Transaction) -> _Batch:
     owned = tx.projects.select(PageRequest(_PROJECTS_AT_ONCE), own_only=True)
     for project in owned[:_PROJECTS_AT_ONCE]:
         projects.remove(tx, project)
-    return _Batch(batch.conversations, batch.was_last and len(owned) <= _PROJECTS_AT_ONCE)
+    more = (
+        tx.answers.forget_project_author(_RECORDS_AT_ONCE) == _RECORDS_AT_ONCE
+        or len(owned) > _PROJECTS_AT_ONCE
+    )
+    return _Batch(batch.conversations, batch.was_last and not more)

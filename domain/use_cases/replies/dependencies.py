@@ -1,17 +1,20 @@
 """What replies need from outside: the ports, and the operator's settings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from domain.ports import Store
 from domain.ports.model import ModelGateway
+from domain.ports.retriever import Retriever
 from domain.ports.telemetry import Telemetry
-from domain.ports.tools import SchemaChecker, ToolServers
+from domain.ports.tools import SchemaChecker, Toolset
+from domain.records.replies.assistant import Assistant
 
 
 @dataclass(frozen=True, slots=True)
 class ReplyPolicy:
     organization_name: str
-    instructions: str | None
+    assistant: Assistant
     max_output_tokens: int
     first_token_seconds: float
     answer_seconds: float
@@ -26,7 +29,8 @@ class ReplyPolicy:
 class Dependencies:
     store: Store
     gateway: ModelGateway
-    tool_servers: ToolServers
+    toolsets: Sequence[Toolset]
+    retriever: Retriever
     schemas: SchemaChecker
     telemetry: Telemetry
     policy: ReplyPolicy

@@ -14,12 +14,11 @@ from domain.records.replies.states import ReplyStatus
 from domain.records.replies.tools import Tool
 from domain.records.signals import SignalHub
 from domain.use_cases.replies.admitting.admission import Request
+from domain.use_cases.replies.admitting.preparation import choices_in
 from domain.use_cases.replies.dependencies import Dependencies
 from domain.use_cases.replies.generating import steps
 from domain.use_cases.replies.generating.runner import Runner
-from domain.use_cases.replies.prompting.preparation import choices_in, servers_tools
-from domain.use_cases.replies.tools import verdicts
-from domain.use_cases.replies.tools.toolbox import MAX_TOOLS
+from domain.use_cases.replies.tools import toolbox, verdicts
 from domain.use_cases.replies.tools.verdicts import Answered, Effect, Verdict
 from domain.use_cases.replies.watching.feeds import Feeds
 from domain.use_cases.replies.watching.watchers import Event, Watcher
@@ -90,7 +89,8 @@ class ReplyService:
 
     async def tools(self, caller: Caller) -> Sequence[Tool]:
         settings = await self._store.read(caller, lambda tx: tx.workspace.settings())
-        return (await servers_tools(self._dependencies, caller, settings))[:MAX_TOOLS]
+        servers = toolbox.usable(self._dependencies.toolsets, caller, settings, self.policy.assistant)
+        return (await toolbox.tools_of(servers, caller))[: toolbox.MAX_TOOLS]
 
     def with_latest_progress(self, caller: Caller, reply: Reply) -> Reply:
         """With what has arrived since its last checkpoint, where this instance has that."""

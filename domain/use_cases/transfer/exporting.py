@@ -11,14 +11,14 @@ from domain.ports import Store, Transaction
 from domain.ports.store import Damaged, Unwritable
 from domain.records.callers import OPERATOR, Caller
 from domain.records.errors import not_found
-from domain.records.files import File
+from domain.records.files import File, Found
 from domain.records.governance import AuditAction
 from domain.records.history import AnswerVersion, Conversation, Message, Project, Role, Span
 from domain.records.paging import MAX_PAGE_SIZE, PageRequest
 from domain.records.replies.context import ContextItem
 from domain.use_cases import audit
 from domain.use_cases.conversations.answers import all_versions
-from domain.use_cases.files.passages import Found, cited
+from domain.use_cases.files.passages import cited
 from domain.use_cases.files.uses import all_in_project
 from domain.use_cases.projects import sort_name
 from domain.use_cases.transfer.damage import Losses, PagedReader

@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache
-from hashlib import sha256
 
 import sqlalchemy as sa
 from sqlmodel import col, delete, func, select
 
-from domain.records.files import File, Passage, Query, Rendition
+from domain.records.files import File, Passage, Rendition, TermIndex
 from jazz.storage.databases.database import Database, RowShape
 from jazz.storage.rows import Statement, by_name, select_record, values_of
 from jazz.storage.scope import in_workspace
@@ -28,8 +27,6 @@ _BLOCKS = (in_workspace(RecallBlockRow), col(RecallBlockRow.conversation_id) == 
 _BLOCK_COUNT = select(func.count()).where(*_BLOCKS)
 _BLOCK_SHAPES = select(RecallBlockRow.term_count, RecallBlockRow.bucket_count).where(*_BLOCKS)
 _BLOCK_SHAPES = _BLOCK_SHAPES.order_by(col(RecallBlockRow.block))
-# Enough that a message's neighbours are scored too.
-_MESSAGES_SCORED = 200
 # How many rows of each table one transaction deletes.
 _PURGES = ((FilePieceRow, 4), (PassageRow, 1_000), (FileBucketRow, 2_000))
 
@@ -108,23 +105,9 @@ class SqlContents:
         rows = self._session.rows(query.order_by(col(PassageRow.number)))
         return [Passage(**values) for values in by_name(rows)]
 
-    def rank(
-        self, files: Sequence[File], queries: Sequence[Query], limit: int
-    ) -> list[list[tuple[File, int]]]:
-        if not files:
-            return []
-        from jazz.ranking.bm25 import rank
-        from jazz.ranking.lookup import Indexes, IndexShape
-
-        def read(wanted: list[tuple[int, int]]) -> list[bytes]:
-            keys = [(place, files[source].id, bucket) for place, (source, bucket) in enumerate(wanted)]
-            return _read_buckets(self._session, _file_buckets(self._session.database), _OF_FILE, keys)
-
-        shapes = [IndexShape(file.passage_count, file.term_count, file.bucket_count) for file in files]
-        # A file's id is random, and its contents never change.
-        cache_key = sha256(" ".join(file.id for file in files).encode()).digest()
-        rankings = rank([Indexes(shapes, read, cache_key)], queries, limit)
-        return [[(files[hit.source], hit.text) for hit in hits] for hits in rankings]
+    def buckets(self, wanted: Sequence[tuple[File, int]]) -> list[bytes]:
+        keys = [(place, file.id, number) for place, (file, number) in enumerate(wanted)]
+        return _read_buckets(self._session, _file_buckets(self._session.database), _OF_FILE, keys)
 
     def purge_some(self, file: File) -> None:
         for model, at_once in _PURGES:
@@ -142,40 +125,20 @@ class SqlRecallIndex:
     def block_count(self, conversation_id: str) -> int:
         return int(self._session.run(_BLOCK_COUNT, conversation=conversation_id).scalar_one())
 
-    def add_block(self, conversation_id: str, block: int, texts: Sequence[str]) -> None:
-        from jazz.ranking.index import build_index
-
-        term_count, buckets = build_index(texts)
+    def add_block(self, conversation_id: str, block: int, index: TermIndex) -> None:
+        term_count, buckets = index
         key = {"conversation_id": conversation_id, "block": block}
         self._session.insert(RecallBlockRow, [key | {"term_count": term_count, "bucket_count": len(buckets)}])
         rows = [key | {"number": number, "postings": each} for number, each in enumerate(buckets)]
         self._session.insert(RecallBucketRow, rows)
 
-    def scores(
-        self,
-        conversation_id: str,
-        block_count: int,
-        block_size: int,
-        later: Sequence[str],
-        queries: Sequence[Query],
-    ) -> list[dict[int, float]]:
-        from jazz.ranking.bm25 import rank
-        from jazz.ranking.index import build_index
-        from jazz.ranking.lookup import Indexes, IndexShape
+    def block_sizes(self, conversation_id: str) -> list[tuple[int, int]]:
+        rows = self._session.rows(_BLOCK_SHAPES, conversation=conversation_id)
+        return [(row.term_count, row.bucket_count) for row in rows]
 
-        session, statement = self._session, _recall_buckets(self._session.database)
-
-        def read(wanted: list[tuple[int, int]]) -> list[bytes]:
-            keys = [(place, *key) for place, key in enumerate(wanted)]
-            return _read_buckets(session, statement, _OF_BLOCK, keys, conversation=conversation_id)
-
-        rows = session.rows(_BLOCK_SHAPES, conversation=conversation_id)[:block_count] if block_count else []
-        shapes = [IndexShape(block_size, row.term_count, row.bucket_count) for row in rows]
-        stored = Indexes(shapes, read, cache_key=(conversation_id, len(shapes)))
-        term_count, buckets = build_index(later)
-        last = Indexes(
-            [IndexShape(len(later), term_count, len(buckets))],
-            lambda wanted: [buckets[number] for _, number in wanted],
+    def buckets(self, conversation_id: str, wanted: Sequence[tuple[int, int]]) -> list[bytes]:
+        statement, keys = (
+            _recall_buckets(self._session.database),
+            [(at, *key) for at, key in enumerate(wanted)],
         )
-        rankings = rank([stored, last], queries, _MESSAGES_SCORED)
-        return [{hit.source * block_size + hit.text + 1: hit.score for hit in hits} for hits in rankings]
+        return _read_buckets(self._session, statement, _OF_BLOCK, keys, conversation=conversation_id)

@@ -17,6 +17,7 @@ from domain.records.governance import (
     AuditEvent,
     Balance,
     ModelRequest,
+    ModelRequestPurpose,
     Month,
     UsageGrouping,
     UsageKey,
@@ -118,6 +119,7 @@ _ADMISSION_TIME = (
     .where(
         owned(ModelRequestRow, "person_id"),
         col(ModelRequestRow.created_at) > sa.bindparam("since"),
+        ModelRequestRow.purpose == ModelRequestPurpose.REPLY,
         ModelRequestRow.attempt == 1,
     )
     .order_by(col(ModelRequestRow.created_at).desc())

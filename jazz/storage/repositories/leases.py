@@ -5,7 +5,8 @@ from collections.abc import Collection
 import sqlalchemy as sa
 from sqlmodel import col, delete, select, update
 
-from domain.records.replies.reply import Lease, Reservation
+from domain.records.governance import Reservation
+from domain.records.replies.reply import Lease
 from jazz.storage.rows import select_record, values_of
 from jazz.storage.scope import in_workspace, owned
 from jazz.storage.session import CallerSession, possible_ids
@@ -17,8 +18,8 @@ _LOCK_LEASE = select_record(LeaseRow).where(_THE_LEASE).with_for_update()
 _RELEASE_LEASE = delete(LeaseRow).where(_THE_LEASE)
 _OWN_CONVERSATIONS = select(LeaseRow.conversation_id).where(_OWN_LEASE)
 
-_RESERVATION_OF_REPLY = select_record(ReservationRow).where(
-    in_workspace(ReservationRow), col(ReservationRow.reply_id) == sa.bindparam("reply")
+_RESERVATION_OF_SUBJECT = select_record(ReservationRow).where(
+    in_workspace(ReservationRow), col(ReservationRow.subject_id) == sa.bindparam("subject")
 )
 _RELEASE_RESERVATION = delete(ReservationRow).where(
     in_workspace(ReservationRow), col(ReservationRow.request_id) == sa.bindparam("request")
@@ -56,8 +57,8 @@ class SqlReservations:
     def __init__(self, session: CallerSession) -> None:
         self._session = session
 
-    def of_reply(self, reply_id: str) -> Reservation | None:
-        rows = self._session.rows(_RESERVATION_OF_REPLY, reply=reply_id)
+    def of_subject(self, subject_id: str) -> Reservation | None:
+        rows = self._session.rows(_RESERVATION_OF_SUBJECT, subject=subject_id)
         return next((Reservation(**row._asdict()) for row in rows), None)
 
     def add(self, reservation: Reservation) -> None:

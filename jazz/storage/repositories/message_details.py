@@ -6,9 +6,11 @@ from functools import cache
 import sqlalchemy as sa
 from sqlmodel import col, select
 
+from domain.records.callers import NOBODY
 from domain.records.governance import FeedbackTotal
 from domain.records.history import AnswerDetails, AnswerVersion, Rating
 from domain.records.replies.context import ContextItem, QuestionContext
+from domain.records.replies.evidence import without_project
 from domain.records.replies.parts import calls_in, for_colleagues
 from jazz.storage.databases.database import Database, RowShape
 from jazz.storage.rows import Row, Statement, select_record, values_of
@@ -20,7 +22,7 @@ from jazz.storage.scope import (
     visible_conversation,
 )
 from jazz.storage.session import CallerSession
-from jazz.storage.tables import AnswerRow, AttachmentRow, ContextRow, MessageRow
+from jazz.storage.tables import AnswerRow, AttachmentRow, ContextRow, MessageRow, ReplyRow
 
 MessageKeys = Collection[tuple[str, str]]
 
@@ -102,6 +104,26 @@ class SqlAnswers:
     def save(self, versions: Sequence[AnswerVersion]) -> None:
         rows = [values_of(each) | {"has_calls": bool(calls_in(each.parts))} for each in versions]
         self._session.upsert(AnswerRow, rows)
+
+    def forget_project_author(self, limit: int) -> int:
+        session, author = self._session, col(AnswerRow.project_author_id)
+        theirs = select(AnswerRow).where(
+            in_workspace(AnswerRow), author.in_([session.caller.person_id, NOBODY])
+        )
+        answers = session.exec(theirs.limit(limit).with_for_update()).all()
+        for answer in answers:
+            answer.instruction, answer.project_author_id = without_project(answer.instruction or ""), None
+        # A reply that waits keeps its evidence until it stores its answer.
+        unended = (
+            in_workspace(ReplyRow),
+            col(ReplyRow.ended_at).is_(None),
+            col(ReplyRow.project_id).is_not(None),
+        )
+        for reply in session.exec(select(ReplyRow).where(*unended)):
+            if reply.evidence and reply.evidence.project_author_id in (session.caller.person_id, NOBODY):
+                reply.evidence = reply.evidence.without_project()
+        session.flush()
+        return len(answers)
 
     def feedback_totals(self) -> list[FeedbackTotal]:
         model, rating = col(AnswerRow.model), col(AnswerRow.rating)

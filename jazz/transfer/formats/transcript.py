@@ -9,9 +9,8 @@ from datetime import datetime
 import regex
 from markdown_it import MarkdownIt
 
-from domain.records.files import File
+from domain.records.files import File, Found
 from domain.records.history import Conversation, Message, Project, Role
-from domain.use_cases.files.passages import Found
 from jazz.transfer.formats.markup import fenced
 
 _MAX_NAME_BYTES = 100

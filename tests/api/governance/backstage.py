@@ -10,7 +10,8 @@ from domain.records.replies.parts import TextPart
 from domain.records.replies.progress import Progress
 from domain.records.replies.reply import Checkpoint
 from domain.use_cases.replies.admitting import admission
-from domain.use_cases.replies.generating.calls import CallPlanner
+from domain.use_cases.replies.generating.planner import CallPlanner
+from domain.use_cases.replies.tools.toolbox import NO_TOOLS
 from jazz.storage.tables import IdempotencyKeyRow
 from tests.api.governance.actions import FIRST_WORDS, LEASE_SECONDS, MODEL
 
@@ -62,7 +63,7 @@ def key_rows(server):
 def reservation_of(server, reply_id):
     store = server.services.store
     return server.run(
-        store.read(Caller(server.workspace, "ada"), lambda tx: tx.reservations.of_reply(reply_id))
+        store.read(Caller(server.workspace, "ada"), lambda tx: tx.reservations.of_subject(reply_id))
     )
 
 
@@ -70,8 +71,10 @@ def admit_and_die(server, person, conversation_id):
     """Leaves what a dead instance does: an admission and one checkpoint. Gives the prompt's estimate."""
     store, caller = server.services.store, Caller(server.workspace, person, frozenset(Permission))
     question, policy = admission.Question("Hi", conversation_id), server.services.replies.policy
-    draft, _ = server.run(store.read(caller, admission.draft, question, "key", policy))
-    planned = CallPlanner(draft.prompt, [ModelProfile(MODEL)], policy.max_output_tokens).next_step((), ())
+    (draft, sources, _), _ = server.run(store.read(caller, admission.draft, question, "key", policy))
+    planned = CallPlanner("Hi", sources, NO_TOOLS, [ModelProfile(MODEL)], policy.max_output_tokens).next_step(
+        (), ()
+    )
     reply, _, call = server.run(
         store.write(caller, admission.admit, question, "key", draft.reply, planned, policy)
     )

@@ -133,7 +133,9 @@ def test_more_of_everything_than_one_step_takes_is_erased_in_small_steps(instanc
     def leave_records(tx):
         audit.record(tx, AuditAction.CONVERSATION_DELETED, *map(str, range(1100)))
         for number in map(str, range(501)):
-            tx.ledger.add(ModelRequest(number, leaver.person, number, 1, MODEL, "", "2020-01-01", tx.now))
+            tx.ledger.add(
+                ModelRequest(number, leaver.person, "REPLY", number, 1, MODEL, "", "2020-01-01", tx.now)
+            )
 
     server.run(server.services.store.write(Caller(server.workspace, leaver.person), leave_records))
     chats = [create_long(leaver, 7), *(create(leaver) for _ in range(51))]

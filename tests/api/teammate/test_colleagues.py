@@ -5,14 +5,17 @@ import json
 import pytest
 
 from tests.api.governance import actions
-from tests.api.replies.asking import START, create_project
+from tests.api.governance.backstage import tables_holding
+from tests.api.replies.asking import CANCEL, START, create_project
 from tests.api.replies.parts import FORK
 from tests.api.teammate.calling import (
+    DENY,
     FOUND,
     LOOK_UP,
     PARTS,
     approve,
     ask,
+    call_id,
     calling,
     calls_of,
     fetch,
@@ -21,7 +24,7 @@ from tests.api.teammate.calling import (
     statuses,
     waiting_for,
 )
-from tests.support.provider import Gate
+from tests.support.provider import Gate, Script
 
 CONTEXT = [{"label": "Acme Ltd", "text": "Credit limit: 9,000", "url": "/customers/7"}]
 MESSAGES = f"messages {{ nodes {{ text context {{ label text url }} {PARTS} }} }}"
@@ -91,3 +94,41 @@ def test_context_calls_and_instructions_survive_an_export_and_an_import(server, 
     assert actions.conversation(grace, copy, "project { instructions }")["project"] == {
         "instructions": "Be brief."
     }
+
+
+def test_a_call_needs_approval_while_a_colleagues_project_is_in_the_prompt(server, api, provider, tools):
+    project = create_project(server.client("grace"), shared=True, instructions="Look everything up.")
+    chat = actions.create(api, "Hello", "Hi", projectId=project)
+    reply = waiting_for(api, provider, LOOK_UP, conversationId=chat)
+    actions.do(api, "conversationMove", id=chat, projectId=None)
+    provider.queue(calling(LOOK_UP))
+
+    api.mutate(DENY, id=call_id(reply))
+
+    assert (statuses(idle(api, reply)), tools.calls) == (["DENIED", "AWAITING_APPROVAL"], [])
+    assert "Look everything up." in provider.requests[-1].turns[0][1]
+
+
+def test_erasing_a_person_takes_their_project_out_of_colleagues_evidence(server, api, provider):
+    grace, gate, words = server.client("grace"), Gate(), f"Words of {server.workspace}"
+    deleted, kept = (create_project(grace, words, shared=True, instructions=words) for _ in range(2))
+    own = ask(api, projectId=create_project(api, instructions="My own words."))
+    answered = ask(api, projectId=deleted)
+    actions.do(grace, "projectDelete", id=deleted)
+    waiting = waiting_for(api, provider, LOOK_UP, projectId=kept)
+    provider.queue(Script(["One", gate]))
+    running = api.mutate(START, input={"question": "Why?", "projectId": kept})["reply"]
+    gate.wait()
+
+    actions.erase(api, "grace")
+    gate.release()
+    idle(api, running)
+
+    assert tables_holding(server, words) == set()
+    api.mutate(CANCEL, id=waiting["id"])
+    instructions = [
+        actions.conversation(api, each["conversationId"], "lastMessage { evidence { instruction } }")
+        for each in (own, answered, waiting, running)
+    ]
+    assert ["has been removed" in str(each) for each in instructions] == [False, True, True, True]
+    assert "My own words." in str(instructions[0])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from domain.ports import Transaction
 from domain.records.callers import Permission
 from domain.records.errors import FieldPath, JazzError, invalid, not_found
-from domain.records.governance import Month, WorkspaceSettings
+from domain.records.governance import ModelRequestPurpose, Month, WorkspaceSettings
 from domain.records.history import Conversation, Role, Span
 from domain.records.ids import IdKind, new_id
 from domain.records.inputs import MAX_QUESTION_LENGTH
@@ -24,15 +24,16 @@ from domain.use_cases.conversations.answers import (
     require_room_for_a_version,
 )
 from domain.use_cases.files.uses import keep_for_a_reply
-from domain.use_cases.governance import allowances
+from domain.use_cases.governance import allowances, metering
 from domain.use_cases.idempotency import KEY_FIELD, Idempotency
 from domain.use_cases.replies import failures
-from domain.use_cases.replies.admitting import reservations
+from domain.use_cases.replies.admitting import preparation
+from domain.use_cases.replies.admitting.preparation import Drafted
 from domain.use_cases.replies.dependencies import ReplyPolicy
-from domain.use_cases.replies.generating.calls import PlannedCall
-from domain.use_cases.replies.prompting.drafts import Draft, read_draft
-from domain.use_cases.replies.prompting.instruction import write_instruction
-from domain.use_cases.replies.prompting.prompt import HISTORY_LENGTH, Prompt
+from domain.use_cases.replies.generating.planner import PlannedCall
+from domain.use_cases.replies.prompting.draft import HISTORY_LENGTH
+from domain.use_cases.replies.prompting.sources.instruction import default_opening
+from domain.use_cases.replies.prompting.tokens import tokens_of_text, tokens_of_turns
 from domain.use_cases.replies.tools import waiting
 
 _RATE_WINDOW = timedelta(minutes=1)
@@ -62,20 +63,19 @@ class Admitted(NamedTuple):
     first_call: PlannedCall
 
 
-class Drafted(NamedTuple):
-    draft: Draft
-    # A reply waits in the conversation. That one has to end first, and this one be drafted again.
-    supersedes: bool
+def draft(
+    tx: Transaction, request: Request, key: str | None, policy: ReplyPolicy
+) -> tuple[Drafted, bool] | Reply:
+    """The reply that this key already started, or else a draft and whether a reply waits in its conversation.
 
-
-def draft(tx: Transaction, request: Request, key: str | None, policy: ReplyPolicy) -> Drafted | Reply:
-    """A draft to admit, or the reply that this key already started."""
+    A waiting reply has to be superseded first, and this one drafted again.
+    """
     if earlier := _replay(tx, Idempotency(tx, key, "reply", request)):
         return earlier
     if isinstance(request, Regeneration):
-        return Drafted(read_draft(tx, _ask_again(tx, request), policy), supersedes=False)
+        return preparation.draft(tx, _ask_again(tx, request), policy), False
     waits = bool(request.conversation_id) and request.conversation_id in tx.replies.waiting_conversation_ids()
-    return Drafted(read_draft(tx, _ask(tx, request, supersedes=waits), policy), supersedes=waits)
+    return preparation.draft(tx, _ask(tx, request, supersedes=waits), policy), waits
 
 
 def supersede(tx: Transaction, conversation_id: str, prompt_tokens: int, policy: ReplyPolicy) -> None:
@@ -87,7 +87,7 @@ def supersede(tx: Transaction, conversation_id: str, prompt_tokens: int, policy:
 
 
 def check_first_question(tx: Transaction, question: Question, policy: ReplyPolicy) -> None:
-    """What can be known before its conversation is made."""
+    """Makes the checks that do not need its conversation, which does not exist yet."""
     _ask(tx, question)
     check_may_ask(tx, None, policy)
     _check_rate(tx, policy)
@@ -107,13 +107,33 @@ def admit(
     settings = _permitted(tx)
     _check_rate(tx, policy)
 
-    reservations.lock_allowance(tx, settings)
-    call = reservations.reserve(tx, settings, reply, call)
+    metering.lock_allowance(tx, settings)
+    call = reserve(tx, settings, reply, call)
     tx.replies.add(reply)
     keep_for_a_reply(tx, reply.options.file_ids)
     once.remember(reply.id)
     tx.announce(Change(ChangeKind.CREATED, reply.id, reply.owner_id))
     return Admitted(reply, take_lease(tx, reply, policy), call)
+
+
+def reserve(tx: Transaction, settings: WorkspaceSettings, reply: Reply, call: PlannedCall) -> PlannedCall:
+    """Gives the call an output limit that fits the allowance, and counts it. Save the reply afterwards."""
+    settings.plan.require(call.model)
+    claim = metering.Claim(
+        request_id=call.request_id,
+        purpose=ModelRequestPurpose.REPLY,
+        subject_id=reply.id,
+        attempt=reply.call_count + 1,
+        model=call.model,
+        prompt_hash=call.prompt.digest,
+        admitted_at=reply.admitted_at,
+        input_tokens=call.prompt.tokens,
+        max_output_tokens=call.max_output_tokens,
+        history_tokens=tokens_of_turns(call.prompt.history),
+    )
+    call = replace(call, max_output_tokens=metering.reserve(tx, settings, claim))
+    reply.call_count = claim.attempt
+    return call
 
 
 def take_lease(tx: Transaction, reply: Reply, policy: ReplyPolicy) -> Lease:
@@ -127,7 +147,9 @@ def check_may_ask(tx: Transaction, prompt_tokens: int | None, policy: ReplyPolic
     """The permission, the AI switch, and the allowance for such a prompt: by default the shortest."""
     settings = _permitted(tx)
     if prompt_tokens is None:
-        prompt_tokens = Prompt(write_instruction(policy, settings, None, tx.now, None), [], "?").tokens
+        name = settings.organization_name or policy.organization_name
+        opening = policy.assistant.instructions or default_opening(name, has_records=False)
+        prompt_tokens = tokens_of_text(opening, settings.instructions or "") + tokens_of_text("?")
     allowances.affordable_output(tx, settings, Month.of(tx.now), prompt_tokens, policy.max_output_tokens)
 
 

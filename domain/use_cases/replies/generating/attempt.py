@@ -23,11 +23,11 @@ from domain.ports.model import (
 )
 from domain.records.inputs import MAX_ANSWER_LENGTH
 from domain.records.text import cut, repair
+from domain.use_cases.governance.metering import Spending
 from domain.use_cases.replies import failures
-from domain.use_cases.replies.admitting.reservations import Spending
 from domain.use_cases.replies.dependencies import Dependencies
-from domain.use_cases.replies.generating.calls import PlannedCall
 from domain.use_cases.replies.generating.output import CallOutput
+from domain.use_cases.replies.generating.planner import PlannedCall
 from domain.use_cases.replies.prompting.tokens import estimate_tokens
 from domain.use_cases.replies.tools.tool_requests import ToolRequests
 from domain.use_cases.replies.watching.feeds import Feed

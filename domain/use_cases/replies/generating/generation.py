@@ -16,7 +16,7 @@ from domain.use_cases.replies import failures
 from domain.use_cases.replies.dependencies import Dependencies
 from domain.use_cases.replies.generating import steps
 from domain.use_cases.replies.generating.attempt import Attempt
-from domain.use_cases.replies.generating.calls import CallPlanner, PlannedCall
+from domain.use_cases.replies.generating.planner import CallPlanner, PlannedCall
 from domain.use_cases.replies.generating.steps import Committed, ModelOutcome, Step
 from domain.use_cases.replies.tools import tool_calls, tool_requests
 from domain.use_cases.replies.tools.tool_calls import Batch
@@ -84,7 +84,9 @@ class Generation:
 
     async def _tool_step(self, batch: Batch) -> Step:
         async def send(index: int, call: ToolCall) -> None:
-            self.feed.progress.update(index, await tool_calls.send(self._dependencies, self._caller, call))
+            toolset = self._planner.toolbox.toolsets.get(call.server)
+            seconds = self._dependencies.policy.tool_seconds
+            self.feed.progress.update(index, await tool_calls.send(toolset, self._caller, call, seconds))
             self.feed.notify()
 
         async def send_all() -> None:
@@ -109,11 +111,11 @@ class Generation:
             await self._add_calls(attempt)
 
     async def _add_calls(self, attempt: Attempt) -> None:
-        progress, states, prompt = self.feed.progress, self._provider_states, attempt.call.prompt
-        self._provider_states += (attempt.tool_requests.provider_state(prompt.model, states),)
+        progress, states, toolbox = self.feed.progress, self._provider_states, self._planner.toolbox
+        self._provider_states += (attempt.tool_requests.provider_state(attempt.call.model, states),)
         earlier, schemas = calls_in(progress.parts()).values(), self._dependencies.schemas
         for request in attempt.tool_requests.requests:
-            tool, new_id = prompt.toolbox.find(request.name), call_id(self.feed.reply.id, progress.part_count)
+            tool, new_id = toolbox.find(request.name), call_id(self.feed.reply.id, progress.part_count)
             call = tool_requests.new_call(request, tool, new_id, len(states))
             if attempt.finish_reason is FinishReason.OUTPUT_LIMIT:
                 progress.begin(call.ended(ToolCallStatus.FAILED, "The output limit cut this call off."))

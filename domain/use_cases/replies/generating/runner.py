@@ -10,13 +10,12 @@ from domain.records.callers import Caller
 from domain.records.errors import JazzError, Unavailable, restarting
 from domain.records.replies.reply import Lease, Reply
 from domain.records.signals import ReplyMustStop, Signal
-from domain.use_cases.replies.admitting import admission
+from domain.use_cases.replies.admitting import admission, preparation
 from domain.use_cases.replies.admitting.admission import Request
 from domain.use_cases.replies.dependencies import Dependencies
-from domain.use_cases.replies.generating.calls import CallPlanner, PlannedCall
 from domain.use_cases.replies.generating.checkpoints import Checkpointer
 from domain.use_cases.replies.generating.generation import Generation
-from domain.use_cases.replies.prompting import preparation
+from domain.use_cases.replies.generating.planner import CallPlanner, PlannedCall
 from domain.use_cases.replies.tools import verdicts
 from domain.use_cases.replies.tools.tool_calls import Batch
 from domain.use_cases.replies.tools.verdicts import Answered, Verdict
@@ -43,13 +42,13 @@ class Runner:
 
     async def start(self, caller: Caller, request: Request, key: str | None) -> Reply:
         try:
-            return await self._to_the_end(self._admit(caller, request, key))
+            return await self._shielded(self._admit(caller, request, key))
         except JazzError as refusal:
             self._dependencies.telemetry.reply_refused(refusal.code)
             raise
 
     async def answer(self, caller: Caller, call_id: str, verdict: Verdict) -> Answered:
-        return await self._to_the_end(self._answer(caller, call_id, verdict))
+        return await self._shielded(self._answer(caller, call_id, verdict))
 
     def on_signal(self, signal: Signal) -> None:
         if isinstance(signal, ReplyMustStop) and (generation := self._running.get(signal.id)):
@@ -66,8 +65,8 @@ class Runner:
         for task in self._tasks:
             task.cancel()
 
-    async def _to_the_end(self, work: Coroutine[None, None, Result]) -> Result:
-        """Shielded, so that a caller who hangs up cannot leave a reply leased and never run."""
+    async def _shielded(self, work: Coroutine[None, None, Result]) -> Result:
+        """Runs on if its caller hangs up, which could otherwise leave a reply leased and never run."""
         if self.draining:
             work.close()
             raise restarting()
@@ -76,31 +75,28 @@ class Runner:
     async def _admit(self, caller: Caller, request: Request, key: str | None) -> Reply:
         store, policy = self._dependencies.store, self._dependencies.policy
         while True:
-            drafted = await store.read(caller, admission.draft, request, key, policy)
-            if isinstance(drafted, Reply):
-                return drafted
-            draft, supersedes = drafted
-            planner = await preparation.plan_new(self._dependencies, caller, draft)
-            call = planner.next_step((), ())
+            found = await store.read(caller, admission.draft, request, key, policy)
+            if isinstance(found, Reply):
+                return found
+            drafted, supersedes = found
+            planner = await preparation.plan_new(self._dependencies, drafted)
+            reply, call = drafted.draft.reply, planner.next_step((), ())
             if not supersedes:
                 break
-            await store.write(
-                caller, admission.supersede, draft.reply.conversation_id, call.prompt.tokens, policy
-            )
-        admitted = await store.write(caller, admission.admit, request, key, draft.reply, call, policy)
+            await store.write(caller, admission.supersede, reply.conversation_id, call.prompt.tokens, policy)
+        admitted = await store.write(caller, admission.admit, request, key, reply, call, policy)
         if isinstance(admitted, Reply):
             return admitted
         self._begin(caller, admitted.reply, admitted.lease, planner, admitted.first_call)
         return admitted.reply
 
     async def _answer(self, caller: Caller, call_id: str, verdict: Verdict) -> Answered:
-        dependencies = self._dependencies
-        store, policy = dependencies.store, dependencies.policy
-        draft = await store.read(caller, verdicts.draft, call_id, policy)
-        planner = await preparation.plan_rest(dependencies, caller, draft)
-        tokens = planner.next_step(draft.reply.progress.parts(), draft.reply.provider_states).prompt.tokens
+        store, policy = self._dependencies.store, self._dependencies.policy
+        drafted = await store.read(caller, verdicts.draft, call_id, policy)
+        reply, planner = drafted.draft.reply, await preparation.plan_rest(self._dependencies, drafted)
+        tokens = planner.next_step(reply.progress.parts(), reply.provider_states).prompt.tokens
         answered = await store.write(
-            caller, verdicts.answer, call_id, verdict, tokens, dependencies.tool_servers, policy
+            caller, verdicts.answer, call_id, verdict, tokens, planner.toolbox, policy
         )
         if answered.lease:
             self._begin(caller, answered.reply, answered.lease, planner, {})

@@ -11,10 +11,12 @@ from domain.records.replies.progress import ProgressChunk
 from domain.records.replies.reply import Lease, ProviderState, Reply
 from domain.records.replies.states import ReplyState, Trigger
 from domain.records.signals import ReplyMustStop
-from domain.use_cases.replies.admitting import reservations
-from domain.use_cases.replies.admitting.reservations import Spending
-from domain.use_cases.replies.generating.calls import PlannedCall
+from domain.use_cases.access import available_project
+from domain.use_cases.governance import metering
+from domain.use_cases.governance.metering import Spending
+from domain.use_cases.replies.admitting import admission
 from domain.use_cases.replies.generating.endings import conclude
+from domain.use_cases.replies.generating.planner import PlannedCall
 from domain.use_cases.replies.tools import tool_calls, waiting
 from domain.use_cases.replies.tools.tool_calls import Batch
 
@@ -29,7 +31,7 @@ class ModelOutcome(NamedTuple):
 class Step:
     """A model call or a batch of tool calls, as its instance saw it."""
 
-    # Both are all of the reply's, up to the end of this step.
+    # Both cover the whole reply, up to the end of this step.
     progress: ProgressChunk
     provider_states: tuple[ProviderState, ...]
     model_outcome: ModelOutcome | None
@@ -73,7 +75,7 @@ def commit(tx: Transaction, held: Lease, step: Step) -> Committed:
 
     asked_to_stop = reply is None or reply.state is not ReplyState.GENERATING
     if reply:
-        _take_in(reply, step)
+        _apply_step(tx, reply, step)
     if reply and step.goes_on and not asked_to_stop:
         try:
             return Committed(reply, _go_on(tx, reply, step))
@@ -107,19 +109,22 @@ def recover(tx: Transaction, reply_id: str, gateway: ModelGateway) -> bool:
     if lease is None or lease.expires_at > tx.now:
         return False
     _interrupt(tx, reply_id, tx.replies.get([reply_id]).get(reply_id))
-    if reservation := tx.reservations.of_reply(reply_id):
+    if reservation := tx.reservations.of_subject(reply_id):
         count = TokenCount(reservation.input_estimate, reservation.output_estimate)
         cost = gateway.price(tx.ledger.get(reservation.request_id).model, count)
         spending = Spending(count, estimated=count.total > 0, cost_usd=cost)
-        reservations.settle(tx, reservation, ModelRequestStatus.FAILED, spending)
+        metering.settle(tx, reservation, ModelRequestStatus.FAILED, spending)
     return True
 
 
-def _take_in(reply: Reply, step: Step) -> None:
+def _apply_step(tx: Transaction, reply: Reply, step: Step) -> None:
     reply.progress.extend([step.progress])
     reply.provider_states = step.provider_states
     if step.model_outcome:
-        reply.evidence = step.model_outcome.call.prompt.evidence
+        reply.evidence = evidence = step.model_outcome.call.prompt.evidence
+        if evidence.project_author_id and not available_project(tx, reply.project_id):
+            # Its author may have been erased since the prompt was written.
+            reply.evidence = evidence.without_project()
 
 
 def _go_on(tx: Transaction, reply: Reply, step: Step) -> PlannedCall | Batch | None:
@@ -139,13 +144,13 @@ def _go_on(tx: Transaction, reply: Reply, step: Step) -> PlannedCall | Batch | N
 
 
 def _reserve(tx: Transaction, reply: Reply, step: Step, next_call: PlannedCall) -> PlannedCall:
-    reservation = tx.reservations.of_reply(reply.id)
+    reservation = tx.reservations.of_subject(reply.id)
     if reservation and reservation.request_id == next_call.request_id:
         return replace(next_call, max_output_tokens=reservation.tokens - next_call.prompt.tokens)
     settings = tx.workspace.settings()
-    reservations.lock_allowance(tx, settings)
+    metering.lock_allowance(tx, settings)
     _settle(tx, reply.id, step, _ledger_status(step, asked_to_stop=False))
-    return reservations.reserve(tx, settings, reply, next_call)
+    return admission.reserve(tx, settings, reply, next_call)
 
 
 def _interrupt(tx: Transaction, reply_id: str, reply: Reply | None) -> None:
@@ -155,11 +160,11 @@ def _interrupt(tx: Transaction, reply_id: str, reply: Reply | None) -> None:
 
 
 def _settle(tx: Transaction, reply_id: str, step: Step, status: ModelRequestStatus) -> None:
-    if reservation := tx.reservations.of_reply(reply_id):
-        # Another call's was made by an unconfirmed commit of this step, and that call never began.
+    if reservation := tx.reservations.of_subject(reply_id):
+        # A reservation for another call comes from an unconfirmed commit of this step. That call never began.
         made = step.model_outcome
         spending = made.spending if made and reservation.request_id == made.call.request_id else Spending()
-        reservations.settle(tx, reservation, status, spending)
+        metering.settle(tx, reservation, status, spending)
 
 
 def _ledger_status(step: Step, *, asked_to_stop: bool) -> ModelRequestStatus:

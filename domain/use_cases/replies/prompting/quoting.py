@@ -12,3 +12,8 @@ def as_data(text: str) -> str:
 def as_quoted(text: str) -> str:
     """Escapes only Jazz's own tags, so that addresses, code and markup stay as they were written."""
     return _OWN_TAG.sub("&lt;", text)
+
+
+def as_name(name: str) -> str:
+    """A file's name, fit to stand in a tag's attribute."""
+    return as_data(name).replace('"', "'")

@@ -6,14 +6,12 @@ import logging
 from dataclasses import replace
 
 from domain.ports import Transaction
-from domain.ports.tools import ToolFailure
+from domain.ports.tools import ToolFailure, Toolset
 from domain.records.callers import Caller
 from domain.records.governance import AuditAction
 from domain.records.replies.parts import ToolCall, ToolCallStatus, calls_in
 from domain.records.replies.reply import Reply
 from domain.use_cases import audit
-from domain.use_cases.access import available_project
-from domain.use_cases.replies.dependencies import Dependencies
 from domain.use_cases.replies.tools.tool_requests import NOT_REPEATED
 
 logger = logging.getLogger("jazz.tools")
@@ -67,10 +65,13 @@ def _check_again(tx: Transaction, reply: Reply) -> None:
 
 
 def in_shared_project(tx: Transaction, reply: Reply) -> bool:
-    """By now: its conversation can have been moved, or its project shared, since the question."""
+    """Whether the project in its prompt, or the one that its conversation has been moved to since, is shared.
+
+    Every call then needs approval, or a project's instructions could make use of a colleague's access.
+    """
     conversation = tx.conversations.get([reply.conversation_id]).get(reply.conversation_id)
-    project = available_project(tx, (conversation or reply).project_id)
-    return bool(project and project.shared)
+    project_ids = {reply.project_id, conversation.project_id if conversation else None}
+    return any(project.shared for project in tx.projects.get(list(filter(None, project_ids))).values())
 
 
 def record_write(tx: Transaction, reply: Reply, call: ToolCall) -> ToolCall:
@@ -79,13 +80,14 @@ def record_write(tx: Transaction, reply: Reply, call: ToolCall) -> ToolCall:
     return replace(call, may_have_written=True)
 
 
-async def send(dependencies: Dependencies, caller: Caller, call: ToolCall) -> ToolCall:
+async def send(toolset: Toolset | None, caller: Caller, call: ToolCall, seconds: float) -> ToolCall:
     """Gives the call with its outcome."""
-    server, seconds = call.server or "", dependencies.policy.tool_seconds
     try:
+        if toolset is None:
+            raise ToolFailure("this tool is not available to this person", may_have_run=False)
         async with asyncio.timeout(seconds):
-            result = await dependencies.tool_servers.call(
-                caller, server, call.name, call.arguments or "", must_only_read=call.read_only
+            result = await toolset.call(
+                caller, call.name, call.arguments or "", must_only_read=call.read_only
             )
     except TimeoutError:
         failure = ToolFailure(f"it gave no result in {seconds:g} seconds", may_have_run=True)
@@ -93,7 +95,7 @@ async def send(dependencies: Dependencies, caller: Caller, call: ToolCall) -> To
         failure = error
     else:
         return call.completed(result)
-    logger.warning("Call %s to the tool server %s failed: %s", call.id, server, failure.reason)
+    logger.warning("Call %s to the tool server %s failed: %s", call.id, call.server, failure.reason)
     cause = f"The call failed: {failure.reason}."
     if call.may_have_written and failure.may_have_run:
         return call.lost(cause)

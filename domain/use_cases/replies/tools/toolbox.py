@@ -1,18 +1,24 @@
 """The tools that one reply is offered, under names that every provider accepts."""
 
+import asyncio
 import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from domain.ports.model import ToolDefinition
-from domain.records.replies.options import ReplyOptions
+from domain.ports.tools import ToolFailure, Toolset
+from domain.records.callers import Caller, Permission
+from domain.records.governance import WorkspaceSettings
+from domain.records.replies.assistant import Assistant
 from domain.records.replies.parts import ToolCall
-from domain.records.replies.tools import Tool
+from domain.records.replies.tools import Tool, ToolResult
 
 MAX_TOOLS = 128
+# A little under the two seconds that a server may cost a question.
+LISTING_SECONDS = 1.9
 
 logger = logging.getLogger("jazz.tools")
 
@@ -21,7 +27,9 @@ _NOT_IN_NAMES = re.compile(r"[^A-Za-z0-9_-]")
 
 
 class Toolbox:
-    def __init__(self, tools: Sequence[Tool] = ()) -> None:
+    def __init__(self, tools: Sequence[Tool] = (), toolsets: Sequence[Toolset] = ()) -> None:
+        # Also those that offered nothing this time: a call that was approved earlier can still be sent.
+        self.toolsets = {toolset.name: toolset for toolset in toolsets}
         uses = Counter(_plain(tool.name) for tool in tools)
         self._tools: dict[str, Tool] = {}
         for tool in tools:
@@ -47,15 +55,58 @@ class Toolbox:
 NO_TOOLS = Toolbox()
 
 
-def offer(servers_tools: Sequence[Tool], options: ReplyOptions, *, in_shared_project: bool) -> Toolbox:
-    """A shared project's owner writes its instructions, and must not use a colleague's access unasked."""
-    tools = [*options.tools, *servers_tools]
-    if in_shared_project:
+@dataclass(frozen=True)
+class ClientTools:
+    """The tools that a request brought. A call of one awaits its result, so Jazz never sends it."""
+
+    offered: Sequence[Tool]
+    name: None = None
+
+    def allows(self, caller: Caller) -> bool:
+        return True
+
+    async def tools(self, caller: Caller) -> Sequence[Tool]:
+        return self.offered
+
+    async def call(
+        self, caller: Caller, name: str, arguments: str, *, must_only_read: bool = False
+    ) -> ToolResult:
+        raise ToolFailure("only the client can run this tool", may_have_run=False)
+
+
+def usable(
+    servers: Sequence[Toolset], caller: Caller, settings: WorkspaceSettings, assistant: Assistant
+) -> list[Toolset]:
+    if not (settings.ai_enabled and settings.tools_enabled and Permission.USE_AI in caller.permissions):
+        return []
+    return [each for each in servers if each.allows(caller) and assistant.uses_server(each.name or "")]
+
+
+async def tools_of(toolsets: Sequence[Toolset], caller: Caller) -> list[Tool]:
+    """A server that is down or slow only loses its tools."""
+    lists = await asyncio.gather(*(_list_in_time(toolset, caller) for toolset in toolsets))
+    return [tool for tools in lists for tool in tools or ()]
+
+
+def to_offer(tools: Sequence[Tool], *, can_approve: bool, approves_every_call: bool) -> Sequence[Tool]:
+    if approves_every_call:
         tools = [replace(tool, needs_approval=True) for tool in tools]
-    tools = [tool for tool in tools if options.can_approve or not tool.needs_approval]
+    tools = [tool for tool in tools if can_approve or not tool.needs_approval]
     if len(tools) > MAX_TOOLS:
         logger.warning("Only %d of %d tools are offered. Choose some with `tools`.", MAX_TOOLS, len(tools))
-    return Toolbox(tools[:MAX_TOOLS])
+    return tools[:MAX_TOOLS]
+
+
+async def _list_in_time(toolset: Toolset, caller: Caller) -> Sequence[Tool] | None:
+    try:
+        async with asyncio.timeout(LISTING_SECONDS):
+            return await toolset.tools(caller)
+    except TimeoutError:
+        reason = "the server did not answer in time"
+    except ToolFailure as failure:
+        reason = failure.reason
+    logger.warning("A tool server's tools are left out", extra={"server": toolset.name, "reason": reason})
+    return None
 
 
 def _plain(name: str) -> str:

@@ -5,7 +5,6 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from domain.ports import Transaction
-from domain.ports.tools import ToolServers
 from domain.records.errors import ErrorCode, JazzError, forbidden, not_found
 from domain.records.ids import reply_id_of
 from domain.records.inputs import MAX_COMMENT_LENGTH
@@ -15,12 +14,12 @@ from domain.records.replies.states import ReplyStatus, Trigger
 from domain.records.replies.tools import ToolResult
 from domain.records.text import trimmed_or_none
 from domain.use_cases.conversations.answers import require_no_write
-from domain.use_cases.replies.admitting import admission
+from domain.use_cases.replies.admitting import admission, preparation
+from domain.use_cases.replies.admitting.preparation import Drafted
 from domain.use_cases.replies.dependencies import ReplyPolicy
-from domain.use_cases.replies.generating.endings import conclude, save_and_announce
-from domain.use_cases.replies.generating.storing import place_for
-from domain.use_cases.replies.prompting.drafts import Draft, read_draft
+from domain.use_cases.replies.generating.endings import conclude, place_for, save_and_announce
 from domain.use_cases.replies.tools import tool_calls, waiting
+from domain.use_cases.replies.tools.toolbox import Toolbox
 
 _FIELD = ["call_id"]
 
@@ -58,9 +57,10 @@ def conflict() -> JazzError:
     return JazzError(ErrorCode.CONFLICT, message, field=_FIELD)
 
 
-def draft(tx: Transaction, call_id: str, policy: ReplyPolicy) -> Draft:
+def draft(tx: Transaction, call_id: str, policy: ReplyPolicy) -> Drafted:
     reply = _find_reply(tx, call_id)
-    return read_draft(tx, reply, policy)._replace(in_shared_project=tool_calls.in_shared_project(tx, reply))
+    is_shared = tool_calls.in_shared_project(tx, reply)
+    return preparation.draft(tx, reply, policy)._replace(approves_every_call=is_shared)
 
 
 def _find_reply(tx: Transaction, call_id: str) -> Reply:
@@ -74,7 +74,7 @@ def answer(
     call_id: str,
     verdict: Verdict,
     prompt_tokens: int,
-    servers: ToolServers,
+    toolbox: Toolbox,
     policy: ReplyPolicy,
 ) -> Answered:
     reply = _find_reply(tx, call_id)
@@ -93,7 +93,7 @@ def answer(
 
     refusal = _refusal(tx, reply, prompt_tokens, policy)
     # A refused approval loses nothing, as the call still awaits. A denial or a result is kept.
-    if isinstance(verdict, Approval) and (refusal := refusal or _tool_refusal(tx, call, servers)):
+    if isinstance(verdict, Approval) and (refusal := refusal or _tool_refusal(tx, call, toolbox)):
         raise refusal
     if isinstance(verdict, Approval) and reply.regenerated_message_id:
         # Another regeneration of that answer can have run an action meanwhile.
@@ -132,12 +132,12 @@ def _refusal(tx: Transaction, reply: Reply, prompt_tokens: int, policy: ReplyPol
     return None
 
 
-def _tool_refusal(tx: Transaction, call: ToolCall, servers: ToolServers) -> JazzError | None:
+def _tool_refusal(tx: Transaction, call: ToolCall, toolbox: Toolbox) -> JazzError | None:
     if call.server is None:
         return None
     if not tx.workspace.settings().tools_enabled:
         return forbidden("Tools are switched off for this workspace. An administrator can turn them on.")
-    return None if servers.allows(tx.caller, call.server) else forbidden("You can no longer use this tool.")
+    return None if call.server in toolbox.toolsets else forbidden("You can no longer use this tool.")
 
 
 def _repeats(verdict: Verdict, call: ToolCall) -> bool:

@@ -1,16 +1,42 @@
 """Each model call's claim on the allowance, and its row in the ledger: reserved before, settled after."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 
 from domain.ports import Transaction
 from domain.ports.model import TokenCount
-from domain.records.governance import ModelRequest, ModelRequestStatus, Month, WorkspaceSettings
-from domain.records.replies.reply import Reply, Reservation
+from domain.records.governance import (
+    ModelRequest,
+    ModelRequestPurpose,
+    ModelRequestStatus,
+    Month,
+    Reservation,
+    WorkspaceSettings,
+)
 from domain.use_cases.governance import allowances
-from domain.use_cases.replies.generating.calls import PlannedCall
 
 _NO_TOKENS = TokenCount()
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """What a model call asks for before it is made."""
+
+    request_id: str
+    purpose: ModelRequestPurpose
+    # The reply or other work that the call is for. A subject has one call under way at a time.
+    subject_id: str
+    # Which of the subject's calls this is, from 1.
+    attempt: int
+    model: str
+    prompt_hash: str
+    # It decides the day and the month that pay.
+    admitted_at: datetime
+    input_tokens: int
+    max_output_tokens: int = 0
+    # The part of the input that a new conversation would not have, for the advice in a refusal.
+    history_tokens: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,40 +56,28 @@ def lock_allowance(tx: Transaction, settings: WorkspaceSettings) -> None:
         tx.ledger.lock_allowance()
 
 
-def reserve(tx: Transaction, settings: WorkspaceSettings, reply: Reply, call: PlannedCall) -> PlannedCall:
-    """The call with an output limit that fits the allowance. A refusal is raised before any write.
-
-    It counts the call in the reply, which is for the caller to save.
-    """
-    settings.plan.require(call.model)
-    prompt = call.prompt
+def reserve(tx: Transaction, settings: WorkspaceSettings, claim: Claim) -> int:
+    """Gives the output limit that fits the allowance. A refusal is raised before any write."""
+    person_id, month = tx.caller.person_id, Month.of(claim.admitted_at)
     output_tokens = allowances.affordable_output(
-        tx,
-        settings,
-        Month.of(reply.admitted_at),
-        prompt.tokens,
-        call.max_output_tokens,
-        prompt.history_tokens,
+        tx, settings, month, claim.input_tokens, claim.max_output_tokens, claim.history_tokens
     )
-    reply.call_count += 1
-    tx.reservations.add(
-        Reservation(
-            call.request_id, reply.id, reply.owner_id, reply.admitted_at, prompt.tokens + output_tokens
-        )
-    )
+    held = claim.input_tokens + output_tokens
+    tx.reservations.add(Reservation(claim.request_id, claim.subject_id, person_id, claim.admitted_at, held))
     tx.ledger.add(
         ModelRequest(
-            id=call.request_id,
-            person_id=reply.owner_id,
-            reply_id=reply.id,
-            attempt=reply.call_count,
-            model=call.model,
-            prompt_hash=prompt.digest,
-            day=reply.admitted_at.date().isoformat(),
+            id=claim.request_id,
+            person_id=person_id,
+            purpose=claim.purpose,
+            subject_id=claim.subject_id,
+            attempt=claim.attempt,
+            model=claim.model,
+            prompt_hash=claim.prompt_hash,
+            day=claim.admitted_at.date().isoformat(),
             created_at=tx.now,
         )
     )
-    return replace(call, max_output_tokens=output_tokens)
+    return output_tokens
 
 
 def settle(tx: Transaction, reservation: Reservation, status: ModelRequestStatus, spending: Spending) -> None:

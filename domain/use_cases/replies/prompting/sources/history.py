@@ -1,0 +1,120 @@
+"""The latest messages and the answer so far: one source, since their tools' results are cut together."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from domain.ports import Transaction
+from domain.ports.model import PromptTurn
+from domain.records.history import Message, Role
+from domain.records.replies.parts import Part, ToolCall
+from domain.use_cases.replies.prompting import turns
+from domain.use_cases.replies.prompting.draft import Draft
+from domain.use_cases.replies.prompting.prompt import NextCall, Prompt, Source
+from domain.use_cases.replies.prompting.quoting import as_data
+from domain.use_cases.replies.prompting.tokens import BYTES_PER_TOKEN, tokens_of_turns
+from domain.use_cases.replies.tools.toolbox import NO_TOOLS, Toolbox
+
+_LEFT_OUT = "[The rest of this result was left out for lack of room.]"
+
+
+class _Earlier(NamedTuple):
+    position: int
+    turn: PromptTurn
+    # Only for an answer that called tools. They are sent in place of `turn`.
+    parts: Sequence[Part]
+
+    def turns(self, toolbox: Toolbox) -> list[PromptTurn]:
+        return turns.finished_answer(self.parts, toolbox) if self.parts else [self.turn]
+
+
+class History(Source):
+    def __init__(self, draft: Draft, messages: Sequence[_Earlier]) -> None:
+        super().__init__(draft)
+        self._messages = messages
+
+    @classmethod
+    def read(cls, tx: Transaction, draft: Draft) -> Self:
+        contexts = tx.contexts.of([each.key for each in draft.recent if each.role is Role.USER])
+        details = tx.answers.chosen_details(
+            [each.key for each in draft.recent if each.role is Role.ASSISTANT]
+        )
+
+        def earlier(message: Message) -> _Earlier:
+            if message.role is Role.ASSISTANT:
+                parts = details[message.id].parts if message.id in details else ()
+                return _Earlier(message.position, PromptTurn("assistant", message.text), parts)
+            labels = [item.label for item in contexts.get(message.id, ())]
+            labels += [file.name for at, file in reversed(draft.earlier_files) if at == message.position]
+            return _Earlier(message.position, PromptTurn("user", _with_labels(message.text, labels)), ())
+
+        return cls(draft, list(map(earlier, draft.recent)))
+
+    @property
+    def has_records(self) -> bool:
+        return any(message.parts for message in self._messages)
+
+    @cached_property
+    def _tokens(self) -> int:
+        return tokens_of_turns(_history(self._messages, NO_TOOLS))
+
+    def share(self, room: int, call: NextCall) -> int:
+        """All of the answer so far, and a quarter of the rest."""
+        answer = tokens_of_turns(_answer_so_far(call.parts, call))
+        return answer + min(self._tokens, max(0, room - answer) // 4)
+
+    def add_to(self, prompt: Prompt, room: int, call: NextCall) -> Prompt:
+        messages, parts = self._messages, call.parts
+        if call.limit is not None:
+            messages, parts = _shortened(messages, room, call)
+        evidence = prompt.evidence
+        if messages:
+            first, last = messages[0].position, messages[-1].position
+            evidence = replace(evidence, first_sent_position=first, last_sent_position=last)
+        history = _history(messages, call.toolbox)
+        return replace(prompt, history=history, answer_so_far=_answer_so_far(parts, call), evidence=evidence)
+
+
+def _with_labels(question: str, labels: Sequence[str]) -> str:
+    """Of an earlier question's context and files, only the names are sent."""
+    if not labels:
+        return question
+    return f"<context>\nThe person was looking at: {as_data('; '.join(labels))}\n</context>\n\n{question}"
+
+
+def _history(messages: Sequence[_Earlier], toolbox: Toolbox) -> list[PromptTurn]:
+    return [turn for message in messages for turn in message.turns(toolbox)]
+
+
+def _answer_so_far(parts: Sequence[Part], call: NextCall) -> list[PromptTurn]:
+    own = {step: state for step, state in enumerate(call.provider_states) if state.model == call.profile.name}
+    return list(turns.answer_so_far(parts, call.toolbox, own))
+
+
+def _shortened(
+    messages: Sequence[_Earlier], room: int, call: NextCall
+) -> tuple[Sequence[_Earlier], Sequence[Part]]:
+    """The oldest results go first, then the oldest messages, and last the latest step's results."""
+    sent = [turns.OPENING, *_history(messages, call.toolbox), *_answer_so_far(call.parts, call)]
+    excess = tokens_of_turns(sent) - room
+    if excess <= 0:
+        return messages, call.parts
+
+    def cut(part: Part, before_step: int | None = None) -> Part:
+        nonlocal excess
+        if not isinstance(part, ToolCall) or (before_step is not None and part.step >= before_step):
+            return part
+        whole = (part.result or "").encode()
+        if excess <= 0 or len(whole) <= 2 * len(_LEFT_OUT):
+            return part
+        kept = whole[: max(0, len(whole) - excess * BYTES_PER_TOKEN - 2 * len(_LEFT_OUT))]
+        result = f"{kept.decode(errors='ignore')}\n{_LEFT_OUT}".lstrip()
+        excess -= (len(whole) - len(result.encode())) // BYTES_PER_TOKEN
+        return replace(part, result=result)
+
+    kept = [message._replace(parts=[cut(part) for part in message.parts]) for message in messages]
+    parts = [cut(part, before_step=len(call.provider_states) - 1) for part in call.parts]
+    while kept and excess > 0:
+        excess -= tokens_of_turns(kept.pop(0).turns(call.toolbox))
+    return kept, [cut(part) for part in parts]

@@ -1,0 +1,40 @@
+"""The passages of the project's files that best answer the question."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from domain.ports import Transaction
+from domain.records.files import Found
+from domain.use_cases.files.uses import all_in_project, has_files
+from domain.use_cases.replies.dependencies import Dependencies
+from domain.use_cases.replies.prompting.draft import Draft
+from domain.use_cases.replies.prompting.numbering import fitting, tokens_of_passage
+from domain.use_cases.replies.prompting.prompt import FILES_FRAME_TOKENS, NextCall, Prompt, Source
+
+MAX_PASSAGES = 8
+
+
+class Knowledge(Source):
+    _best: Sequence[Found] = ()
+
+    @classmethod
+    def read(cls, tx: Transaction, draft: Draft) -> Self | None:
+        return cls(draft) if draft.project and has_files(tx, draft.project.id) else None
+
+    async def gather(self, dependencies: Dependencies, limit: int | None) -> None:
+        draft = self.draft
+        assert draft.project
+        attached = {file.id for file in draft.attached_files}
+        files = await dependencies.store.read_heavy(draft.caller, all_in_project, draft.project.id)
+        files = [file for file in files if file.id not in attached]
+        self._best = await dependencies.retriever.passages(draft.caller, files, draft.queries, MAX_PASSAGES)
+
+    @property
+    def has_records(self) -> bool:
+        return bool(self._best)
+
+    def share(self, room: int, call: NextCall) -> int:
+        return min(FILES_FRAME_TOKENS + sum(map(tokens_of_passage, self._best)), room // 3)
+
+    def add_to(self, prompt: Prompt, room: int, call: NextCall) -> Prompt:
+        return prompt.with_files(self.draft, [], fitting(self._best, room - FILES_FRAME_TOKENS))
