@@ -48,6 +48,9 @@ class Conversations(Protocol):
     def own_ids_after(self, conversation_id: str, limit: int) -> list[str]:
         """As `own_after`, without reading any text, which may be damaged."""
 
+    def hashed_origins(self) -> dict[tuple[datetime, str], str]:
+        """Those of the caller's conversations that were imported without an id, by their date and title."""
+
     def with_origins(self, origins: Collection[str]) -> list[Conversation]:
         """The caller's own."""
 

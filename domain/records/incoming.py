@@ -11,6 +11,7 @@ from domain.records.replies.context import ContextItem
 from domain.records.replies.parts import Part
 
 JAZZ_ORIGIN = "jazz:"
+HASHED_ORIGIN = "sha256:"
 # A message is stored in one transaction, during which other writers may have to wait.
 MAX_MESSAGE_LENGTH = 1_000_000
 
@@ -20,10 +21,6 @@ class Skip(StrEnum):
 
     PRESENT = "conversations that are already here"
     DIVERGED = "conversations that differ from yours, or would add to a shared one (delete yours to import)"
-    OUTDATED = (
-        "conversations that are already here, from an earlier Jazz that kept less of them"
-        " (delete yours to import them whole)"
-    )
     CUT = f"conversations' text past {MAX_MESSAGE_LENGTH:,} characters in one message (the rest is imported)"
     PRESENT_PROJECT = "projects that are already here"
     EMPTY = "conversations with no visible message"
@@ -79,10 +76,8 @@ class IncomingMessage:
     version: int = 1
     versions: tuple[IncomingVersion, ...] = ()
     context: tuple[ContextItem, ...] = ()
-    # Like a citation's and a project's, they are the export's own ids.
+    # The ids that the files had in the export, until `link_files` replaces them.
     file_ids: tuple[str, ...] = ()
-    # What Jazz's first release stored for it, where that differs: empty if it left the message out.
-    first_release_text: str | None = None
 
 
 @dataclass(slots=True)

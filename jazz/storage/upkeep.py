@@ -68,6 +68,7 @@ _EXPIRED_CONVERSATIONS = (
 
 
 def _purge(model: type[InWorkspace], time: str) -> sa.Delete:
+    """Deletes up to a limit of the rows whose column `time` is old enough."""
     table = table_of(model)
     old = table.alias()
     some = (

@@ -1,5 +1,6 @@
 """Writes a history as a zip, or one conversation as Markdown, in chunks that can be sent as they come."""
 
+import io
 import tempfile
 import zipfile
 from collections.abc import AsyncGenerator, Sequence
@@ -86,24 +87,16 @@ def _markdown(section: Section) -> bytes:
     return (heading + "".join(messages)).encode()
 
 
-class _Outbox:
-    """Cannot seek, so `zipfile` writes to it strictly in order."""
+class _Outbox(io.BytesIO):
+    """Holds the bytes of the zip that are ready to be sent."""
 
-    def __init__(self) -> None:
-        self._pieces: list[bytes] = []
-
-    def write(self, data: bytes, /) -> int:
-        self._pieces.append(data)
-        return len(data)
-
-    def flush(self) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
+    def tell(self) -> int:
+        raise io.UnsupportedOperation  # Then `zipfile` never goes back to change what was already sent.
 
     def take(self) -> bytes:
-        data, self._pieces = b"".join(self._pieces), []
+        data = self.getvalue()
+        self.seek(0)
+        self.truncate()
         return data
 
 
@@ -194,5 +187,5 @@ def _dump(value: object) -> bytes:
 
 
 def _opening(entry: dict[str, object], key: str) -> bytes:
-    """The object as far as the bracket that opens its last key's list."""
+    """The object's JSON with `key` added last, up to the `[` of that key's list."""
     return _dump(entry | {key: []}).removesuffix(b"]}")

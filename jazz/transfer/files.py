@@ -33,7 +33,7 @@ async def import_files(
     report: Report,
     progress: Callable[[], None],
 ) -> dict[str, str]:
-    """Gives the id here of each of the export's ids."""
+    """Maps each file's id in the export to its id in this database."""
     members = await to_thread.run_sync(exported_files, export, limits)
     ids = {}
     for listed in await to_thread.run_sync(_listed, members.get(FILE_LIST), limits):
@@ -52,7 +52,7 @@ async def import_files(
 
 
 def _listed(member: Document | None, limits: Limits) -> list[ListedFile]:
-    """Another product's zip can have a file of this name. Questions whose files are missing are reported."""
+    """A list that cannot be read counts as empty, since another product's zip can have a file of its name."""
     if member is None:
         return []
     with member.open() as stream:

@@ -52,10 +52,13 @@ async def import_history(
 
     try:
         file_ids = await import_files(store, files, caller, file, limits, report, progress)
+        hashed = await store.read(caller, lambda tx: tx.conversations.hashed_origins())
         while True:
             batch = await to_thread.run_sync(_next_batch, entries)
             if reader.format == "jazz":
                 link_files(batch.projects, batch.conversations, file_ids)
+            elif hashed:
+                await store.read(caller, importing.keep_origins, batch.conversations, hashed)
             await _store(store, caller, batch, report, project_ids, progress)
             if batch.fault:
                 raise batch.fault

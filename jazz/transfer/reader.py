@@ -95,7 +95,7 @@ class ExportReader:
         for entry in self._under(document, "conversations", native.read_conversation):
             has_forks |= isinstance(entry, IncomingConversation) and entry.fork is not None
             yield entry
-        # A fork can come before its original. Reading again takes no memory, as a list of them would.
+        # A fork can come before its original. The file is read again, since a list of forks could be huge.
         if has_forks:
             for entry in self._under(document, "conversations", native.read_conversation):
                 if isinstance(entry, IncomingConversation) and entry.fork:

@@ -3,11 +3,11 @@
 import json
 from collections import Counter, defaultdict
 
-from tests.faults import tools, uploads
+from tests.faults import jobs, tools, uploads
 from tests.faults.deployment import LEASE_SECONDS, whole_answer
 from tests.faults.neighbour import WORKSPACE
 
-# The neighbour's deletes are still being purged when a run ends.
+# The neighbour writes only questions, and keeps no journal.
 _NOT_NOISY = f"workspace_id <> '{WORKSPACE}'"
 
 
@@ -32,6 +32,7 @@ def violations(sql, journal, deployment):
         *_interruptions(journal, deployment),
         *tools.violations(sql, journal, deployment.tools),
         *uploads.violations(sql, journal),
+        *jobs.violations(sql, deployment),
         *unfinished(sql),
         *metering(sql),
         *_surprises(journal, deployment),
@@ -106,6 +107,9 @@ def unfinished(sql):
         ("model_requests", "status = 'RUNNING'"),
         ("leases", "true"),
         ("reservations", "true"),
+        ("jobs", "kind = 'purge'"),
+        ("conversations", "owner_id = ''"),
+        ("files", "owner_id = ''"),
     ):
         if count := sql(f"SELECT count(*) FROM {table} WHERE {condition}")[0][0]:
             yield f"{count} {table} are still open"

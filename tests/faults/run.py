@@ -8,7 +8,7 @@ import aiohttp
 import sqlalchemy as sa
 
 from jazz.settings import Settings
-from tests.faults import checks
+from tests.faults import checks, jobs
 from tests.faults.deployment import LEASE_SECONDS, PLATFORM_WORKSPACE, TOOL_WORKSPACE
 from tests.faults.neighbour import WORKSPACE, NoisyNeighbour
 from tests.faults.people import ALLOW, PLAN, Journal, Tab
@@ -43,6 +43,8 @@ def run(deployment, *, seed, operations, faults, noisy=False, tasks=0):
     It lasts for at least so many operations, faults, and tasks with tools.
     """
     journal = Journal()
+    with reading(deployment.database_url) as sql:
+        jobs.record_takeovers(sql, deployment)
     asyncio.run(_work(deployment, journal, seed, operations, faults, noisy, tasks))
     with reading(deployment.database_url) as sql:
         # A reply whose admission was never acknowledged has nobody watching it, and ends with its lease.

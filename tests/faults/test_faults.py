@@ -1,14 +1,17 @@
 """Short runs of the fault suite. scripts/fault-suite makes the long one."""
 
 import asyncio
+import time
 
 import pytest
 
-from tests.faults import checks
+from tests.api.governance import actions
+from tests.faults import checks, jobs
 from tests.faults.deployment import MAX_OUTPUT_TOKENS, PLATFORM_WORKSPACE, Deployment
 from tests.faults.neighbour import FORKS_AT_ONCE
 from tests.faults.people import ALLOW, PLAN, START, Journal, Tab
 from tests.faults.run import client_session, reading, run
+from tests.faults.test_tool_faults import client_of
 from tests.support.postgres import Postgres
 from tests.support.provider import Script, Usage
 from tests.support.server import eventually
@@ -35,15 +38,55 @@ def test_sqlite_keeps_what_it_acknowledged_through_kills_beside_a_noisy_neighbou
     assert journal.appended
 
 
+def test_a_purge_stays_with_its_instance_until_that_is_killed_and_another_finishes_it(
+    postgres, postgresql_url
+):
+    def messages():
+        return sql("SELECT count(*) FROM messages")[0][0]
+
+    def lease():
+        return sql("SELECT token, due_at FROM jobs WHERE kind = 'purge'")[0]
+
+    with Deployment(postgresql_url, 5, postgres) as deployment, reading(postgresql_url) as sql:
+        holder, other = deployment.instances
+        jobs.record_takeovers(sql, deployment)
+        # The purge's second step waits for a lock that this test holds.
+        body = "BEGIN PERFORM pg_advisory_xact_lock(1) FROM messages HAVING count(*) < 400; RETURN NULL; END"
+        sql(f"CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS '{body}'")
+        sql("CREATE TRIGGER hold AFTER DELETE ON messages EXECUTE FUNCTION hold()")
+        sql("SELECT pg_advisory_lock(1)")
+        with client_of(holder) as api:
+            chat = actions.create_long(api, 7)
+            other.pause()
+            actions.do(api, "conversationDelete", id=chat)
+        eventually(lambda: messages() == 500)
+        other.resume()
+        first = lease()
+        assert eventually(lambda: lease().due_at > first.due_at and lease()).token == first.token
+
+        deployment.fault_times.append((time.monotonic(), time.monotonic()))
+        holder.kill()
+        sql("SELECT pg_advisory_unlock(1)")
+        assert "1 jobs are still open" in checks.unfinished(sql)
+        eventually(lambda: not list(checks.unfinished(sql)))
+
+        assert (messages(), list(jobs.violations(sql, deployment))) == (0, [])
+        assert len(sql("SELECT * FROM takeovers WHERE kind = 'purge'")) == 1
+
+
 def test_the_suite_catches_planted_faults(postgresql_url):
+    first_time = "nextval('endings') <= 2"
     planted = {
         "answers_get_lost": ("INSERT ON messages", "NEW.text LIKE 'answer-%%' AND NEW.position = 2"),
         "notes_get_lost": ("INSERT ON messages", "NEW.text LIKE 'note %%'"),
         "pieces_get_lost": ("INSERT ON file_pieces", "NEW.number = 1"),
+        "a_job_stays": ("DELETE ON jobs", f"CASE WHEN OLD.kind = 'purge' THEN {first_time} END"),
+        "its_lease_too": ("UPDATE ON jobs", f"CASE WHEN NEW.token IS NULL THEN {first_time} END"),
         "usage_stands_still": ("UPDATE ON monthly_usage", "true"),
     }
     with Deployment(postgresql_url, 3) as deployment:
         with reading(postgresql_url) as sql:
+            sql("CREATE SEQUENCE endings")
             sql("CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'")
             for name, (event, when) in planted.items():
                 sql(
@@ -52,7 +95,7 @@ def test_the_suite_catches_planted_faults(postgresql_url):
         _, violations = run(deployment, seed=3, operations=150, faults=0)
 
     symptoms = ("half an exchange", "was reported as", "is stored as []", "the ledger sums to", "other bytes")
-    for symptom in symptoms:
+    for symptom in (*symptoms, "changed hands"):
         assert any(symptom in violation for violation in violations), symptom
 
 

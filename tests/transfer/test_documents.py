@@ -72,7 +72,7 @@ def test_chatgpts_links_canvas_drafts_and_reports_are_kept(api):
 
 
 def test_claudes_artifacts_files_drafts_and_pasted_text_are_kept_without_its_thinking(api):
-    assert imported(api, sample("claude-documents"))["skipped"] == {Skip.STEPS: 3}
+    assert imported(api, sample("claude-documents"))["skipped"] == {Skip.STEPS: 3, Skip.NOT_SHOWN: 1}
     assert texts_by_title(api) == {
         "Rota query": [
             "What is <antThinking>this</antThinking>?",
@@ -81,7 +81,6 @@ def test_claudes_artifacts_files_drafts_and_pasted_text_are_kept_without_its_thi
             "As a note",
             "[Document: Note]\n\n# Friday\n\nStopped he",
             "Go on",
-            "[No text]",
         ],
         "Opening": [
             "Plan from this\n\n[Pasted text]\n\n```\nWe open in May.\n```",

@@ -44,7 +44,7 @@ async def erase_person(store: Store, admin: Caller, person_id: str) -> int:
     person = Caller(
         admin.workspace_id, not_blank(person_id, "A person's id", MAX_IDENTITY_LENGTH, ["person_id"])
     )
-    # Recorded first, so that nothing goes unrecorded, and so that erasing oneself covers this event too.
+    # Recorded first, in case the erasure is cut short, and so that erasing oneself anonymizes this event too.
     await store.write(admin, audit.record, AuditAction.PERSON_ERASED)
     erased = await erase_rows_of(store, person)
     await purge(store, admin.workspace_id)

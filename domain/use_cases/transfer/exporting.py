@@ -87,7 +87,7 @@ async def begin_conversation(store: Store, caller: Caller, conversation_id: str)
 
 
 async def _audit(store: Store, actor: Caller, action: AuditAction, *subject_ids: str) -> None:
-    """People must be able to take their history out of a failing database, so the log may stand in."""
+    """If the database cannot be written, the export goes ahead and is recorded in the server's log."""
     try:
         await store.write(actor, audit.record, action, *subject_ids)
     except Unwritable:
@@ -117,7 +117,7 @@ def _first_section_if_there(tx: Transaction, conversation_id: str) -> Section | 
 
 
 def _bare_first_section(tx: Transaction, conversation_id: str) -> Section | None:
-    """With the messages, and nothing that they or the conversation refer to."""
+    """Only the messages, for a conversation whose project, versions or attachments are damaged."""
     conversation = _conversation(tx, conversation_id)
     if conversation is None:
         return None

@@ -9,7 +9,7 @@ from domain.records.incoming import JAZZ_ORIGIN, IncomingConversation, IncomingP
 
 
 def already_here(tx: Transaction, origin: str) -> str | None:
-    """The id of what an earlier import made of it, or of the file that was exported."""
+    """The id of the caller's copy of this file: one from an earlier import, or the exported file itself."""
     exported = tx.files.get([origin.removeprefix(JAZZ_ORIGIN)]).values()
     file = tx.files.with_origin(origin) or next(iter(exported), None)
     return file.id if file and file.owner_id == tx.caller.person_id else None
@@ -18,7 +18,7 @@ def already_here(tx: Transaction, origin: str) -> str | None:
 def link_files(
     projects: Sequence[IncomingProject], conversations: Sequence[IncomingConversation], ids: Mapping[str, str]
 ) -> None:
-    """Puts the ids here in place of the export's. No other id stays, since it could name anyone's file."""
+    """Replaces the export's file ids with the imported files'. Others go: they could name anyone's file."""
 
     def known(owner: IncomingProject | IncomingConversation, keys: Iterable[str]) -> tuple[str, ...]:
         owner.left_out.update(Skip.MISSING_FILES for key in keys if key not in ids)

@@ -14,6 +14,7 @@ from domain.records.files import Attachment
 from domain.records.history import AnswerVersion, Conversation, Message, Project, Role, Scope
 from domain.records.ids import IdKind, new_id
 from domain.records.incoming import (
+    HASHED_ORIGIN,
     MAX_MESSAGE_LENGTH,
     IncomingConversation,
     IncomingMessage,
@@ -39,7 +40,7 @@ Written = TypeVar("Written", IncomingMessage, IncomingVersion)
 
 @dataclass(slots=True)
 class MessageRows:
-    """Gathered, so that each table takes one statement."""
+    """The rows of many messages, collected so that each table is written with one statement."""
 
     messages: list[Message] = field(default_factory=list)
     versions: list[AnswerVersion] = field(default_factory=list)
@@ -54,26 +55,24 @@ class MessageRows:
 
 
 def origin_of(named: str | None, *contents: object) -> str:
-    """Something without an id is known by its contents."""
+    """How a later import recognises this entry: by its id or, if it has none, by a hash of its contents."""
     if named and _PLAIN_ORIGIN.fullmatch(named):
         return named
     parts = [part.timestamp() if isinstance(part, datetime) else part for part in contents]
-    return "sha256:" + hashlib.sha256(ascii(named or parts).encode()).hexdigest()
+    return HASHED_ORIGIN + hashlib.sha256(ascii(named or parts).encode()).hexdigest()
 
 
 def checked(incoming: IncomingConversation) -> IncomingConversation:
-    """With an origin, and only what can be stored. Raises Skipped. It needs no transaction."""
+    """Gives it an origin, and drops or cuts what cannot be stored. Raises Skipped if it is unusable."""
     shown = [_with_valid_context(m) if m.context else m for m in incoming.messages if m.text.strip()]
     if not all(_has_whole_versions(message) for message in shown if message.versions):
         raise Skipped(Skip.DAMAGED, "versions")
     left_out = incoming.left_out.copy()
     left_out[Skip.NOT_SHOWN] += len(incoming.messages) - len(shown)
     left_out[Skip.CUT] = int(any(map(_is_too_long, shown)))
-    # Stored origins were made from the first release's texts, so they must stay so.
-    texts = (m.text if m.first_release_text is None else m.first_release_text for m in shown)
     return replace(
         incoming,
-        origin=origin_of(incoming.origin, incoming.title, incoming.created_at, *filter(None, texts)),
+        origin=origin_of(incoming.origin, incoming.title, incoming.created_at, *(m.text for m in shown)),
         messages=[_shortened(message) if _is_too_long(message) else message for message in shown],
         scope=incoming.scope and _scope(incoming.scope),
         left_out=left_out,
@@ -96,7 +95,7 @@ def project(tx: Transaction, incoming: IncomingProject, origin: str) -> Project:
 
 
 def conversation(tx: Transaction, incoming: IncomingConversation) -> Conversation:
-    """It has no messages yet, but the title and the dates that all of them give it."""
+    """The conversation without its messages. A missing title or date is worked out from them."""
     title = _fitted(incoming.title, inputs.MAX_TITLE_LENGTH) if incoming.title_chosen else None
     questions = (writing.title_from(repair(m.text)) for m in incoming.messages if m.role is Role.USER)
     made = writing.blank_conversation(tx, title or next(questions, None), None)
@@ -113,22 +112,15 @@ def conversation(tx: Transaction, incoming: IncomingConversation) -> Conversatio
 
 
 def is_copy(tx: Transaction, message: Message, incoming: IncomingMessage) -> bool:
-    """Whether an import, by this release or the first, would have stored `incoming` as `message`."""
+    """Whether importing `incoming` would have stored `message`."""
     time = _time(tx, incoming.created_at) or message.created_at
-    if (message.role, message.created_at) != (incoming.role, time):
-        return False
-    if incoming.first_release_text and message.text == repair(incoming.first_release_text):
-        return True
-    # The first release cut no message.
-    was_uncut = len(message.text) > MAX_MESSAGE_LENGTH
-    text = repair(incoming.text)
-    return message.text.lstrip().startswith(text.lstrip()) if was_uncut else message.text == text
+    return (message.role, message.created_at, message.text) == (incoming.role, time, repair(incoming.text))
 
 
 def add_messages(
     tx: Transaction, rows: MessageRows, into: Conversation, sources: Sequence[IncomingMessage], time: datetime
 ) -> None:
-    """Counts them into the conversation. One without a date takes the one before it, at first `time`."""
+    """Adds them to `rows`. An undated message gets the previous one's date, or `time` if it is first."""
     messages, versions = [], []
     for incoming in sources:
         into.message_count += 1
@@ -172,13 +164,13 @@ def _cut_short(written: Written) -> Written:
     if len(written.text) <= MAX_MESSAGE_LENGTH:
         return written
     text = written.text.lstrip()
-    # Only the end is searched for a place to cut, which is slow.
+    # Finding a boundary between characters is slow, so only the last few are searched.
     head = MAX_MESSAGE_LENGTH - _LONGEST_GRAPHEME
     return replace(written, text=text[:head] + cut(text[head:], _LONGEST_GRAPHEME), truncated=True)
 
 
 def _scope(scope: Scope) -> Scope:
-    """It is never dropped or cut: the conversation would then be answerable, or another subject's."""
+    """A bad scope skips its conversation. Dropping it would allow replies; cutting it changes its subject."""
     texts = (scope.subject_id, scope.draft_key, scope.return_url)
     try:
         return inputs.valid_scope(
@@ -228,7 +220,7 @@ def _parts(version: IncomingVersion, text: str) -> tuple[Part, ...]:
 
 
 def _call(call: ToolCall) -> ToolCall:
-    """It is history, so it gets an id of its own and cannot await anything."""
+    """An imported call gets a new id, and is ended if it was waiting, so that it can never run."""
     return replace(
         call,
         id=new_id(IdKind.TOOL_CALL),

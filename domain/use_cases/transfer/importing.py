@@ -1,12 +1,13 @@
 """Storing what a file holds. Each call is one short transaction, and adds only what is not here yet."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from datetime import datetime
 from typing import NamedTuple, TypeVar
 
 from domain.ports import Transaction
 from domain.records.history import Conversation, Project, Span
 from domain.records.incoming import (
+    HASHED_ORIGIN,
     JAZZ_ORIGIN,
     IncomingConversation,
     IncomingFork,
@@ -19,10 +20,10 @@ from domain.records.replies.parts import length_of
 from domain.records.signals import Change, ChangeKind
 from domain.use_cases.conversations import writing
 from domain.use_cases.files.uses import add_those_that_fit
-from domain.use_cases.transfer import first_release, fitting
+from domain.use_cases.transfer import fitting
 from domain.use_cases.transfer.report import Report
 
-# What one transaction takes on, in characters: the text to index, and a fixed amount for each row.
+# The size of one transaction, counted in characters of text, plus a fixed amount for each row.
 STEP_COST = 400_000
 ROW_COST = 400
 
@@ -34,16 +35,8 @@ class Unfinished(NamedTuple):
 
     conversation_id: str
     messages: Sequence[IncomingMessage]
-    # As the whole of it would be stored.
+    # The title and dates that it has with all of its messages.
     whole: Conversation
-
-
-class _Existing(NamedTuple):
-    """A conversation that has no more messages in the file than here."""
-
-    stored: Conversation
-    messages: Sequence[IncomingMessage]
-    reason_if_same: Skip
 
 
 def cost(message: IncomingMessage) -> int:
@@ -56,7 +49,7 @@ def _version_cost(version: IncomingVersion) -> int:
 
 
 def add_projects(tx: Transaction, batch: Sequence[IncomingProject]) -> tuple[Report, dict[str, str]]:
-    """Also gives the id here of each of the file's project keys."""
+    """Also maps each project's key in the file to its id in this database."""
     origins = [fitting.origin_of(project.origin, project.name, project.created_at) for project in batch]
     here = _by_origin(tx, tx.projects.with_origins(origins), tx.projects.get(_jazz_ids(origins)))
     report, ids = Report(), {}
@@ -77,26 +70,37 @@ def add_projects(tx: Transaction, batch: Sequence[IncomingProject]) -> tuple[Rep
     return report, ids
 
 
+def keep_origins(
+    tx: Transaction, batch: Sequence[IncomingConversation], hashed: Mapping[tuple[datetime, str], str]
+) -> None:
+    """A conversation without an id is known by a hash of its text, which a later Jazz may read differently.
+
+    So one with the date and title of an earlier import's, as `hashed` lists them, takes that one's origin.
+    """
+    here = _conversations_here(tx, [incoming.origin or "" for incoming in batch])
+    for incoming in batch:
+        if incoming.origin not in here and (incoming.origin or "").startswith(HASHED_ORIGIN):
+            made = fitting.conversation(tx, incoming)
+            incoming.origin = hashed.get((made.created_at, made.title), incoming.origin)
+
+
 def add_conversations(
     tx: Transaction, batch: Sequence[IncomingConversation], project_ids: Mapping[str, str]
 ) -> tuple[Report, list[Unfinished]]:
-    """Takes those that `fitting.checked` gave. A long one gets only its first messages."""
+    """Takes what `fitting.checked` gave. A long one gets its first messages, and `add_more` the rest."""
     here = _conversations_here(tx, [incoming.origin or "" for incoming in batch])
     filed_in = [project_ids.get(incoming.project_key or "") for incoming in batch]
     # A project may have been deleted meanwhile, and an import never shows anything to colleagues.
     private = {p.id for p in tx.projects.get(set(filter(None, filed_in))).values() if not p.shared}
 
     report, unfinished = Report(), []
-    existing: list[_Existing] = []
+    existing: list[tuple[Conversation, Sequence[IncomingMessage]]] = []
     conversations: list[Conversation] = []
     rows = fitting.MessageRows()
     for project_id, incoming in zip(filed_in, batch, strict=True):
         stored = here.get(incoming.origin or "")
-        outdated = stored is not None and first_release.has_imported(tx, stored, incoming.messages)
-        if stored and outdated:
-            incoming = replace(incoming, messages=first_release.aligned(tx, stored, incoming.messages))
         if stored and stored.message_count >= len(incoming.messages):
-            existing.append(_Existing(stored, incoming.messages, Skip.OUTDATED if outdated else Skip.PRESENT))
+            existing.append((stored, incoming.messages))
             continue
         made = fitting.conversation(tx, incoming)
         if not stored:
@@ -158,12 +162,14 @@ def link_forks(tx: Transaction, batch: Sequence[IncomingFork]) -> None:
                 fork.forked_from_conversation_id, fork.forked_from_message_id = original.id, message_id
 
 
-def _report_existing(tx: Transaction, existing: Sequence[_Existing], report: Report) -> None:
-    """A copy that is no longer than the one here can still be another branch, after an edit."""
-    ends = [Span(each.stored.id, len(each.messages), len(each.messages)) for each in existing]
-    for (stored, messages, reason), last in zip(existing, tx.messages.spans(ends), strict=True):
+def _report_existing(
+    tx: Transaction, existing: Sequence[tuple[Conversation, Sequence[IncomingMessage]]], report: Report
+) -> None:
+    """The file's copy has no new messages, but it can still be another branch, after an edit."""
+    ends = [Span(stored.id, len(messages), len(messages)) for stored, messages in existing]
+    for (stored, messages), last in zip(existing, tx.messages.spans(ends), strict=True):
         differs = last and not fitting.is_copy(tx, last[0], messages[-1])
-        report.skip(Skip.DIVERGED if differs else reason, stored)
+        report.skip(Skip.DIVERGED if differs else Skip.PRESENT, stored)
 
 
 def _step(messages: Sequence[IncomingMessage], start: int) -> Sequence[IncomingMessage]:
@@ -185,6 +191,6 @@ def _jazz_ids(origins: Sequence[str]) -> set[str]:
 def _by_origin(
     tx: Transaction, copies: Sequence[Record], originals: Mapping[str, Record]
 ) -> dict[str, Record]:
-    """What an earlier import made, and what the file was itself exported from."""
+    """The caller's records by origin: an earlier import's copies, and their own export's originals."""
     own = {JAZZ_ORIGIN + row.id: row for row in originals.values() if row.owner_id == tx.caller.person_id}
     return own | {row.origin: row for row in copies if row.origin}

@@ -13,6 +13,7 @@ from domain.records.callers import NOBODY
 from domain.records.folding import fold
 from domain.records.history import Conversation, ConversationFilter, ConversationOrder, ProjectCounts
 from domain.records.ids import could_be_id
+from domain.records.incoming import HASHED_ORIGIN
 from domain.records.paging import PageRequest, TimeKey
 from domain.records.search import Terms
 from jazz.storage import matching
@@ -138,6 +139,12 @@ class SqlConversations:
             owned(ConversationRow), col(ConversationRow.id) > conversation_id
         )
         return list(self._session.exec(ids.order_by(ConversationRow.id).limit(limit)))
+
+    def hashed_origins(self) -> dict[tuple[datetime, str], str]:
+        row = ConversationRow
+        hashed = (col(row.origin) > HASHED_ORIGIN) & (col(row.origin) < f"{HASHED_ORIGIN}~")
+        query = select(row.created_at, row.title, row.origin).where(owned(row), hashed)
+        return {(each.created_at, each.title): each.origin for each in self._session.rows(query)}
 
     def with_origins(self, origins: Collection[str]) -> list[Conversation]:
         return rows.load(self._session.rows(_WITH_ORIGINS, ids=list(origins)))

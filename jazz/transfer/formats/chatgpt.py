@@ -17,7 +17,7 @@ from jazz.transfer.formats.loose import (
     newest_leaf,
     path_to,
 )
-from jazz.transfer.formats.markup import NO_TEXT, document, edit, fenced, paragraphs, placeholder
+from jazz.transfer.formats.markup import document, edit, fenced, paragraphs, placeholder
 
 _AUTHORS = {"user", "assistant", "system", "tool"}
 _NEVER_SHOWN = {"user_editable_context", "model_editable_context", "thoughts", "reasoning_recap"}
@@ -85,47 +85,42 @@ class _MessageReader:
         if author not in _AUTHORS or not content:
             raise Skipped(Skip.DAMAGED_MESSAGE)
         hidden = metadata.get("is_visually_hidden_from_conversation")
-        text = earlier = ""
+        text = ""
         if not hidden and as_text(content.get("content_type")) not in _NEVER_SHOWN:
-            text, earlier = self._texts(author, as_text(source.get("recipient")) or "all", content, metadata)
+            text = self._text(author, as_text(source.get("recipient")) or "all", content, metadata)
         if author != "user" and (report := self._report(content, metadata)):
             text = paragraphs([text, report])
-        if not text.strip() and not earlier.strip():
+        if not text.strip():
             raise Skipped(Skip.NOT_SHOWN)
         return IncomingMessage(
             role=Role.USER if author == "user" else Role.ASSISTANT,
-            text=text if text.strip() else NO_TEXT,
+            text=text,
             created_at=as_time(source.get("create_time")),
             truncated=as_object(metadata.get("finish_details")).get("type") in ("max_tokens", "interrupted"),
-            first_release_text=None if earlier == text else earlier if earlier.strip() else "",
         )
 
-    def _texts(self, author: str, recipient: str, content: Json, metadata: Json) -> tuple[str, str]:
-        """The message's text, and what the first release made of it."""
+    def _text(self, author: str, recipient: str, content: Json, metadata: Json) -> str:
         match author, recipient:
             case "user", _:
                 files = _files(content, metadata)
                 self.left_out[Skip.FILES] += len(files) + _count_media(content)
-                text = paragraphs(files + _pieces(content))
+                return paragraphs(files + _pieces(content))
             case "assistant", "all":
                 self.left_out[Skip.FILES] += _count_media(content)
-                written = paragraphs(_pieces(content))
-                earlier = chatgpt_markup.first_release_text(written, metadata)
-                return chatgpt_markup.to_markdown(written, metadata, self.left_out), earlier
+                return chatgpt_markup.to_markdown(paragraphs(_pieces(content)), metadata, self.left_out)
             case "assistant", "canmore.create_textdoc":
                 self._canvas = self._canvas_call(content)
-                text = self._canvas_draft(self._canvas.get("content"))
+                return self._canvas_draft(self._canvas.get("content"))
             case "assistant", "canmore.update_textdoc":
                 updates = as_objects(self._canvas_call(content).get("updates"))
-                return paragraphs(map(self._canvas_update, updates)), ""
+                return paragraphs(map(self._canvas_update, updates))
             case "tool", _:
                 # A picture that ChatGPT drew comes from a tool, and is the whole answer.
                 drawn = [placeholder("Image") for part in _pictures(content) if _was_drawn(part)]
                 self.left_out[Skip.FILES] += len(drawn)
-                text = paragraphs(drawn)
+                return paragraphs(drawn)
             case _:
-                text = ""
-        return text, text
+                return ""
 
     def _canvas_call(self, content: Json) -> Json:
         call = as_embedded_object(_plain_text(content))

@@ -28,15 +28,6 @@ def to_markdown(text: str, metadata: Json, left_out: Counter[str]) -> str:
     return _DRAFT.replace(text, _draft) if ":::" in text else text
 
 
-def first_release_text(text: str, metadata: Json) -> str:
-    """Must never change: it is how a message that the first release imported is recognised."""
-    links = {
-        as_text(reference.get("matched_text")): as_text(reference.get("alt"))
-        for reference in as_objects(metadata.get("content_references"))
-    }
-    return _MARKER.sub(lambda marker: links.pop(marker[0], "") or _words_of(marker[0]), text)
-
-
 def _with_links(text: str, metadata: Json, left_out: Counter[str]) -> str:
     # Each reference is used once: the same marker many times over must not multiply the text.
     references: defaultdict[str, deque[Json]] = defaultdict(deque)

@@ -5,9 +5,8 @@ from collections import Counter
 from domain.records.history import Role
 from domain.records.incoming import IncomingConversation, IncomingMessage, IncomingProject, Skip, Skipped
 from domain.records.inputs import MAX_INSTRUCTIONS_LENGTH, MAX_PROJECT_DESCRIPTION_LENGTH
-from jazz.transfer.formats.claude_content import ContentReader, first_release_text
+from jazz.transfer.formats.claude_content import ContentReader
 from jazz.transfer.formats.loose import Json, as_list, as_object, as_text, as_time, newest_leaf, path_to
-from jazz.transfer.formats.markup import NO_TEXT
 
 _ROLES = {"human": Role.USER, "user": Role.USER, "assistant": Role.ASSISTANT}
 # A conversation has a uuid and a name too, but none of these.
@@ -91,12 +90,6 @@ def _read_message(source: Json, contents: ContentReader) -> IncomingMessage:
     sender = as_text(source.get("sender"))
     if sender not in _ROLES:
         raise Skipped(Skip.NOT_SHOWN if sender in ("system", "tool") else Skip.DAMAGED_MESSAGE)
-    text, earlier = contents.text_of(source), first_release_text(source)
-    if not text and not earlier:
+    if not (text := contents.text_of(source)):
         raise Skipped(Skip.NOT_SHOWN)
-    return IncomingMessage(
-        _ROLES[sender],
-        text or NO_TEXT,
-        as_time(source.get("created_at")),
-        first_release_text=None if earlier == text else earlier,
-    )
+    return IncomingMessage(_ROLES[sender], text, as_time(source.get("created_at")))

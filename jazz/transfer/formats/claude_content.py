@@ -134,24 +134,6 @@ class ContentReader:
         return "".join([*pieces, text[start:]])
 
 
-def first_release_text(message: Json) -> str:
-    """Must never change: it is how a message that the first release imported is recognised."""
-    blocks = as_objects(message.get("content"))
-    pieces = [as_text(message.get("text"))] if _has_only_older_text(blocks) else []
-    for block in blocks:
-        match block.get("type"):
-            case "text" | "voice_note" | None:
-                pieces.append(as_text(block.get("text")))
-            case "image":
-                pieces.append(placeholder("Image"))
-            case "tool_use" if block.get("name") == "artifacts":
-                call = as_object(block.get("input"))
-                body = as_text(call.get("content"))
-                shown = body if call.get("type") == _MARKDOWN else fenced(body, call.get("language"))
-                pieces.append(document(call.get("title"), shown))
-    return paragraphs([*(_file_placeholder(name) for name, _ in _files(message)), *pieces])
-
-
 def _has_only_older_text(blocks: list[Json]) -> bool:
     """Beside thinking and tool blocks, the older `text` field holds those too, or a notice in their place."""
     return all(block.get("type") == "text" and not as_text(block.get("text")).strip() for block in blocks)

@@ -6,9 +6,6 @@ from urllib.parse import quote
 
 from jazz.transfer.formats.loose import Json, as_text
 
-# For a message that held nothing but markup or thinking. The first release gave it a position.
-NO_TEXT = "[No text]"
-
 _MAX_NAME_LENGTH = 100
 _WEB_ADDRESS = re.compile(r"https?://([^/?#\s]+).*", re.IGNORECASE)
 _EMAIL_HEADERS = {"recipient": "To", "cc": "Cc", "bcc": "Bcc", "subject": "Subject"}

@@ -50,7 +50,7 @@ class _Original(_Entry):
     updated_at: Time = None
 
     def first_origin(self) -> str | None:
-        """An import of an import still names the first source, so that no route brings it in twice."""
+        """What was itself imported keeps its first origin, so importing both files makes no double."""
         return self.origin or (JAZZ_ORIGIN + self.id if self.id else None)
 
 

@@ -40,7 +40,8 @@ def section(message: Message, files: Sequence[File], sources: Mapping[int, Found
         speaker, as_code = "User", bool(_ANY_SYNTAX.search(message.text))
     else:
         speaker, as_code = "Assistant", not _is_inert(message.text)
-    notes = [_moment(message.created_at), *["applied"] * message.applied, *["cut short"] * message.truncated]
+    flags = {"applied": message.applied, "cut short": message.truncated}
+    notes = [_moment(message.created_at), *(flag for flag, is_set in flags.items() if is_set)]
     body = fenced(message.text, "text") if as_code else message.text
     footnotes = [f"Attached: {file.name}" for file in files] + [
         f"Source {number}: {file.name}" + (f", page {passage.page}" if passage.page else "")
