@@ -29,7 +29,7 @@ from jazz.web.graphql.operations import served_schema
 from jazz.web.graphql.view import GraphQLView
 from jazz.web.middleware import DemoGuard, ErrorBoundary
 from jazz.web.sign_in.auth import Session, SignIn, TokenSignIn
-from jazz.web.subscriptions import OpenStreams
+from jazz.web.subscriptions import open_streams
 from jazz.web.transfer import transfer_routes
 from jazz.web.wire import json_response
 from resolvers import Extension, SchemaBuilder, build_schema
@@ -46,7 +46,7 @@ def create_web_app(
 ) -> Starlette:
     """`lifespan` yields `{"services": Services}`. Setting `app.state.closing` ends the open event streams."""
     sign_in: SignIn = _demo_sign_in if demo else TokenSignIn(settings)
-    streams = OpenStreams()
+    streams = open_streams()
     caches = ExitStack()
     closing = asyncio.Event()
     graphiql = graphiql_page(needs_token=not demo) if demo or settings.graphiql else None

@@ -1,14 +1,9 @@
 """`POST /files` and `GET /files/ID`."""
 
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from domain.records.callers import Caller
 from domain.records.errors import not_found
 from domain.records.files import MAX_FILE_BYTES, File, file_too_large
 from domain.use_cases.files.uploads import pieces_of, valid_name
@@ -16,6 +11,7 @@ from domain.use_cases.jobs import until_erased
 from domain.use_cases.services import Services
 from jazz.transfer.exporter import Download
 from jazz.transfer.limits import Limits
+from jazz.web.at_once import AtOnce
 from jazz.web.bodies import Attachment, Spool, busy
 from jazz.web.errors import malformed
 from jazz.web.sign_in.auth import Authenticate
@@ -35,7 +31,8 @@ class _Files:
         self._authenticate = authenticate
         self._limits = Limits(spooled_bytes=2 * 2**30, small_upload_bytes=2**20)
         self._spool = Spool(self._limits)
-        self._uploading: Counter[tuple[str, str]] = Counter()
+        message = f"You can upload up to {_UPLOADS_A_PERSON} files at once. Wait for one to end."
+        self._uploading = AtOnce(_UPLOADS_A_PERSON, lambda: busy(message))
 
     async def upload(self, request: Request) -> Response:
         caller = await self._authenticate(request)
@@ -46,7 +43,7 @@ class _Files:
             raise malformed("Give the file's name, as in /files?name=report.pdf.")
         name = valid_name(request.query_params["name"])
         await services.files.check_room(caller, int(request.headers.get("content-length", 0)))
-        with self._one_of_few(caller):
+        with self._uploading.one_more(caller):
             async with (
                 until_erased(services.store, caller) as caller,
                 self._spool.body_of(request, _check_size) as body,
@@ -63,17 +60,6 @@ class _Files:
         return Attachment(
             Download(file.name, media_type, pieces_of(store, caller, file), file.size), self._limits
         )
-
-    @contextmanager
-    def _one_of_few(self, caller: Caller) -> Iterator[None]:
-        one = Counter([person := (caller.workspace_id, caller.person_id)])
-        if self._uploading[person] >= _UPLOADS_A_PERSON:
-            raise busy(f"You can upload up to {_UPLOADS_A_PERSON} files at once. Wait for one to end.")
-        self._uploading += one
-        try:
-            yield
-        finally:
-            self._uploading -= one
 
 
 def _check_size(size: int) -> None:

@@ -1,37 +1,23 @@
 """The limit on a person's open subscriptions and AG-UI runs."""
 
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 from strawberry.extensions import SchemaExtension
 from strawberry.types.graphql import OperationType
 
-from domain.records.callers import Caller
+from jazz.web.at_once import AtOnce
 from jazz.web.errors import over_limit
 from jazz.web.limits import MAX_SUBSCRIPTIONS_PER_PERSON
 
 
-class OpenStreams:
-    def __init__(self) -> None:
-        self._counts: Counter[tuple[str, str]] = Counter()
-
-    @contextmanager
-    def one_more(self, caller: Caller) -> Iterator[None]:
-        person = caller.workspace_id, caller.person_id
-        if self._counts[person] >= MAX_SUBSCRIPTIONS_PER_PERSON:
-            raise over_limit(f"The limit is {MAX_SUBSCRIPTIONS_PER_PERSON} open subscriptions for a person.")
-        self._counts[person] += 1
-        try:
-            yield
-        finally:
-            self._counts[person] -= 1
-            if not self._counts[person]:
-                del self._counts[person]
+def open_streams() -> AtOnce:
+    message = f"The limit is {MAX_SUBSCRIPTIONS_PER_PERSON} open subscriptions for a person."
+    return AtOnce(MAX_SUBSCRIPTIONS_PER_PERSON, lambda: over_limit(message))
 
 
 class SubscriptionLimit(SchemaExtension):
-    def __init__(self, streams: OpenStreams) -> None:
+    def __init__(self, streams: AtOnce) -> None:
         self._streams = streams
         self._counted = ExitStack()
 

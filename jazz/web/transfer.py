@@ -1,14 +1,13 @@
 """`POST /import` and `GET /export`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from domain.records.callers import Caller
 from domain.records.errors import ErrorCode, JazzError, Unavailable
 from domain.use_cases.jobs import until_erased
 from domain.use_cases.services import Services
@@ -16,6 +15,7 @@ from domain.use_cases.transfer.report import Report
 from jazz.transfer.exporter import export_conversation, export_history
 from jazz.transfer.importer import import_history
 from jazz.transfer.limits import Limits, too_large, wrong_file
+from jazz.web.at_once import AtOnce
 from jazz.web.bodies import Attachment, Spool, busy
 from jazz.web.errors import HttpError, malformed
 from jazz.web.sign_in.auth import Authenticate
@@ -34,8 +34,8 @@ class _Transfers:
         self._authenticate = authenticate
         self._limits = limits
         self._spool = Spool(limits)
-        self._importers = _OnePerPerson("import")
-        self._exporters = _OnePerPerson("export", limits.simultaneous_exports)
+        self._importers = _one_each("import")
+        self._exporters = _one_each("export")
         self._import_slots = asyncio.Semaphore(limits.simultaneous_imports)
 
     async def upload(self, request: Request) -> Response:
@@ -49,7 +49,7 @@ class _Transfers:
             if services.replies.draining:
                 raise Unavailable("The server is restarting. Try again in a moment.")
 
-        with self._importers.admit(caller):
+        with self._importers.one_more(caller):
             async with (
                 until_erased(services.store, caller) as caller,
                 self._spool.body_of(request, self._check_size) as file,
@@ -70,7 +70,9 @@ class _Transfers:
         if (conversation_id := request.query_params.get("conversation")) is not None:
             return Attachment(await export_conversation(store, caller, conversation_id), self._limits)
         with ExitStack() as held:
-            held.enter_context(self._exporters.admit(caller))
+            held.enter_context(self._exporters.one_more(caller))
+            if len(self._exporters.by_person) > self._limits.simultaneous_exports:
+                raise _full("export", self._limits.simultaneous_exports)
             return Attachment(await export_history(store, caller), self._limits, held.pop_all())
 
     @asynccontextmanager
@@ -106,26 +108,8 @@ def _report_json(report: Report) -> dict[str, object]:
     }
 
 
-class _OnePerPerson:
-    """Admits one long job for each person, and up to `total` in this process."""
-
-    def __init__(self, job: str, total: int | None = None) -> None:
-        self._job = job
-        self._total = total
-        self._people: set[tuple[str, str]] = set()
-
-    @contextmanager
-    def admit(self, caller: Caller) -> Iterator[None]:
-        person = caller.workspace_id, caller.person_id
-        if person in self._people:
-            raise busy(f"You already have an {self._job} running. Wait for it to end.")
-        if self._total is not None and len(self._people) >= self._total:
-            raise _full(self._job, self._total)
-        self._people.add(person)
-        try:
-            yield
-        finally:
-            self._people.remove(person)
+def _one_each(job: str) -> AtOnce:
+    return AtOnce(1, lambda: busy(f"You already have an {job} running. Wait for it to end."))
 
 
 def _full(job: str, total: int) -> JazzError:

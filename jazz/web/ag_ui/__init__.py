@@ -12,17 +12,17 @@ from domain.records.errors import restarting
 from jazz.web.ag_ui.events import error_event
 from jazz.web.ag_ui.inputs import read_input
 from jazz.web.ag_ui.runs import Run
+from jazz.web.at_once import AtOnce
 from jazz.web.errors import Unauthenticated
 from jazz.web.graphql.request import RequestReader
 from jazz.web.graphql.sse import HEARTBEAT, EventFormat, EventStreamResponse
 from jazz.web.limits import HEARTBEAT_SECONDS
 from jazz.web.sign_in.auth import SignIn
-from jazz.web.subscriptions import OpenStreams
 
 _ENCODER = EventEncoder()
 
 
-def ag_ui_route(sign_in: SignIn, streams: OpenStreams, closing: asyncio.Event) -> Route:
+def ag_ui_route(sign_in: SignIn, streams: AtOnce, closing: asyncio.Event) -> Route:
     async def run(request: Request) -> Response:
         session = await sign_in(request.headers.get("authorization"))
         given = read_input(await RequestReader(request).payload())

@@ -19,7 +19,7 @@ from domain.use_cases.replies.watching.watchers import PartWatcher
 from domain.use_cases.services import Services
 from jazz.web.ag_ui.events import Translator, error_event, outcome_of
 from jazz.web.ag_ui.inputs import decisions_in, question_in, results_in
-from jazz.web.subscriptions import OpenStreams
+from jazz.web.at_once import AtOnce
 
 EventStream = AsyncGenerator[core.BaseEvent, None]
 
@@ -40,7 +40,7 @@ class Run:
         self._given = given
         self._thread_id = given.thread_id
 
-    async def events(self, streams: OpenStreams) -> EventStream:
+    async def events(self, streams: AtOnce) -> EventStream:
         yield core.RunStartedEvent(thread_id=self._thread_id, run_id=self._given.run_id)
         try:
             with streams.one_more(self._caller):

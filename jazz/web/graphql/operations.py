@@ -17,12 +17,13 @@ from strawberry.types.execution import PreExecutionError
 from strawberry.types.graphql import OperationType
 
 from domain.records.errors import ErrorCode
+from jazz.web.at_once import AtOnce
 from jazz.web.errors import HttpError, ResponseTooLarge, malformed, present
 from jazz.web.graphql.context import ConnectionContext, OperationContext
 from jazz.web.graphql.documents import CachedDocuments, DocumentCache
 from jazz.web.graphql.execution import LimitedExecutor, WrongTransport
 from jazz.web.limits import MAX_RESPONSE_BYTES
-from jazz.web.subscriptions import OpenStreams, SubscriptionLimit
+from jazz.web.subscriptions import SubscriptionLimit
 from jazz.web.wire import is_larger_than
 from resolvers import Extension, SchemaBuilder
 
@@ -30,7 +31,7 @@ _ALL_TYPES = frozenset(OperationType)
 
 
 def served_schema(
-    build: SchemaBuilder, documents: DocumentCache, streams: OpenStreams, extensions: Sequence[Extension]
+    build: SchemaBuilder, documents: DocumentCache, streams: AtOnce, extensions: Sequence[Extension]
 ) -> strawberry.Schema:
     # Ours come last, so that a tracing extension's spans enclose their work.
     ours = partial(CachedDocuments, documents), partial(SubscriptionLimit, streams)
