@@ -23,13 +23,14 @@ from jazz.demo.samples import seed
 from jazz.files.reader import ProcessFileReader
 from jazz.gateway import create_gateway
 from jazz.gateway.streams.internals import close_connections
+from jazz.json_schema.checker import BoundedChecker
 from jazz.markdown.renderer import MarkdownRenderer
 from jazz.observability import Observability
 from jazz.ranking.retriever import WordRetriever
 from jazz.settings import Settings
 from jazz.storage.databases.clock import DatabaseClock
 from jazz.storage.store import SqlStore, connect, open_sql_store
-from jazz.tools import create_schema_checker, create_toolsets
+from jazz.tools import create_toolsets
 from jazz.web.app import create_web_app
 
 system_clock: Clock = partial(datetime.now, UTC)
@@ -78,7 +79,7 @@ async def _open_services(
         toolsets = await opened.enter_async_context(create_toolsets(settings))
         opened.push_async_callback(close_connections)
         gateway = await opened.enter_async_context(create_gateway(settings))
-        schemas = await opened.enter_async_context(create_schema_checker())
+        schemas = opened.enter_context(closing(BoundedChecker()))
         retriever = WordRetriever(store)
         dependencies = Dependencies(
             store, gateway, toolsets, retriever, schemas, observability, _policy(settings)
@@ -96,7 +97,7 @@ async def _open_services(
         try:
             yield Services(store, replies, signals, renderer, files, retriever)
         finally:
-            await replies.drain()
+            await replies.runner.drain()
             background.cancel()
             await asyncio.gather(background, return_exceptions=True)
 

@@ -78,7 +78,7 @@ class ReplyMutations:
     async def reply_start(self, info: Info, input: Asking) -> ReplyPayload | None:
         replies, caller = info.context.services.replies, info.context.caller
         return ReplyPayload.of(
-            info.context, await replies.start(caller, input.to_domain(), input.idempotency_key)
+            info.context, await replies.runner.start(caller, input.to_domain(), input.idempotency_key)
         )
 
     @mutation(
@@ -89,7 +89,7 @@ class ReplyMutations:
     ) -> ReplyPayload | None:
         replies, caller = info.context.services.replies, info.context.caller
         return ReplyPayload.of(
-            info.context, await replies.start(caller, input.to_domain(), input.idempotency_key)
+            info.context, await replies.runner.start(caller, input.to_domain(), input.idempotency_key)
         )
 
     @mutation(ReplyPayload, "Stops a reply, and answers when it has ended. An ended reply is left as it is.")

@@ -112,7 +112,7 @@ class ServedApp:
         watchdog.name, watchdog.daemon = "jazz-watchdog", True
         watchdog.start()
         try:
-            await self._app.state.services.replies.drain()
+            await self._app.state.services.replies.runner.drain()
             if self._barrier:
                 await self._barrier.arrive(drained_at + OTHER_WORKERS_SECONDS)
             await asyncio.sleep(LAST_EVENT_SECONDS)

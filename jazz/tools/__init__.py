@@ -1,19 +1,16 @@
-"""Tools from the operator's MCP servers, and the checking of JSON Schemas."""
+"""Tools from the operator's MCP servers."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager, closing
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from typing import TYPE_CHECKING
 
-from domain.ports.tools import SchemaChecker, Toolset
-from jazz.json_schema.checker import BoundedChecker
+from domain.ports.tools import Toolset
 from jazz.settings import Settings
 from jazz.tools.config import ServerConfig, read_servers
 
 if TYPE_CHECKING:
     from jazz.tools.servers import McpServer
-
-__all__ = ["create_schema_checker", "create_toolsets"]
 
 
 @asynccontextmanager
@@ -30,9 +27,3 @@ def _load(name: str, config: ServerConfig) -> "McpServer":
     from jazz.tools.servers import McpServer  # The SDK is slow to import, and large.
 
     return McpServer(name, config)
-
-
-@asynccontextmanager
-async def create_schema_checker() -> AsyncIterator[SchemaChecker]:
-    with closing(BoundedChecker()) as checker:
-        yield checker

@@ -20,7 +20,7 @@ from pydantic import (
 )
 
 from domain.records.callers import Caller
-from jazz.setting_types import MIN_SECRET_BYTES, HttpUrl, Key, Text
+from jazz.setting_types import HttpUrl, Key, Secret
 from jazz.settings import Settings, SettingsError
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}|\$\{", re.ASCII)
@@ -36,7 +36,7 @@ class ServerConfig(BaseModel):
 
     url: HttpUrl = Field(repr=False)
     headers: dict[str, Annotated[Key, Field(min_length=1)]] = Field(default={}, repr=False)
-    secret: Text | None = Field(default=None, repr=False)
+    secret: Secret | None = Field(default=None, repr=False)
     workspaces: frozenset[Name] | None = None
     permission: Name | None = None
     tools: frozenset[Name] | None = None
@@ -85,15 +85,6 @@ class ServerConfig(BaseModel):
     @classmethod
     def _star_means_all(cls, workspaces: Any) -> Any:
         return None if workspaces in ("*", ["*"]) else workspaces
-
-    @field_validator("secret", mode="before")
-    @classmethod
-    def _long_secret(cls, secret: Any) -> Any:
-        if secret is not None and len(str(secret).encode()) < MIN_SECRET_BYTES:
-            raise ValueError(
-                f"must be at least {MIN_SECRET_BYTES} bytes; make one with `openssl rand -hex 32`"
-            )
-        return secret
 
     @field_validator("headers", mode="before")
     @classmethod

@@ -47,8 +47,8 @@ async def export_history(store: Store, caller: Caller, *, by_operator: bool = Fa
                 with losses.skipping(f"File {file.id}"):
                     if data := await _bytes_of(store, caller, file):
                         yield await to_thread.run_sync(archive.add_file, file, data)
-            if losses.parts:
-                yield await to_thread.run_sync(archive.add_losses, losses.parts)
+            if losses:
+                yield await to_thread.run_sync(archive.add_losses, losses)
             await to_thread.run_sync(archive.begin_json)
             while (chunk := await to_thread.run_sync(archive.more_json)) is not None:
                 yield chunk

@@ -114,7 +114,7 @@ async def _alive(request: Request) -> Response:
 
 async def _ready(request: Request) -> Response:
     services: Services = request.state.services
-    if services.replies.draining:
+    if services.replies.runner.draining:
         raise Unavailable("This instance is shutting down.")
     await services.store.ping()
     return json_response({"status": "ok"})

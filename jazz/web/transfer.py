@@ -46,7 +46,7 @@ class _Transfers:
         self._check_size(int(request.headers.get("content-length", 0)))
 
         def stop_if_draining(*_: int) -> None:
-            if services.replies.draining:
+            if services.replies.runner.draining:
                 raise Unavailable("The server is restarting. Try again in a moment.")
 
         with self._importers.one_more(caller):

@@ -1,10 +1,11 @@
 import asyncio
 import json
+from contextlib import closing
 
 import pytest
 
 from domain.records.callers import Caller
-from jazz.tools import create_schema_checker
+from jazz.json_schema.checker import BoundedChecker
 from tests.support.tool_server import ToolServer
 
 pytestmark = pytest.mark.anyio
@@ -18,7 +19,7 @@ def having(value, **rest):
 
 @pytest.fixture
 async def checker():
-    async with create_schema_checker() as checker:
+    with closing(BoundedChecker()) as checker:
         yield checker
 
 

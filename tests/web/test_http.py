@@ -118,7 +118,7 @@ def test_a_draining_instance_is_alive_but_not_ready(start_server, sqlite_file_ur
     server = start_server(sqlite_file_url)
     assert server.http.get("/readyz").status_code == 200
 
-    server.run(server.services.replies.drain())
+    server.run(server.services.replies.runner.drain())
 
     assert server.http.get("/readyz").status_code == 503
     assert server.http.get("/healthz").status_code == 200

@@ -39,28 +39,17 @@ class ReplyService:
         self._dependencies = dependencies
         self._store = dependencies.store
         self._feeds = Feeds(dependencies.store.upkeep)
-        self._runner = Runner(dependencies, self._feeds)
+        self.runner = Runner(dependencies, self._feeds)
         signals.listen(self._feeds.on_signal)
-        signals.listen(self._runner.on_signal)
-
-    @property
-    def draining(self) -> bool:
-        return self._runner.draining
-
-    async def drain(self) -> None:
-        """Refuses new replies, gives running ones time to finish, and ends the rest as interrupted."""
-        await self._runner.drain()
+        signals.listen(self.runner.on_signal)
 
     async def serve(self) -> None:
         await asyncio.gather(
-            self._runner.checkpointer.serve(), self._feeds.keep_mirrors_current(self.policy.lease_seconds)
+            self.runner.checkpointer.serve(), self._feeds.keep_mirrors_current(self.policy.lease_seconds)
         )
 
-    async def start(self, caller: Caller, request: Request, key: str | None = None) -> Reply:
-        return await self._runner.start(caller, request, key)
-
     async def generate(self, caller: Caller, request: Request, key: str | None = None) -> Reply:
-        return await self._until_idle(caller, await self._runner.start(caller, request, key))
+        return await self._until_idle(caller, await self.runner.start(caller, request, key))
 
     async def cancel(self, caller: Caller, reply_id: str, *, keep_partial: bool) -> Reply:
         reply = await self._store.write_urgent(
@@ -69,7 +58,7 @@ class ReplyService:
         return await self._until_idle(caller, reply)
 
     async def answer_call(self, caller: Caller, call_id: str, verdict: Verdict) -> Answered:
-        while (answered := await self._runner.answer(caller, call_id, verdict)).effect is Effect.TOO_EARLY:
+        while (answered := await self.runner.answer(caller, call_id, verdict)).effect is Effect.TOO_EARLY:
             await self._until_idle(caller, answered.reply)
         if answered.effect is Effect.CONFLICT:
             raise verdicts.conflict()

@@ -10,14 +10,8 @@ from domain.ports.store import Damaged
 Item = TypeVar("Item")
 
 
-class Losses:
+class Losses(list[str]):
     """Each is a phrase for the owner, such as "Conversation conv_1"."""
-
-    def __init__(self) -> None:
-        self.parts: list[str] = []
-
-    def add(self, part: str) -> None:
-        self.parts.append(part)
 
     @contextmanager
     def skipping(self, part: str) -> Iterator[None]:
@@ -25,7 +19,7 @@ class Losses:
         try:
             yield
         except Damaged:
-            self.add(part)
+            self.append(part)
 
 
 @dataclass(frozen=True)
@@ -54,10 +48,10 @@ class PagedReader(Generic[Item]):
                 if item := await _unless_damaged(self.alone(each)):
                     yield [item]
                 else:
-                    losses.add(f"{self.noun.capitalize()} {each}")
+                    losses.append(f"{self.noun.capitalize()} {each}")
             after = ids[-1]
         if not is_whole:
-            losses.add(f"An unknown number of {self.noun}s")
+            losses.append(f"An unknown number of {self.noun}s")
 
     async def _sound_page(self, after: str) -> list[Item] | None:
         page = await _unless_damaged(self.page_after(after))

@@ -130,7 +130,7 @@ async def history(store: Store, caller: Caller, losses: Losses) -> AsyncIterator
         with suppress(Damaged):
             return await store.read(caller, _first_section_if_there, conversation_id)
         bare = await store.read(caller, _bare_first_section, conversation_id)
-        losses.add(
+        losses.append(
             f"The project, original, earlier versions and attachments of conversation {conversation_id}"
         )
         return bare

@@ -82,7 +82,7 @@ class Run:
         )
         question = replace(question, conversation_id=conversation.id, project_id=None)
         try:
-            return _Opening(await self._replies.start(caller, question, self._given.run_id))
+            return _Opening(await self._replies.runner.start(caller, question, self._given.run_id))
         except JazzError:
             if not found:
                 await store.write(caller, threads.discard_if_unused, thread_id)

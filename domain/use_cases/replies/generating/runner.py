@@ -55,6 +55,7 @@ class Runner:
             generation.stop()
 
     async def drain(self) -> None:
+        """Refuses new replies, gives running ones time to finish, and ends the rest as interrupted."""
         self.draining = True
         if self._drain_deadline is None:
             self._drain_deadline = asyncio.get_running_loop().time() + self._dependencies.policy.drain_seconds
