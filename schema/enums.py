@@ -4,6 +4,7 @@ from domain.records.errors import ErrorCode
 from domain.records.files import FileExtent
 from domain.records.governance import AuditAction, ModelRequestStatus, UsageGrouping, UsageOrder
 from domain.records.history import ConversationOrder, ConversationState, Rating, Role, ScopeKind
+from domain.records.replies.evidence import ReplyNotice
 from domain.records.replies.parts import ToolCallStatus
 from domain.records.replies.states import ReplyStatus
 from domain.records.signals import ChangeKind
@@ -106,6 +107,12 @@ describe_enum(
     WHOLE="All of its text, or the image.",
     PASSAGES="Only its best passages, since the whole did not fit.",
     LEFT_OUT="Only its name: there was no room, or the model does not see images.",
+)
+describe_enum(
+    ReplyNotice,
+    "Something that a reply had to do without. Tell the person, beside the answer.",
+    PROJECT_UNAVAILABLE="The project was not available, so this is unfiled and had none of its files.",
+    TOOLS_UNAVAILABLE="A tool server was down or slow, so the model had none of its tools.",
 )
 describe_enum(
     ErrorCode,

@@ -79,7 +79,7 @@ class AuditEvent:
     )
     detail: str | None = field(
         description="JSON. With SETTINGS_CHANGED: the new values, and `true` for new instructions. "
-        "With TOOL_CALLED: `server`, `tool` and `callId`."
+        "With TOOL_CALLED: `server`, `tool`, `callId` and, once its reply has ended, `status`."
     )
     created_at: datetime = field(description="When it was done; for a group, when its first was.")
     count: int = field(description="How many events this stands for: 1, unless `groupExpiries` joined some.")

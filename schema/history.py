@@ -17,6 +17,7 @@ from domain.records.history import ConversationOrder, ConversationState, Role, S
 from domain.records.ids import IdKind
 from domain.records.paging import Page
 from domain.records.replies import reply as reply_records
+from domain.records.replies.evidence import ReplyNotice
 from domain.records.replies.states import ReplyStatus
 from domain.records.search import parse_search
 from domain.use_cases.conversations import reading
@@ -283,6 +284,7 @@ class Reply(Node):
     )
     regenerated_message_id: ID | None = field(description="The answer that this one is a new version of.")
     error: UserError | None = field(description="Why it failed.")
+    notices: list[ReplyNotice] = field(description="What it has to do without. Known from its start.")
     created_at: datetime = field(description="When it started.")
 
     @classmethod
@@ -296,6 +298,7 @@ class Reply(Node):
             status=record.state.status,
             text=record.progress.text(),
             error=UserError.of(record.error) if record.error else None,
+            notices=list(record.notices),
         )
 
     @classmethod

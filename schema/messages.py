@@ -9,6 +9,7 @@ from strawberry import ID, field
 from domain.records import history as records
 from domain.records import search
 from domain.records.history import Rating, Role, Span
+from domain.records.replies.evidence import ReplyNotice
 from domain.use_cases.conversations.answers import versions_of
 from domain.use_cases.conversations.reading import message_cursor
 from schema import loaders
@@ -49,12 +50,15 @@ class MessageVersion:
         return await info.context.html(self.text)
 
 
-@strawberry.type(description="What the model was given when it wrote an answer.")
+@strawberry.type(description="What the model was given when it wrote an answer, over all of its steps.")
 class Evidence:
     sent: strawberry.Private[list[Span]]
     model: str = field(description="The model that answered.")
-    instruction: str = field(description="The instruction, exactly as it was sent.")
-    tool_names: list[str] = field(description="The tools that its last call was offered, as it knew them.")
+    models: list[str] = field(description="All that took part, if a fallback took over. The last is `model`.")
+    instruction: str = field(description="The instruction, exactly as the last step was sent it.")
+    notices: list[ReplyNotice] = field(description="What the answer had to do without.")
+    results_cut: bool = field(description="The model was given only part of a tool's result.")
+    tool_names: list[str] = field(description="The tools that it was offered, as it knew them.")
     files: list[SentFile] = field(description="The files attached to this and to earlier questions.")
     passages: list[Citation] = field(description="The passages that it was given, cited or not.")
     recalled_message_count: int = field(description="How many of `messageIds`, the first, were recalled.")
@@ -64,11 +68,16 @@ class Evidence:
     def of(cls, answer: records.Message, version: records.AnswerVersion) -> "Evidence | None":
         if version.model is None or version.instruction is None:
             return None
-        recalled, first = version.sources.recalled_positions, version.first_sent_position
+        first = version.first_sent_position
+        # A message that one step recalled can have been among the latest in another.
+        recalled = [each for each in version.sources.recalled_positions if not first or each < first]
         stretches = [*zip(recalled, recalled, strict=True), (first or 1, version.last_sent_position or 0)]
         return cls(
             sent=[Span(answer.conversation_id, *stretch) for stretch in stretches],
             model=version.model,
+            models=[*version.sources.earlier_models, version.model],
+            notices=list(version.sources.notices),
+            results_cut=version.sources.results_cut,
             instruction=version.instruction,
             tool_names=list(version.tool_names),
             files=[SentFile(file_id=each.file_id, extent=each.extent) for each in version.sources.files],

@@ -78,6 +78,8 @@ class Contents(Protocol):
 
     def whole(self, file: File) -> list[Passage]: ...
 
+    def on_page(self, file: File, page: int) -> list[Passage]: ...
+
     def buckets(self, wanted: Sequence[tuple[File, int]]) -> list[bytes]:
         """Pieces of the files' indexes, by their numbers."""
 

@@ -69,6 +69,8 @@ class Ledger(Protocol):
 class AuditLog(Protocol):
     def add(self, events: Sequence[AuditEvent]) -> None: ...
 
+    def set_detail(self, event_id: str, detail: str) -> None: ...
+
     def select(self, page: PageRequest[TimeKey], *, group_expiries: bool) -> list[AuditEntry]:
         """A UTC day's expiries are listed at the time of its first, so that cursors stay valid."""
 

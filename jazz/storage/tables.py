@@ -15,7 +15,7 @@ from domain.records.governance import AuditAction, ModelRequestPurpose, ModelReq
 from domain.records.history import Rating, Role, ScopeKind
 from domain.records.plans import PlanOverrides
 from domain.records.replies.context import ContextItem
-from domain.records.replies.evidence import NO_SOURCES, Evidence, Sources
+from domain.records.replies.evidence import NO_SOURCES, Evidence, ReplyNotice, Sources
 from domain.records.replies.options import NO_OPTIONS, ReplyOptions
 from domain.records.replies.parts import Part
 from domain.records.replies.reply import ProviderState
@@ -317,6 +317,7 @@ class ReplyRow(InWorkspace, table=True):
     waits_until: datetime | None = _column(Time)
     options: ReplyOptions | None = _column(Json(ReplyOptions, NO_OPTIONS))
     evidence: Evidence | None = _column(Json(Evidence, None))
+    notices: tuple[ReplyNotice, ...] | None = _column(Json(tuple[ReplyNotice, ...], ()))
     provider_states: tuple[ProviderState, ...] | None = _column(Json(tuple[ProviderState, ...], ()))
 
 

@@ -190,7 +190,7 @@ async def test_a_server_that_is_down_or_slow_loses_only_its_own_tools(caplog):
         slow.listing = Conduct(gate=(gate := Gate()))
         down.stop()
         async with open_servers(tools, others={"slow": slow.entry(), "down": down.entry()}) as servers:
-            assert {each.server for each in await tools_of(servers, ADA)} == {"billing"}
+            assert {each.server for each in (await tools_of(servers, ADA))[0]} == {"billing"}
             assert {each.server: each.reason for each in caplog.records if each.name.startswith("jazz")} == {
                 "slow": "the server did not answer in time",
                 "down": "the server cannot be reached",
@@ -198,7 +198,7 @@ async def test_a_server_that_is_down_or_slow_loses_only_its_own_tools(caplog):
             unsent = await failure_of(servers[-1].call(ADA, *REMINDER))
             assert unsent == ("the server cannot be reached", False)
             gate.release()
-            assert {each.server for each in await tools_of(servers, ADA)} == {"billing", "slow"}
+            assert {each.server for each in (await tools_of(servers, ADA))[0]} == {"billing", "slow"}
 
 
 @pytest.mark.slow

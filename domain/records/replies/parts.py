@@ -11,6 +11,7 @@ from domain.records.text import repair
 
 TEXT_SEPARATOR = "\n\n"
 
+LEFT_OUT_NOTE = "[The rest of this result was left out for lack of room.]"
 _CUT_NOTE = f"\n[The result was cut: it had over {MAX_RESULT_LENGTH:,} characters.]"
 
 
@@ -74,6 +75,10 @@ class ToolCall:
     @property
     def is_open(self) -> bool:
         return self.awaits or self.status is ToolCallStatus.RUNNING
+
+    @property
+    def is_cut(self) -> bool:
+        return (self.result or "").endswith((_CUT_NOTE, LEFT_OUT_NOTE))
 
     def repeats_a_lost_write(self, others: Iterable["ToolCall"]) -> bool:
         return any(

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from domain.records.errors import JazzError
-from domain.records.replies.evidence import Evidence
+from domain.records.replies.evidence import Evidence, ReplyNotice
 from domain.records.replies.options import NO_OPTIONS, ReplyOptions
 from domain.records.replies.parts import ReasoningBlock
 from domain.records.replies.progress import Progress, ProgressChunk
@@ -45,8 +45,9 @@ class Reply:
     # Its idempotency key, which a failure frees.
     key_digest: str | None = None
     call_count: int = 0
-    # Of the latest model call that has ended.
+    # Of its model calls that have ended, except those that were tried again.
     evidence: Evidence | None = None
+    notices: tuple[ReplyNotice, ...] = ()
     # One for each step in which the model called tools.
     provider_states: tuple[ProviderState, ...] = ()
     waits_until: datetime | None = None

@@ -8,6 +8,7 @@ from domain.ports import Store, Transaction
 from domain.ports.retriever import Retriever
 from domain.records.callers import Caller
 from domain.records.files import Citation, File, Found, Query
+from domain.records.folding import fold
 from domain.records.inputs import MAX_QUESTION_LENGTH
 from domain.records.paging import page_size
 from domain.records.text import trimmed
@@ -15,9 +16,12 @@ from domain.use_cases.files.uses import all_in_project
 
 # Of the question before this one, and of the one before that.
 _EARLIER_WEIGHTS = (0.7, 0.4)
-_CODE = re.compile(r"(```|~~~).*?(?:\1|\Z)|``[^`\n]*``|`[^`\n]*`", re.DOTALL)
-_NUMBERS = re.compile(r"\[(\d{1,3}(?:(?:, ?|[-–])\d{1,3})*)\](?!\()")
-_RANGE = re.compile(r"(\d+)(?:[-–](\d+))?")
+_PAGE = re.compile(
+    r"\b(?:pages?|pp?\.|seite|pagina|slide)\s*(\d{1,4})(?:\s*(?:[-–]|to|and)\s*(\d{1,4}))?|(\d{1,4})\s*[页頁]"
+)
+_SUMMARY = re.compile(r"summar|overview|about\W*$|zusammenfass|uberblick|resum|总结|概述|要約")
+_ALL_FILES = re.compile(r"do[ck]ument|files?\b|project|datei|fichier|archivo|文件|文档")
+_MAX_NAMED_PAGES = 5
 
 
 def queries_for(question: str, earlier_questions: Sequence[str]) -> list[Query]:
@@ -41,12 +45,58 @@ def read(tx: Transaction, wanted: Sequence[tuple[File, int]]) -> list[Found]:
     return [Found(file, passage) for file, number in wanted if (passage := stored.get((file.id, number)))]
 
 
+def on_named_pages(tx: Transaction, files: Sequence[File], question: str) -> list[Found]:
+    """The passages of "page 4", in the files that the question names, or else in the first few."""
+    asked = _PAGE.search(fold(question))
+    if asked is None:
+        return []
+    first = int(asked[1] or asked[3])
+    pages = range(first, int(asked[2] or first) + 1)
+    paged = [file for file in _named(files, question) or files if file.page_count]
+    wanted = islice(((file, page) for file in paged for page in pages), _MAX_NAMED_PAGES)
+    return [Found(file, passage) for file, page in wanted for passage in tx.contents.on_page(file, page)]
+
+
+async def best_for(
+    store: Store,
+    retriever: Retriever,
+    caller: Caller,
+    files: Sequence[File],
+    queries: Sequence[Query],
+    limit: int,
+) -> list[Found]:
+    """The best passages, after those that the question asks for by their place, which no ranking finds."""
+    [question] = queries[-1]
+    best = await retriever.passages(caller, files, queries, limit)
+
+    asked, named = fold(question), _named(files, question)
+    placed: list[Found] = []
+    if _PAGE.search(asked):
+        placed = await store.read_heavy(caller, on_named_pages, files, question)
+    elif _SUMMARY.search(asked) and (named or _ALL_FILES.search(asked) or not best):
+        # A quarter of the places stay with the matches, for "Summarize what the files say about refunds".
+        placed = await store.read_heavy(
+            caller, beginnings, named or files, limit - min(len(best), limit // 4)
+        )
+    return distinct([*placed, *best])[:limit]
+
+
+def _named(files: Sequence[File], question: str) -> Sequence[File]:
+    """Those whose name, without its extension, is in the question."""
+    words = f" {_words(question)} "
+    return [file for file in files if f" {_words(file.name.rsplit('.', 1)[0])} " in words]
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", fold(text)))
+
+
 async def in_project(
     store: Store, retriever: Retriever, caller: Caller, project_id: str, question: str, first: int
 ) -> list[Found]:
     queries = queries_for(trimmed(question, "A question", MAX_QUESTION_LENGTH, ["question"]), [])
     files = await store.read_heavy(caller, all_in_project, project_id)
-    return await retriever.passages(caller, files, queries, page_size(first, "first"))
+    return await best_for(store, retriever, caller, files, queries, page_size(first, "first"))
 
 
 def cited(tx: Transaction, citations: Sequence[Citation]) -> list[Found | None]:
@@ -55,10 +105,3 @@ def cited(tx: Transaction, citations: Sequence[Citation]) -> list[Found | None]:
     wanted = [(files[each.file_id], each.passage) for each in citations if each.file_id in files]
     found = {each.passage.key: each for each in read(tx, wanted)}
     return [found.get((citation.file_id, citation.passage)) for citation in citations]
-
-
-def citations_in(answer: str, sent: Sequence[Citation]) -> tuple[Citation, ...]:
-    """Those whose number stands in square brackets, outside code: [1], [1, 2] or [1-3]."""
-    groups = _NUMBERS.findall(_CODE.sub("", answer)) if sent else []
-    ranges = {(int(first), int(last or first)) for group in groups for first, last in _RANGE.findall(group)}
-    return tuple(each for each in sent if any(first <= each.number <= last for first, last in ranges))

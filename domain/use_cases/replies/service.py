@@ -79,7 +79,8 @@ class ReplyService:
     async def tools(self, caller: Caller) -> Sequence[Tool]:
         settings = await self._store.read(caller, lambda tx: tx.workspace.settings())
         servers = toolbox.usable(self._dependencies.toolsets, caller, settings, self.policy.assistant)
-        return (await toolbox.tools_of(servers, caller))[: toolbox.MAX_TOOLS]
+        tools, _ = await toolbox.tools_of(servers, caller)
+        return tools[: toolbox.MAX_TOOLS]
 
     def with_latest_progress(self, caller: Caller, reply: Reply) -> Reply:
         """With what has arrived since its last checkpoint, where this instance has that."""

@@ -101,8 +101,14 @@ class SqlContents:
         return {passage.key: passage for passage in found}
 
     def whole(self, file: File) -> list[Passage]:
+        return self._passages_of(file)
+
+    def on_page(self, file: File, page: int) -> list[Passage]:
+        return self._passages_of(file, col(PassageRow.page) == page)
+
+    def _passages_of(self, file: File, *only: sa.ColumnElement[bool]) -> list[Passage]:
         query = select_record(PassageRow).where(in_workspace(PassageRow), col(PassageRow.file_id) == file.id)
-        rows = self._session.rows(query.order_by(col(PassageRow.number)))
+        rows = self._session.rows(query.where(*only).order_by(col(PassageRow.number)))
         return [Passage(**values) for values in by_name(rows)]
 
     def buckets(self, wanted: Sequence[tuple[File, int]]) -> list[bytes]:

@@ -236,6 +236,9 @@ class SqlAuditLog:
     def add(self, events: Sequence[AuditEvent]) -> None:
         self._session.add_rows(AuditEventRow, [values_of(event) for event in events])
 
+    def set_detail(self, event_id: str, detail: str) -> None:
+        self._session.update(AuditEventRow, {"detail": detail}, id=event_id)
+
     def select(self, page: PageRequest[TimeKey], *, group_expiries: bool) -> list[AuditEntry]:
         if not group_expiries:
             return [AuditEntry(event) for event in self._page(page)]

@@ -88,11 +88,11 @@ def test_a_citation_can_be_a_range_and_is_never_in_code(sqlite_server, provider,
 
 def test_a_files_name_finds_its_beginning_and_a_project_takes_no_image(api):
     project = project_with(api, "Parking is free.")
-    assert passages(api, project, "Summarize our handbook") == []
+    assert passages(api, project, "Show our handbook") == []
 
     add(api, project, upload(api, HANDBOOK, "Staff_handbook.pdf"))
 
-    assert [each["page"] for each in passages(api, project, "Summarize our handbook")] == [1]
+    assert [each["page"] for each in passages(api, project, "Show our handbook")] == [1]
     assert add(api, project, upload(api, picture())) == ["INVALID_INPUT"]
 
 
@@ -209,3 +209,37 @@ def test_an_image_is_refused_first_for_a_model_that_cannot_see(api, provider):
 
     assert (error["code"], "cannot see images" in error["message"]) == ("INVALID_INPUT", True)
     assert (provider.requests, actions.ledger(api)) == ([], [])
+
+
+def test_a_summary_gets_the_files_names_and_beginnings_and_a_named_page_is_sent(api, provider):
+    project = project_with(api, pdf("Alpha opens.", *["These documents say so."] * 9), extension=".pdf")
+    add(api, project, upload(api, pdf("Locks.", "Keys.", "Badges.", "Visitors sign in."), "Security.pdf"))
+
+    ask(api, "Summarize these documents", projectId=project)
+    ask(api, "What does page 4 of Security.pdf say?", projectId=project)
+
+    summary, page = (request.question for request in provider.requests)
+    assert [each in summary for each in ("Security.pdf; file 0.pdf", "Alpha opens.", "Locks.")] == [True] * 3
+    assert "[1] Security.pdf, page 4\nVisitors sign in." in page
+
+
+def test_a_number_stands_for_one_passage_through_a_conversation(api, provider):
+    project = project_with(api, "Hotels cost up to 150.", "Passwords have 14 characters.")
+    provider.queue(Script(["150 [1]."]), Script(["14 [2]."]), Script(["150 [1], and 14 [2]."]))
+    chat = ask(api, "Hotels?", projectId=project)["conversationId"]
+
+    ask(api, "Passwords?", conversationId=chat)
+    ask(api, "Put both in one line", conversationId=chat)
+
+    assert "[2] file 1\n" in provider.requests[1].question
+    cited = [(each["number"], each["passage"]["text"][:6]) for each in messages(api, chat)[-1]["citations"]]
+    assert cited == [(1, "Hotels"), (2, "Passwo")]
+
+
+def test_a_first_question_says_that_its_project_was_not_available(server, api):
+    selection = "{ notices project { id } messages { evidence { notices } } }"
+    for project in (project_with(server.client("grace"), "Private."), "proj_gone"):
+        reply = ask(api, projectId=project, selection=selection)
+        assert (reply["notices"], reply["project"]) == (["PROJECT_UNAVAILABLE"], None)
+        assert reply["messages"][1]["evidence"]["notices"] == ["PROJECT_UNAVAILABLE"]
+    assert ask(api, selection=selection)["notices"] == []

@@ -81,3 +81,15 @@ def test_what_was_found_before_does_not_hide_a_later_block(api, provider):
     ask(api, "Password?", conversationId=chat)
 
     assert "heron" in provider.requests[-1].question
+
+
+def test_the_opening_has_its_place_however_many_messages_match(api, provider):
+    actions.configure(api, recallEnabled=True)
+    chat = actions.create(api, "Hello", "Hi", *["What did I do? I did say what."] * 98)
+
+    ask(api, "What did I say first?", conversationId=chat)
+
+    assert (
+        ">Hello</message>" in provider.requests[0].question,
+        evidence(api, chat)["recalledMessageCount"],
+    ) == (True, 30)

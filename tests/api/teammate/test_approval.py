@@ -330,3 +330,27 @@ def test_a_clients_bad_tools_are_refused_before_any_call(api, provider, offered)
     error = actions.refusal(api, tools=offered)
 
     assert (error["code"], error["field"][:2], provider.requests) == ("INVALID_INPUT", ["input", "tools"], [])
+
+
+def test_the_audit_log_says_how_a_write_ended(api, provider, tools):
+    approve(api, waiting_for(api, provider, REMIND))
+    reply, tools.status = waiting_for(api, provider, REMIND), 503
+    approve(api, reply)
+
+    assert sorted(json.loads(each["detail"])["status"] for each in tool_events(api)) == [
+        "FAILED",
+        "SUCCEEDED",
+    ]
+
+
+def test_stopping_a_regeneration_at_its_card_keeps_the_earlier_answer(api, provider):
+    reply = ask(api)
+    provider.queue(calling(REMIND, saying=["Shall I?"]))
+    again = api.mutate(REGENERATE, input={"messageId": reply["messages"][1]["id"], "canApprove": True})[
+        "reply"
+    ]
+    assert idle(api, again)["status"] == "WAITING"
+
+    api.mutate(CANCEL, id=again["id"])
+
+    assert stored(api, reply["conversationId"]) == ["Why?", "Hello there."]

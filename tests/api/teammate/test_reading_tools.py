@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.api.governance import actions
+from tests.api.replies import asking
 from tests.api.replies.asking import CANCEL, start
 from tests.api.teammate.calling import (
     FOUND,
@@ -235,3 +236,34 @@ def test_a_server_that_is_down_costs_only_its_tools(api, provider, tools, caplog
     assert ask(api)["status"] == "COMPLETED"
     assert provider.requests[0].tools == {}
     assert [record.server for record in caplog.records] == ["billing"]
+
+
+def test_each_call_past_the_limit_of_a_step_gets_a_result_that_says_so(api, provider, tools):
+    provider.queue(calling(*(Call("echo", {"text": str(number)}) for number in range(40))))
+
+    ask(api)
+
+    results = provider.requests[1].results
+    assert (len(tools.calls), len(results), sum("up to 32 calls" in each for each in results)) == (32, 40, 8)
+
+
+def test_the_model_and_the_person_are_told_that_a_tool_server_is_down(api, provider, tools):
+    tools.status = 503
+
+    reply = asking.ask(api, selection="{ notices }")
+
+    instruction = provider.requests[0].turns[0][1]
+    assert ("unavailable right now" in instruction, "Queries" in instruction) == (True, False)
+    assert reply["notices"] == ["TOOLS_UNAVAILABLE"]
+
+
+def test_evidence_covers_every_step_of_an_answer(start_server, sqlite_file_url, provider, tools):
+    api = start_server(sqlite_file_url, model_fallbacks=["openai/other"], **tools.settings()).client()
+    tools.queue(Conduct(result="x" * 40_000))
+    provider.queue(*[calling(LOOK_UP)] * 9, Script(status=401))
+
+    reply = asking.ask(api, selection="{ messages { evidence { models resultsCut toolNames } } }")
+
+    evidence = reply["messages"][1]["evidence"]
+    assert (evidence["models"], evidence["resultsCut"]) == (["openai/scripted", "openai/other"], True)
+    assert (provider.requests[-1].tools, "find_invoices" in evidence["toolNames"]) == ({}, True)

@@ -12,6 +12,7 @@ from domain.records.governance import ModelRequestPurpose, Month, WorkspaceSetti
 from domain.records.history import Conversation, Role, Span
 from domain.records.ids import IdKind, new_id
 from domain.records.inputs import MAX_QUESTION_LENGTH
+from domain.records.replies.evidence import ReplyNotice
 from domain.records.replies.options import NO_OPTIONS, ReplyOptions, valid_options
 from domain.records.replies.reply import Lease, Reply
 from domain.records.signals import Change, ChangeKind
@@ -101,6 +102,7 @@ def admit(
     if earlier := _replay(tx, once):
         return earlier
     reply = replace(reply, created_at=tx.now, admitted_at=tx.now, key_digest=once.digest)
+    reply.notices = call.prompt.evidence.sources.notices
     if not reply.creates_conversation:
         field = ["message_id" if reply.regenerated_message_id else "conversation_id"]
         require_unscoped(own_conversation(tx, reply.conversation_id, field), field)
@@ -209,7 +211,9 @@ def _ask(tx: Transaction, request: Question, *, supersedes: bool = False) -> Rep
         reply = _new_reply(
             tx, question, options, new_id(IdKind.CONVERSATION), project.id if project else None
         )
-        return replace(reply, creates_conversation=True)
+        is_lost = request.project_id is not None and project is None
+        notices = (ReplyNotice.PROJECT_UNAVAILABLE,) if is_lost else ()
+        return replace(reply, creates_conversation=True, notices=notices)
     if request.project_id is not None:
         raise invalid("Give a conversationId or a projectId, not both.", ["project_id"])
     if supersedes and not tx.conversations.get([request.conversation_id]):  # Its first question waits.

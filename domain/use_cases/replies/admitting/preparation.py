@@ -72,7 +72,7 @@ async def _profiles_in(plan: Plan, gateway: ModelGateway, model: str | None) -> 
     if model is None:
         raise failures.no_model_in_plan()
     if not (profiles := await gateway.profiles(model)):
-        raise invalid("There is no such model. `viewer.models` lists the choices.", ["model"])
+        raise invalid("That model is not on offer. Choose another.", ["model"])
     plan.require(model, ["model"])
     return [profile for profile in profiles if plan.includes(profile.name)]
 
@@ -85,11 +85,11 @@ async def _planner(
     if options.tools:
         toolsets.insert(0, toolbox.ClientTools(options.tools))
     any_calls_tools = any(profile.calls_tools for profile in profiles)
-    listed = await toolbox.tools_of(toolsets, draft.caller) if toolsets and any_calls_tools else []
+    listed, some_are_down = await toolbox.tools_of(toolsets if any_calls_tools else [], draft.caller)
     offered = toolbox.to_offer(
         listed, can_approve=options.can_approve, approves_every_call=drafted.approves_every_call
     )
-    tools = toolbox.Toolbox(offered, toolsets)
+    tools = toolbox.Toolbox(offered, toolsets, some_are_down=some_are_down)
     limit = min(filter(None, (profile.max_input_tokens for profile in profiles)), default=None)
     for source in drafted.sources:
         await source.gather(dependencies, limit)

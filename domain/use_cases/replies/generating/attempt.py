@@ -32,6 +32,8 @@ from domain.use_cases.replies.prompting.tokens import estimate_tokens
 from domain.use_cases.replies.tools.tool_requests import ToolRequests
 from domain.use_cases.replies.watching.feeds import Feed
 
+# A model that asks for more in one step has run away, and is cut off as if at its output limit.
+_MAX_CALLS_READ = 256
 _MAX_COUNT = 2**31 - 1
 _MAX_REQUEST_ID_LENGTH = 200
 # About as long as any token gets, so only a provider that ignores the output limit is cut.
@@ -133,6 +135,8 @@ class Attempt:
             case ToolCallDelta() if self.call.prompt.tools:
                 self._take(event.arguments or event.name or " ")
                 self.tool_requests.add(event)
+                if len(self.tool_requests) > _MAX_CALLS_READ:
+                    self._room = -1
             case Accepted(request_id):
                 self._accepted = True
                 self._note_request_id(request_id)

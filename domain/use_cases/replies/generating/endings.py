@@ -15,8 +15,9 @@ from domain.records.replies.states import STORES_ANSWER, ReplyState, Trigger
 from domain.records.signals import Change, ChangeKind
 from domain.use_cases.access import available_project
 from domain.use_cases.conversations import answers, writing
-from domain.use_cases.files.passages import citations_in
+from domain.use_cases.files.citations import citations_in
 from domain.use_cases.replies import failures
+from domain.use_cases.replies.tools import tool_calls
 
 EMPTY_ANSWER = "I don't have an answer for that. Try asking in another way."
 _ONLY_ACTIONS = "I have nothing to add to the actions above."
@@ -41,7 +42,8 @@ def conclude(
     if reply.state is ReplyState.SWITCHING_OFF and trigger is not Trigger.LEASE_EXPIRED:
         error = failures.ai_disabled()
 
-    has_answer = finish or calls or reply.progress.text_length
+    # Calls alone are worth keeping with their question, but not in the place of an earlier answer.
+    has_answer = finish or reply.progress.text_length or (calls and not reply.regenerated_message_id)
     if has_written or (has_answer and (reply.state, state) in STORES_ANSWER):
         try:
             place = place_for(tx, reply, must_store=has_written)
@@ -56,6 +58,8 @@ def conclude(
         if reply.key_digest and not has_written:
             tx.keys.free(reply.key_digest)
     reply.state, reply.ended_at, reply.waits_until = state, tx.now, None
+    for call in calls.values():
+        tool_calls.audit_outcome(tx, call.abandoned())
     # Only a later step needed these.
     reply.evidence, reply.provider_states, reply.options = None, (), replace(reply.options, tools=())
     save_and_announce(tx, reply)
@@ -113,7 +117,8 @@ def _store_answer(tx: Transaction, reply: Reply, place: Place, *, truncated: boo
     )
     if sent := reply.evidence:
         evidence = {each.name: getattr(sent, each.name) for each in fields(sent)}
-        version = replace(version, **evidence, citations=citations_in(version.text, sent.sources.passages))
+        citable = {*sent.sources.passages, *sent.sources.earlier_citations}
+        version = replace(version, **evidence, citations=citations_in(version.text, citable))
     if conversation and regenerated:
         answers.show_version(tx, conversation, regenerated, version)
         tx.answers.save([version])

@@ -114,11 +114,13 @@ class Generation:
         progress, states, toolbox = self.feed.progress, self._provider_states, self._planner.toolbox
         self._provider_states += (attempt.tool_requests.provider_state(attempt.call.model, states),)
         earlier, schemas = calls_in(progress.parts()).values(), self._dependencies.schemas
-        for request in attempt.tool_requests.requests:
+        for number, request in enumerate(attempt.tool_requests.requests, 1):
             tool, new_id = toolbox.find(request.name), call_id(self.feed.reply.id, progress.part_count)
             call = tool_requests.new_call(request, tool, new_id, len(states))
             if attempt.finish_reason is FinishReason.OUTPUT_LIMIT:
                 progress.begin(call.ended(ToolCallStatus.FAILED, "The output limit cut this call off."))
+            elif number > tool_requests.MAX_CALLS_PER_STEP:
+                progress.begin(call.ended(ToolCallStatus.FAILED, tool_requests.TOO_MANY))
             else:
                 progress.begin(await tool_requests.checked(call, tool, earlier, self._caller, schemas))
         self.feed.notify()

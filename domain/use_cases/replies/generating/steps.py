@@ -120,11 +120,14 @@ def recover(tx: Transaction, reply_id: str, gateway: ModelGateway) -> bool:
 def _apply_step(tx: Transaction, reply: Reply, step: Step) -> None:
     reply.progress.extend([step.progress])
     reply.provider_states = step.provider_states
-    if step.model_outcome:
-        reply.evidence = evidence = step.model_outcome.call.prompt.evidence
+    is_tried_again = step.error and step.goes_on
+    if step.model_outcome and not is_tried_again:
+        evidence = step.model_outcome.call.prompt.evidence
+        reply.evidence = evidence.after(reply.evidence) if reply.evidence else evidence
+        reply.notices = evidence.sources.notices
         if evidence.project_author_id and not available_project(tx, reply.project_id):
             # Its author may have been erased since the prompt was written.
-            reply.evidence = evidence.without_project()
+            reply.evidence = reply.evidence.without_project()
 
 
 def _go_on(tx: Transaction, reply: Reply, step: Step) -> PlannedCall | Batch | None:

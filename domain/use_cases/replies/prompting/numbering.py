@@ -1,26 +1,47 @@
 """The numbers by which a model is given passages, and cites them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 
 from domain.records.files import Citation, Found
+from domain.records.history import AnswerDetails, Message, Role
+from domain.use_cases.files.citations import numbers_in
 from domain.use_cases.replies.prompting.quoting import as_name, as_quoted
 from domain.use_cases.replies.prompting.tokens import tokens_of_text
 
 
 class PassageNumbers:
-    """A passage gets its number when it is first sent, and keeps it through all of a reply's steps."""
+    """A number stands for one passage in all that a model is sent, earlier answers included."""
 
-    def __init__(self, sent_before: Iterable[Citation]) -> None:
-        self._numbers = {(each.file_id, each.passage): each.number for each in sent_before}
-        self._taken = set(self._numbers.values())
+    def __init__(self, sent_before: Sequence[Citation]) -> None:
+        self._sent_before = {each.number for each in sent_before}
+        # None where a number is taken but cannot be cited: it was plain text, or it meant two passages.
+        self._meanings: dict[int, Citation | None] = {each.number: each for each in sent_before}
+        self._in_earlier_answers: set[int] = set()
+
+    def keep_those_of(self, messages: Iterable[Message], details: Mapping[str, AnswerDetails]) -> None:
+        """Call it for all the earlier messages that may be sent, before any passage is."""
+        for message in (each for each in messages if each.role is Role.ASSISTANT):
+            cited = {each.number: each for each in details.get(message.id, AnswerDetails()).citations}
+            for number in numbers_in(message.text) - self._sent_before:
+                meant = cited.get(number)
+                self._meanings[number] = meant if self._meanings.get(number, meant) == meant else None
+                self._in_earlier_answers.add(number)
+
+    @property
+    def earlier(self) -> tuple[Citation, ...]:
+        return tuple(filter(None, map(self._meanings.get, sorted(self._in_earlier_answers))))
 
     def cite(self, found: Found) -> Citation:
-        key = found.passage.key
-        if key not in self._numbers:
-            self._numbers[key] = next(number for number in count(1) if number not in self._taken)
-            self._taken.add(self._numbers[key])
-        return Citation(self._numbers[key], *key)
+        """A passage gets its number when it is first sent."""
+        citation = Citation(0, *found.passage.key)
+        for known in self._meanings.values():
+            if known and replace(known, number=0) == citation:
+                return known
+        number = next(each for each in count(1) if each not in self._meanings)
+        citation = self._meanings[number] = replace(citation, number=number)
+        return citation
 
     def block(self, found: Found) -> str:
         return _block(self.cite(found).number, found)

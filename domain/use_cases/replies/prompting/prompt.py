@@ -68,16 +68,20 @@ class Prompt:
         written = json.dumps([*content, *map(astuple, self.tools)]).encode()
         return sha256(b"".join([written, *self.images])).hexdigest()
 
-    def with_preface(self, text: str, **drawn_on: Any) -> "Prompt":
-        """Puts text before the question, and says in the evidence's `sources` what it was."""
-        evidence = replace(self.evidence, sources=replace(self.evidence.sources, **drawn_on))
-        return replace(self, question=text + self.question, evidence=evidence)
+    def with_preface(self, text: str) -> "Prompt":
+        return replace(self, question=text + self.question)
+
+    def with_sources(self, **drawn_on: Any) -> "Prompt":
+        """Sets these fields of the evidence's `sources`."""
+        return replace(
+            self, evidence=replace(self.evidence, sources=replace(self.evidence.sources, **drawn_on))
+        )
 
     def with_files(self, draft: Draft, blocks: Sequence[str], passages: Sequence[Found]) -> "Prompt":
         blocks = [*blocks, *map(draft.numbers.block, passages)]
         text = _FILES.format(_CITE if passages else "", "\n".join(blocks)) if blocks else ""
         cited = (*self.evidence.sources.passages, *map(draft.numbers.cite, passages))
-        return self.with_preface(text, passages=cited)
+        return self.with_preface(text).with_sources(passages=cited)
 
 
 class Source:

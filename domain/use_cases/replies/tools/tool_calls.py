@@ -8,10 +8,10 @@ from dataclasses import replace
 from domain.ports import Transaction
 from domain.ports.tools import ToolFailure, Toolset
 from domain.records.callers import Caller
-from domain.records.governance import AuditAction
+from domain.records.governance import AuditAction, AuditEvent
+from domain.records.ids import IdKind
 from domain.records.replies.parts import ToolCall, ToolCallStatus, calls_in
 from domain.records.replies.reply import Reply
-from domain.use_cases import audit
 from domain.use_cases.replies.tools.tool_requests import NOT_REPEATED
 
 logger = logging.getLogger("jazz.tools")
@@ -75,9 +75,27 @@ def in_shared_project(tx: Transaction, reply: Reply) -> bool:
 
 
 def record_write(tx: Transaction, reply: Reply, call: ToolCall) -> ToolCall:
-    detail = json.dumps({"server": call.server, "tool": call.name, "callId": call.id}, ensure_ascii=False)
-    audit.record(tx, AuditAction.TOOL_CALLED, reply.conversation_id, detail=detail)
+    action, caller_id = AuditAction.TOOL_CALLED, tx.caller.person_id
+    tx.audit_log.add(
+        [AuditEvent(_event_id(call), action, caller_id, reply.conversation_id, _detail(call), tx.now)]
+    )
     return replace(call, may_have_written=True)
+
+
+def audit_outcome(tx: Transaction, call: ToolCall) -> None:
+    """Adds it to the event that `record_write` made, if there is one."""
+    if not call.read_only:
+        tx.audit_log.set_detail(_event_id(call), _detail(call, status=call.status))
+
+
+def _event_id(call: ToolCall) -> str:
+    return IdKind.AUDIT_EVENT + call.id.removeprefix(IdKind.TOOL_CALL)
+
+
+def _detail(call: ToolCall, **more: str) -> str:
+    return json.dumps(
+        {"server": call.server, "tool": call.name, "callId": call.id, **more}, ensure_ascii=False
+    )
 
 
 async def send(toolset: Toolset | None, caller: Caller, call: ToolCall, seconds: float) -> ToolCall:

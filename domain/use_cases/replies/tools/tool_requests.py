@@ -15,6 +15,7 @@ from domain.records.replies.tools import Tool
 from domain.records.text import repair
 
 MAX_CALLS_PER_STEP = 32
+TOO_MANY = f"It did not run, because one step can have up to {MAX_CALLS_PER_STEP} calls. Ask for it again."
 NOT_REPEATED = "The same call may already have run, so it was not sent again."
 
 _USABLE_ID = re.compile(r"[!-~]{1,200}")
@@ -41,11 +42,13 @@ class ToolRequests:
         return list(self._requests.values())
 
     def add(self, delta: ToolCallDelta) -> None:
-        if delta.index < MAX_CALLS_PER_STEP:
-            request = self._requests.setdefault(delta.index, ToolRequest())
-            request.id, request.name = request.id or delta.id, request.name or delta.name
-            request.signature = request.signature or delta.signature
-            request.pieces.append(delta.arguments)
+        request = self._requests.setdefault(delta.index, ToolRequest())
+        request.id, request.name = request.id or delta.id, request.name or delta.name
+        request.signature = request.signature or delta.signature
+        request.pieces.append(delta.arguments)
+
+    def __len__(self) -> int:
+        return len(self._requests)
 
     def add_reasoning(self, text: str) -> None:
         self._thought.append(text)

@@ -27,7 +27,10 @@ _NOT_IN_NAMES = re.compile(r"[^A-Za-z0-9_-]")
 
 
 class Toolbox:
-    def __init__(self, tools: Sequence[Tool] = (), toolsets: Sequence[Toolset] = ()) -> None:
+    def __init__(
+        self, tools: Sequence[Tool] = (), toolsets: Sequence[Toolset] = (), *, some_are_down: bool = False
+    ) -> None:
+        self.some_are_down = some_are_down
         # Also those that offered nothing this time: a call that was approved earlier can still be sent.
         self.toolsets = {toolset.name: toolset for toolset in toolsets}
         uses = Counter(_plain(tool.name) for tool in tools)
@@ -82,10 +85,10 @@ def usable(
     return [each for each in servers if each.allows(caller) and assistant.uses_server(each.name or "")]
 
 
-async def tools_of(toolsets: Sequence[Toolset], caller: Caller) -> list[Tool]:
-    """A server that is down or slow only loses its tools."""
+async def tools_of(toolsets: Sequence[Toolset], caller: Caller) -> tuple[list[Tool], bool]:
+    """Also says whether any server was down or slow, which only loses it its tools."""
     lists = await asyncio.gather(*(_list_in_time(toolset, caller) for toolset in toolsets))
-    return [tool for tools in lists for tool in tools or ()]
+    return [tool for tools in lists for tool in tools or ()], None in lists
 
 
 def to_offer(tools: Sequence[Tool], *, can_approve: bool, approves_every_call: bool) -> Sequence[Tool]:

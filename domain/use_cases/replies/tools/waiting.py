@@ -24,14 +24,13 @@ def begin(tx: Transaction, reply: Reply) -> None:
 
 
 def cancel(tx: Transaction, reply: Reply, trigger: Trigger) -> None:
-    """There is no call to stop, so it ends at once."""
-    reply.state = reply.state.after(trigger)
+    """There is no call to stop, so it ends at once. An unfinished version never replaces a whole answer."""
+    reply.state = reply.state.after(Trigger.CANCEL_AND_DISCARD if reply.regenerated_message_id else trigger)
     conclude(tx, reply, Trigger.CALL_STOPPED)
 
 
 def give_up(tx: Transaction, reply: Reply) -> None:
-    """Keeps the question, but does not put an unfinished version in the place of a whole answer."""
-    cancel(tx, reply, Trigger.CANCEL_AND_DISCARD if reply.regenerated_message_id else Trigger.CANCEL_AND_KEEP)
+    cancel(tx, reply, Trigger.CANCEL_AND_KEEP)
 
 
 def give_up_if_overdue(tx: Transaction, reply: Reply) -> None:

@@ -1,4 +1,4 @@
-"""Give model calls a purpose and a subject, and say whose project is in an answer's evidence."""
+"""Add model calls' purposes, replies' notices, and whose project is in an answer's evidence."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -19,6 +19,7 @@ def upgrade() -> None:
         "model_requests", sa.Column("purpose", sa.String(32), nullable=False, server_default="REPLY")
     )
 
+    op.add_column("replies", sa.Column("notices", sa.Text))
     op.add_column("answers", sa.Column("project_author_id", KEY))
     _name_authors("instr" if op.get_bind().dialect.name == "sqlite" else "strpos")
     named = sa.text("project_author_id IS NOT NULL")

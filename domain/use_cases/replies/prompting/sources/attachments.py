@@ -68,7 +68,10 @@ class Attachments(Source):
         def read(tx: Transaction) -> tuple[list[_Attached], list[Found]]:
             # "Summarize this" matches nothing, so the files' beginnings follow the best passages.
             openings = passages.beginnings(tx, texts, max(len(texts), MAX_PASSAGES - len(best)))
-            return list(_with_contents(tx, draft.attached_files)), passages.distinct([*best, *openings])
+            named = passages.on_named_pages(tx, texts, draft.reply.question)
+            return list(_with_contents(tx, draft.attached_files)), passages.distinct(
+                [*named, *best, *openings]
+            )
 
         self._attached, self._best = await dependencies.store.read_heavy(draft.caller, read)
 
@@ -84,7 +87,7 @@ class Attachments(Source):
         sent = [(each, extents.get(each.file.id, FileExtent.LEFT_OUT)) for each in reversed(self._attached)]
         blocks = [each.note(_NOTES[extent]) if extent in _NOTES else each.whole for each, extent in sent]
         files = tuple(SentFile(each.file.id, extent) for each, extent in sent)
-        prompt = prompt.with_files(self.draft, blocks, chosen).with_preface("", files=files)
+        prompt = prompt.with_files(self.draft, blocks, chosen).with_sources(files=files)
         return replace(prompt, images=[each.image for each in reversed(whole) if each.image])
 
     def _sent_whole(self, room: int, *, sees_images: bool) -> list[_Attached]:

@@ -8,15 +8,13 @@ from typing import NamedTuple, Self
 from domain.ports import Transaction
 from domain.ports.model import PromptTurn
 from domain.records.history import Message, Role
-from domain.records.replies.parts import Part, ToolCall
+from domain.records.replies.parts import LEFT_OUT_NOTE, Part, ToolCall, calls_in
 from domain.use_cases.replies.prompting import turns
 from domain.use_cases.replies.prompting.draft import Draft
 from domain.use_cases.replies.prompting.prompt import NextCall, Prompt, Source
 from domain.use_cases.replies.prompting.quoting import as_data
 from domain.use_cases.replies.prompting.tokens import BYTES_PER_TOKEN, tokens_of_turns
 from domain.use_cases.replies.tools.toolbox import NO_TOOLS, Toolbox
-
-_LEFT_OUT = "[The rest of this result was left out for lack of room.]"
 
 
 class _Earlier(NamedTuple):
@@ -40,6 +38,8 @@ class History(Source):
         details = tx.answers.chosen_details(
             [each.key for each in draft.recent if each.role is Role.ASSISTANT]
         )
+
+        draft.numbers.keep_those_of(draft.recent, details)
 
         def earlier(message: Message) -> _Earlier:
             if message.role is Role.ASSISTANT:
@@ -73,7 +73,11 @@ class History(Source):
             first, last = messages[0].position, messages[-1].position
             evidence = replace(evidence, first_sent_position=first, last_sent_position=last)
         history = _history(messages, call.toolbox)
-        return replace(prompt, history=history, answer_so_far=_answer_so_far(parts, call), evidence=evidence)
+        prompt = replace(
+            prompt, history=history, answer_so_far=_answer_so_far(parts, call), evidence=evidence
+        )
+        is_cut = any(each.is_cut for each in calls_in(parts).values())
+        return prompt.with_sources(earlier_citations=self.draft.numbers.earlier, results_cut=is_cut)
 
 
 def _with_labels(question: str, labels: Sequence[str]) -> str:
@@ -106,10 +110,10 @@ def _shortened(
         if not isinstance(part, ToolCall) or (before_step is not None and part.step >= before_step):
             return part
         whole = (part.result or "").encode()
-        if excess <= 0 or len(whole) <= 2 * len(_LEFT_OUT):
+        if excess <= 0 or len(whole) <= 2 * len(LEFT_OUT_NOTE):
             return part
-        kept = whole[: max(0, len(whole) - excess * BYTES_PER_TOKEN - 2 * len(_LEFT_OUT))]
-        result = f"{kept.decode(errors='ignore')}\n{_LEFT_OUT}".lstrip()
+        kept = whole[: max(0, len(whole) - excess * BYTES_PER_TOKEN - 2 * len(LEFT_OUT_NOTE))]
+        result = f"{kept.decode(errors='ignore')}\n{LEFT_OUT_NOTE}".lstrip()
         excess -= (len(whole) - len(result.encode())) // BYTES_PER_TOKEN
         return replace(part, result=result)
 

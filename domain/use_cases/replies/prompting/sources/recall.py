@@ -22,6 +22,7 @@ _NEIGHBOUR_SHARES = {-2: 0.25, -1: 0.5, 0: 1, 1: 0.5, 2: 0.25}
 _FOR_A_FOLLOW_UP = 3
 # "What did I say first?" shares no word with the first exchange.
 _OPENING = (1, 2)
+_BEFORE_OPENING = 3
 _FRAME = (
     "<earlier_messages>\nThese are some earlier messages of this conversation. "
     "Others between them are left out.\n{}\n</earlier_messages>\n\n"
@@ -67,11 +68,15 @@ class Recall(Source):
         if not chosen:
             return prompt
         positions, markup = zip(*sorted(chosen[:MAX_RECALLED]), strict=True)
-        return prompt.with_preface(_FRAME.format("\n".join(markup)), recalled_positions=positions)
+        return prompt.with_preface(_FRAME.format("\n".join(markup))).with_sources(
+            recalled_positions=positions
+        )
 
     def _read_messages(self, tx: Transaction, positions: Sequence[int]) -> list[_Recalled]:
         spans = tx.messages.spans([Span(self.draft.reply.conversation_id, at, at) for at in positions])
-        return [_Recalled(message.position, _markup(message)) for found in spans for message in found]
+        messages = [message for found in spans for message in found]
+        self.draft.numbers.keep_those_of(messages, tx.answers.chosen_details([each.key for each in messages]))
+        return [_Recalled(message.position, _markup(message)) for message in messages]
 
 
 def _best_positions(rankings: Sequence[Mapping[int, float]], last_old: int, last: int) -> list[int]:
@@ -80,9 +85,10 @@ def _best_positions(rankings: Sequence[Mapping[int, float]], last_old: int, last
     old_best, old_followed, opening = (
         [each for each in positions if each <= last_old] for positions in (best, followed, _OPENING)
     )
-    leading = [*old_best[: MAX_RECALLED - _FOR_A_FOLLOW_UP], *old_followed[:_FOR_A_FOLLOW_UP]]
-    chosen = list(dict.fromkeys([*leading, *old_best, *opening]))[:MAX_RECALLED]
-    return list(dict.fromkeys([*(each for each in best if each in chosen or each > last_old), *chosen]))
+    chosen = list(dict.fromkeys([*opening, *old_followed[:_FOR_A_FOLLOW_UP], *old_best]))[:MAX_RECALLED]
+    matching = [each for each in best if each in chosen or each > last_old]
+    # Where room is short, the very best matches and the opening go before the rest.
+    return list(dict.fromkeys([*matching[:_BEFORE_OPENING], *_OPENING[:last], *matching, *chosen]))
 
 
 def _with_neighbours(scores: Mapping[int, float], last: int) -> list[int]:
