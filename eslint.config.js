@@ -23,4 +23,12 @@ export default [
       ],
     },
   },
+  {
+    // State knows nothing of elements. What it needs of one is the `Host` in state/app.js.
+    files: ["jazz/console/state/**/*.js"],
+    rules: {
+      "no-restricted-globals": ["error", "document", "matchMedia", "location"],
+      "no-restricted-imports": ["error", { patterns: ["**/ui/*", "**/views/**", "**/elements/*"] }],
+    },
+  },
 ];

@@ -1,7 +1,10 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.browser.console import add_conversation, add_project, titles
 from tests.browser.past import days_ago
+from tests.support.server import eventually
 
 ARABIC = "CRM تقرير المبيعات"
 
@@ -110,3 +113,27 @@ def test_titles_show_a_cut_tell_forks_apart_and_read_in_their_own_direction(visi
     console.section("Results").click()
     expect(console.title).to_have_text(ARABIC)
     expect(console.title).to_have_css("direction", "rtl")
+
+
+def test_a_change_made_elsewhere_refreshes_only_what_it_touches(visit, api, context):
+    project = add_project(api, "Renewals")
+    opened, other = add_conversation(api, "Open"), add_conversation(api, "Other")
+    page, sent = context.new_page(), []
+    page.on("request", lambda request: sent.extend(re.findall(r'"query (\w+)', request.post_data or "")))
+    console = visit(f"conversation/{opened}", page=page)
+    eventually(lambda: page.evaluate("true") and sent.count("Projects") == 2)  # At the start, and on RESYNC.
+
+    def requests_after(mutation, shown):
+        page.wait_for_timeout(300)  # Changes are gathered for 120 ms.
+        sent.clear()
+        api.mutate(f"mutation {{ {mutation} {{ userErrors {{ code }} }} }}")
+        expect(console.link(shown)).to_be_visible()
+        page.wait_for_timeout(300)
+        return sorted(sent)
+
+    assert requests_after(f'conversationRename(id: "{other}", title: "Bids")', "Bids") == ["Conversations"]
+    renaming = f'conversationRename(id: "{opened}", title: "Quotes")'
+    assert requests_after(renaming, "Quotes") == ["Conversations", "Thread"]
+    assert requests_after(f'projectUpdate(id: "{project}", input: {{name: "Leads"}})', "Leads") == [
+        "Projects"
+    ]

@@ -1,13 +1,16 @@
 // Requests to Jazz over HTTP.
 
-/** @import { UserError } from "./types.js" */
+/** @import { Document } from "./graphql.js" */
+/** @typedef {{code: string, message: string, retryable?: boolean, field?: string[] | null}} Refusal The server's, or the console's own. */
+/** @template Payload @typedef {Document<{payload: Payload | null}>} Mutation */
+/** @template Payload @typedef {Promise<{[Field in keyof Payload]: NonNullable<Payload[Field]>}>} Success */
 /** @typedef {() => string | null | undefined | Promise<string | null | undefined>} GetToken */
 
 const RESEND_DELAYS_MS = [400, 1200, 3000];
 
 /** A failure whose message is fit to show. */
 export class JazzError extends Error {
-  /** @param {UserError} error */
+  /** @param {Refusal} error */
   constructor({ code, message, retryable = false, field }) {
     super(message);
     this.code = code;
@@ -27,7 +30,7 @@ export function explain(error) {
   return expected(error).message;
 }
 
-/** @param {{message: string, extensions?: Partial<UserError>}} error A GraphQL error, or one from a route. */
+/** @param {{message: string, extensions?: Partial<Refusal>}} error A GraphQL error, or one from a route. */
 export function fromServer({ message, extensions }) {
   return new JazzError({ code: "INTERNAL", ...extensions, message });
 }
@@ -59,7 +62,7 @@ export class Client {
     }
   }
 
-  /** @param {string} query @param {object} [variables] @returns {Promise<any>} */
+  /** @template Result @param {Document<Result>} query @param {object} [variables] @returns {Promise<Result>} */
   async query(query, variables) {
     const headers = { "Content-Type": "application/json", Accept: "application/json" };
     const body = JSON.stringify({ query, variables });
@@ -69,22 +72,23 @@ export class Client {
     return result.data;
   }
 
-  /** Gives the payload, or throws its first user error. @param {string} document @param {object} variables */
+  /** Gives the payload, or throws its first user error.
+   * @template Payload @param {Mutation<Payload>} document @param {object} variables @returns {Success<Payload>} */
   async mutate(document, variables) {
-    const { payload } = await this.query(document, variables);
+    const { payload } = /** @type {{payload: any}} */ (await this.query(document, variables));
     if (payload.userErrors.length) throw new JazzError(payload.userErrors[0]);
     return payload;
   }
 
   /**
    * Sends again when the response is lost, which the input's key makes safe.
-   * @param {string} document @param {{idempotencyKey: string, [name: string]: unknown}} input
+   * @template Payload @param {Mutation<Payload>} document @param {{idempotencyKey: string, [name: string]: unknown}} input
    */
   mutateOnce(document, input) {
     return this.mutateAgainIfLost(document, { input });
   }
 
-  /** For a mutation that is safe to repeat. @param {string} document @param {object} variables */
+  /** For a mutation that is safe to repeat. @template Payload @param {Mutation<Payload>} document @param {object} variables */
   async mutateAgainIfLost(document, variables) {
     for (const delay of RESEND_DELAYS_MS) {
       try {

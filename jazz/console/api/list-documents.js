@@ -1,35 +1,34 @@
 // The GraphQL documents for lists of conversations and projects.
 
-import { ID, mutation, NEXT } from "./selections.js";
+import { EDGE, PROJECT } from "./fragments.js";
+import { ID, mutation, NEXT, query } from "./graphql.js";
 
-export const ROW = `id title titleTruncated state pinned ownerId viewerCanEdit createdAt lastMessageAt
-  project { id name shared } scope { kind label returnUrl } forkedFrom { messageId }`;
-const ROWS = `edges { node { ${ROW} } match { before text after message { id role } } } ${NEXT}`;
+const ROWS = `edges { ${EDGE} } ${NEXT}`;
 const IDS = { ids: "[ID!]!" };
 
-export const PROJECTS = `query Projects($after: String) {
-  projects(after: $after) {
-    nodes {
-      id name description instructions ownerId shared viewerCanEdit
-      conversationCount archivedConversationCount shareableConversationCount
-    }
-    ${NEXT}
-  }
-}`;
+export const PROJECTS = query(
+  "Projects",
+  `($after: String) {
+    projects(after: $after) { nodes { ${PROJECT} } ${NEXT} }
+  }`,
+);
 
-export const CONVERSATIONS = `query Conversations($filter: ConversationFilter, $first: Int!, $after: String) {
-  conversations(filter: $filter, orderBy: LAST_MESSAGE_AT, first: $first, after: $after) { ${ROWS} }
-}`;
+export const CONVERSATIONS = query(
+  "Conversations",
+  `($filter: ConversationFilter, $first: Int!, $after: String) {
+    conversations(filter: $filter, orderBy: LAST_MESSAGE_AT, first: $first, after: $after) { ${ROWS} }
+  }`,
+);
 
-export const PROJECT_CONVERSATIONS = `query ProjectConversations($id: ID!, $first: Int!, $after: String) {
-  project(id: $id) { conversations(orderBy: LAST_MESSAGE_AT, first: $first, after: $after) { ${ROWS} } }
-}`;
+export const ANY_ARCHIVED = query(
+  "AnyArchived",
+  `{
+    conversations(filter: { archived: true }, first: 1) { nodes { id } }
+  }`,
+);
 
-export const ANY_ARCHIVED = `query AnyArchived {
-  conversations(filter: { archived: true }, first: 1) { nodes { id } }
-}`;
-
-/** Each is null if it is gone. @param {string[]} ids */
+/** Each is null if it is gone. @param {string[]} ids
+ * @returns {import("./graphql.js").Document<Record<string, {id: string} | null>>} */
 export function existenceQuery(ids) {
   const fields = ids.map((id, index) => `at${index}: conversation(id: ${JSON.stringify(id)}) { id }`);
   return `query Existence { ${fields.join(" ")} }`;

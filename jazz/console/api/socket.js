@@ -4,10 +4,11 @@
 import { fromServer } from "./client.js";
 
 /**
+ * @template [Result=any]
  * @typedef {object} Subscription
- * @property {string} query
+ * @property {import("./graphql.js").Document<Result>} query
  * @property {() => object} [variables] Asked again after each reconnection, so that a stream resumes.
- * @property {(data: any) => void} next
+ * @property {(data: Result) => void} next
  * @property {(error: import("./client.js").JazzError) => void} [fail] For a failure that will not pass.
  */
 
@@ -37,7 +38,7 @@ export class Socket {
     return this.#failures > 1 && !this.#closed;
   }
 
-  /** @param {Subscription} subscription @returns {() => void} Ends it. */
+  /** @template Result @param {Subscription<Result>} subscription @returns {() => void} Ends it. */
   subscribe(subscription) {
     const id = String(++this.#lastId);
     this.#subscriptions.set(id, subscription);

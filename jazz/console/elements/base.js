@@ -1,19 +1,21 @@
 // What <jazz-chat> and <jazz-panel> share: their settings, their styles and their app's lifetime.
 
 import { App } from "../state/app.js";
-import { askForHost } from "../state/host-questions.js";
+import { askForHost } from "../state/asking/host-questions.js";
 import { conversationRoute, NEW, toHash } from "../state/route.js";
 import { forgetTab, recall, remember } from "../state/saved.js";
-import { redrawDialogs, setDialogContext } from "../ui/dialog.js";
+import { allowDialogs, redrawDialogs } from "../ui/dialog.js";
 import { render } from "../ui/dom.js";
 import { containTyping } from "../ui/keys.js";
 import { holdRowFocus } from "../ui/row-focus.js";
-import { pageInSession, sessionNotice } from "../views/session.js";
-import { shell } from "../views/shell.js";
+import { focus, focusComposer, giveFocus, setDrawer, wantsFocus } from "../views/focus.js";
+import { PAGES } from "../views/pages.js";
+import { pageInSession, sessionNotice } from "../views/shell/session.js";
+import { shell } from "../views/shell/shell.js";
 
 /** @import { GetToken } from "../api/client.js" */
-/** @import { GetContext } from "../state/context.js" */
-/** @import { PageTool } from "../state/page-tools.js" */
+/** @import { GetContext } from "../state/asking/context.js" */
+/** @import { PageTool } from "../state/asking/page-tools.js" */
 /** @import { Route } from "../state/route.js" */
 /** @import { Child } from "../ui/dom.js" */
 /** @import { MenuItem } from "../ui/menu.js" */
@@ -54,6 +56,8 @@ export class JazzElement extends HTMLElement {
   /** The host's questions, until the app can take them. @type {string[]} */
   #questions = [];
   #connection = new AbortController();
+  /** @type {(() => void) | null} */
+  #closeDialogs = null;
   #starting = false;
   #title = "";
   /** The rejection that is drawn. */
@@ -78,7 +82,7 @@ export class JazzElement extends HTMLElement {
     containTyping(this.root);
     this.root.addEventListener("focusin", ({ target }) => {
       // A page that loads late must not take the focus from where the person has put it since.
-      if (this.app) this.app.wantsFocus = "";
+      if (this.app) wantsFocus.delete(this.app);
       if (!this.#signingIn && target instanceof HTMLElement) this.#lastFocused = target;
     });
     this.attachShadow({ mode: "open" }).append(...links, this.root);
@@ -204,13 +208,18 @@ export class JazzElement extends HTMLElement {
     this.app?.stop();
     this.app = this.isConnected && this.wanted() ? this.#createApp() : null;
     const { app } = this;
-    setDialogContext(
-      this.root,
-      app && { drafts: app.drafts, notice: () => sessionNotice(app), onToggle: () => app.redraw() },
-    );
-    this.app?.show(this.route);
-    this.app?.refresh(false);
-    this.app?.focusComposer();
+    this.#closeDialogs?.();
+    this.#closeDialogs =
+      app &&
+      allowDialogs(app, {
+        parent: this.root,
+        drafts: app.drafts,
+        notice: () => sessionNotice(app),
+        onToggle: () => app.redraw(),
+      });
+    app?.show(this.route);
+    app?.refresh();
+    focusComposer(this.app);
     this.draw();
   }
 
@@ -219,7 +228,10 @@ export class JazzElement extends HTMLElement {
     const endpoint = given ? new URL(given, document.baseURI) : new URL("../../graphql", import.meta.url);
     /** @type {import("../state/app.js").Host} */
     const host = {
-      root: this.root,
+      name: this.localName,
+      open: (app, route) => PAGES[route.page].open(app, route),
+      began: () => this.app?.drafts.editedIn(this.app.place).length && focus(this.app, ".editor textarea"),
+      visible: () => !document.hidden,
       draw: () => this.draw(),
       assistantName: () => this.assistantName,
       restart: () => this.restart(),
@@ -255,7 +267,7 @@ export class JazzElement extends HTMLElement {
 
   /** @protected @param {KeyboardEvent} event */
   onKey(event) {
-    if (event.key === "Escape" && !event.isComposing && this.app?.drawerOpen) this.app.setDrawer(false);
+    if (event.key === "Escape" && !event.isComposing && this.app?.drawerOpen) setDrawer(this.app, false);
   }
 
   /** @protected @returns {Child} Buttons at the end of the header. */
@@ -285,11 +297,11 @@ export class JazzElement extends HTMLElement {
     const frame = { narrow: this.narrow, buttons: this.buttons(), menuItems: () => this.#settings() };
     const restoreRowFocus = holdRowFocus(this.#frame);
     render(this.#frame, this.wrap(shell(app, page, frame)));
-    if (this.#rejection !== app.session.rejection) redrawDialogs(this.root);
+    if (this.#rejection !== app.session.rejection) redrawDialogs(app);
     this.#rejection = app.session.rejection;
     if (signedInAgain) this.#lastFocused?.focus({ preventScroll: true });
-    this.#giveFocus(app);
-    if (!app.wantsFocus) restoreRowFocus();
+    giveFocus(app, this.#frame);
+    if (!wantsFocus.has(app)) restoreRowFocus();
     if (page.title !== this.#title) this.emit("jazz-title", { title: (this.#title = page.title) });
   }
 
@@ -301,13 +313,6 @@ export class JazzElement extends HTMLElement {
 
   get #signingIn() {
     return Boolean(this.root.querySelector(".session-notice:focus-within"));
-  }
-
-  /** @param {App} app */
-  #giveFocus(app) {
-    const target = app.wantsFocus && this.#frame.querySelector(app.wantsFocus);
-    if (target instanceof HTMLElement) target.focus({ preventScroll: true });
-    if (target || (app.overview.loaded && (app.thread?.loaded ?? true))) app.wantsFocus = "";
   }
 
   /** @returns {(MenuItem | false)[]} */

@@ -1,4 +1,6 @@
-import { fromHash, NEW, toHash } from "../state/route.js";
+import { NEW, toHash } from "../state/route.js";
+import { focus } from "../views/focus.js";
+import { fromHash } from "../views/pages.js";
 import { JazzElement } from "./base.js";
 
 /** @import { Route } from "../state/route.js" */
@@ -24,7 +26,7 @@ export class JazzChat extends JazzElement {
         return;
       event.preventDefault();
       this.app.drawerOpen = this.narrow;
-      this.app.focus(".search input");
+      focus(this.app, ".search input");
     });
   }
 

@@ -3,6 +3,7 @@ import { recall, remember } from "../state/saved.js";
 import { iconButton } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
+import { focusComposer } from "../views/focus.js";
 import { JazzElement } from "./base.js";
 
 /** @import { Route } from "../state/route.js" */
@@ -41,7 +42,7 @@ export class JazzPanel extends JazzElement {
     if (name !== "open" || (before === null) === (now === null)) return;
     this.#everOpened ||= this.open;
     if (this.open && !this.app) this.restart();
-    else if (this.open) this.app?.focusComposer();
+    else if (this.open) focusComposer(this.app);
     this.contextChanged();
     if (this.open && this.app?.overview.refusal) this.app.overview.refresh();
     this.emit("jazz-toggle", { open: this.open });
@@ -80,7 +81,7 @@ export class JazzPanel extends JazzElement {
     const expand = { href: this.href(this.route), "aria-label": label, title: label };
     const start = () => {
       this.app?.navigate(NEW);
-      this.app?.focusComposer();
+      focusComposer(this.app);
     };
     return [
       iconButton("plus", "Start a new conversation", start),

@@ -2,9 +2,9 @@ import { ACTIVITY, ADMIN, TOP_USAGE } from "../api/admin-documents.js";
 import { Loader } from "./loader.js";
 import { LARGEST_PAGE, PagedList } from "./paged-list.js";
 
-/** @import { AuditEvent, UsageRow, Workspace } from "../api/admin-types.js" */
-/** @import { PageInfo } from "../api/list-types.js" */
+/** @import { AuditEvent, UsageRow, Workspace } from "#schema" */
 /** @import { App } from "./app.js" */
+/** @import { PageInfo } from "./paged-list.js" */
 
 const ROWS = 10;
 
@@ -12,10 +12,13 @@ const ROWS = 10;
 export class Admin extends Loader {
   /** @type {Workspace | null} */
   workspace = null;
+  /** @override @type {Loader["shows"]} */
+  shows = ["Workspace", "Project", "Reply"];
   monthsBack = 0;
   report = monthlyReport(this.app, utcMonthBefore(0));
   activity = activity(this.app);
 
+  /** @override */
   refresh() {
     return this.load("refresh", async () => {
       const month = utcMonthBefore(this.monthsBack);
@@ -51,7 +54,7 @@ function monthlyReport(app, month) {
       keyOf: (/** @type {UsageRow} */ row) => row.key,
       async fetchPage(first, after) {
         const { workspace } = await app.client.query(TOP_USAGE, { groupBy, month, first, after });
-        return { items: workspace.usageReport.nodes, pageInfo: workspace.usageReport.pageInfo };
+        return { items: workspace.usageReport?.nodes ?? [], pageInfo: workspace.usageReport?.pageInfo };
       },
     });
   return { month, people: heaviestFirst("PERSON"), models: heaviestFirst("MODEL") };
@@ -64,7 +67,7 @@ function activity(app) {
     keyOf: (/** @type {AuditEvent} */ event) => event.id,
     async fetchPage(first, after) {
       const { workspace } = await app.client.query(ACTIVITY, { first: LARGEST_PAGE, after });
-      return foldBulkDeletes(workspace.auditEvents, first);
+      return workspace.auditEvents ? foldBulkDeletes(workspace.auditEvents, first) : { items: [] };
     },
   });
 }

@@ -1,55 +1,54 @@
 // Everything that one <jazz-chat> or <jazz-panel> knows. Views read it, and it asks for redraws.
 
 import { Client, expected, explain } from "../api/client.js";
-import { CHANGES } from "../api/documents.js";
 import { Socket } from "../api/socket.js";
-import { Admin } from "./admin.js";
-import { Calls } from "./calls.js";
-import { PageContext } from "./context.js";
+import { Calls } from "./asking/calls.js";
+import { PageContext } from "./asking/context.js";
+import { Failures } from "./asking/failures.js";
+import { Models } from "./asking/models.js";
+import { Replies } from "./asking/replies.js";
+import { Uploads } from "./asking/uploads.js";
+import { followChanges } from "./changes.js";
 import { Drafts } from "./drafts.js";
-import { Failures } from "./failures.js";
-import { ConversationList, Listings } from "./list.js";
-import { Models } from "./models.js";
+import { ConversationList } from "./history/list.js";
+import { Search } from "./history/search.js";
+import { Thread } from "./history/thread.js";
 import { Overview } from "./overview.js";
-import { Replies } from "./replies.js";
 import { conversationRoute, isProject, NEW } from "./route.js";
 import { PersonStorage } from "./saved.js";
-import { Search } from "./search.js";
 import { Session } from "./session.js";
-import { Thread } from "./thread.js";
-import { projectFiles, Uploads } from "./uploads.js";
 
+/** @import { Change } from "./changes.js" */
+/** @import { Loader } from "./loader.js" */
 /** @import { Route } from "./route.js" */
 
 /**
  * @typedef {object} Host What the element does for the app.
- * @property {HTMLElement} root
+ * @property {string} name Keeps what it saves apart from another kind of element's.
+ * @property {(app: App, route: Route) => Record<string, Loader>} open Makes what a page shows.
+ * @property {() => void} began The server has said who is signed in.
+ * @property {() => boolean} visible
  * @property {() => void} draw
  * @property {() => void} restart
  * @property {() => string} assistantName
  * @property {(route: Route, history: "push" | "replace") => void} navigated
  * @property {(route: Route) => string} href
  * @property {(name: string, detail?: object) => void} emit
- * @property {() => import("./context.js").GetContext | null} getContext The latest that was set.
- * @property {() => import("./page-tools.js").PageTool[]} tools
+ * @property {() => import("./asking/context.js").GetContext | null} getContext The latest that was set.
+ * @property {() => import("./asking/page-tools.js").PageTool[]} tools
  * @typedef {{label: string, run: () => unknown}} ToastAction
  */
 
-const GATHER_CHANGES_MS = 120;
 const RETRY_MS = 3000;
 const TOAST_MS = 7000;
 
 export class App {
   route = NEW;
-  /** @type {Thread | null} */
-  thread = null;
-  /** The list that fills the page. @type {ConversationList | null} */
-  listing = null;
-  /** @type {Admin | null} */
-  admin = null;
+  /** What the open page shows. @type {Record<string, Loader>} */
+  page = {};
   overview = new Overview(this);
-  pinned = new ConversationList(this, { filter: { pinned: true } });
-  recent = new ConversationList(this, { filter: { pinned: false } });
+  pinned = new ConversationList(this, { pinned: true });
+  recent = new ConversationList(this, { pinned: false });
   search = new Search(this);
   replies = new Replies(this);
   calls = new Calls(this);
@@ -57,8 +56,6 @@ export class App {
   context = new PageContext(this);
   models = new Models(this);
   uploads = new Uploads(this);
-  /** The open project's. @type {ReturnType<typeof projectFiles> | null} */
-  files = null;
   /** @type {{text: string, action?: ToastAction} | null} */
   notice = null;
   announcement = "";
@@ -66,18 +63,16 @@ export class App {
   drawerOpen = false;
   allProjectsShown = false;
   forking = false;
-  /** A selector for what takes the focus as soon as it is drawn. */
-  wantsFocus = "";
-  #listings = new Listings(this);
+  /** @type {Map<string, ConversationList>} */
+  #listings = new Map();
   #drawing = false;
-  #refreshTimer = 0;
-  #threadIsStale = false;
+  #retryTimer = 0;
 
   /** @param {Host} host @param {URL} endpoint @param {import("../api/client.js").GetToken} getToken */
   constructor(host, endpoint, getToken) {
     this.host = host;
     this.emit = host.emit;
-    this.storage = new PersonStorage(host.root.dataset.element ?? "");
+    this.storage = new PersonStorage(host.name);
     this.drafts = new Drafts(this.storage, () => this.redraw());
     this.session = new Session(this, getToken);
     this.client = new Client(
@@ -99,18 +94,9 @@ export class App {
     this.uploads.resume();
     this.failures.resume();
     this.replies.resume();
-    if (this.drafts.editedIn(this.place).length) {
-      this.show(this.route);
-      this.focus(".editor textarea");
-    }
-    this.socket.subscribe({
-      query: CHANGES,
-      next: ({ changes: { kind, id } }) => {
-        if (kind === "DELETED" && !this.replies.pending.has(id)) this.#rescueDraft(id);
-        this.#threadIsStale ||= !id?.startsWith("conv_") || id === this.thread?.id;
-        this.#refreshIn(GATHER_CHANGES_MS);
-      },
-    });
+    if (this.drafts.editedIn(this.place).length) this.show(this.route);
+    followChanges(this, (id) => this.replies.pending.has(id) || this.#rescueDraft(id));
+    this.host.began();
   }
 
   stop() {
@@ -147,6 +133,28 @@ export class App {
     return Boolean(this.session.rejection) && !this.overview.loaded;
   }
 
+  get thread() {
+    return this.page.thread instanceof Thread ? this.page.thread : null;
+  }
+
+  /** The rows of every list that is showing. */
+  get listed() {
+    return this.#shown.flatMap((each) => (each instanceof ConversationList ? each.edges : []));
+  }
+
+  get #shown() {
+    const { overview, pinned, recent, search, page } = this;
+    return [overview, pinned, recent, search.results ?? [], Object.values(page)].flat();
+  }
+
+  /** A page's list is kept, so that going back finds it as it was left. @param {import("#schema").ConversationFilter} filter */
+  listing(filter) {
+    const key = JSON.stringify(filter);
+    const list = this.#listings.get(key) ?? new ConversationList(this, filter);
+    this.#listings.set(key, list);
+    return list;
+  }
+
   /** Where the composer on show sends to. */
   get place() {
     return this.route.id ?? this.route.page;
@@ -160,15 +168,10 @@ export class App {
 
   /** @param {Route} route */
   show(route) {
-    const { page, id = "", messageId } = route;
     this.route = route;
     this.drawerOpen = false;
-    this.thread = page === "conversation" ? this.#openThread(id, messageId) : null;
-    this.admin = page === "admin" ? new Admin(this) : null;
-    this.listing = this.#listings.open(route);
-    this.files = page === "project" ? projectFiles(this, id) : null;
-    this.files?.refresh();
-    (this.thread ?? this.admin ?? this.listing)?.refresh();
+    this.page = this.host.open(this, route);
+    for (const each of Object.values(this.page)) each.refresh();
     if (this.overview.loaded) queueMicrotask(() => this.failures.sync()); // It may navigate in its turn.
     this.redraw();
   }
@@ -186,35 +189,32 @@ export class App {
     if (this.thread) this.thread.loaded = true;
   }
 
-  /** @param {boolean} [thread] Whether the open conversation may have changed. */
-  async refresh(thread = true) {
+  /** Loads everything that is showing. */
+  async refresh() {
     if (!this.connected) return;
     if (this.models.error) this.models.refresh();
-    const { overview, pinned, recent, search, listing, files, admin } = this;
-    const parts = [
-      overview,
-      pinned,
-      recent,
-      search.results,
-      listing,
-      files,
-      admin,
-      thread ? this.thread : null,
-    ];
-    await Promise.all(parts.map((part) => part?.refresh()));
+    await Promise.all(this.#shown.map((each) => each.refresh()));
+  }
+
+  /** Loads what these changes touch. @param {Change[]} changes */
+  async catchUp(...changes) {
+    if (this.connected) await Promise.all(this.#shown.map((each) => each.catchUp(changes)));
   }
 
   /** @param {unknown} error Why a load failed. */
   retryLater(error) {
-    if (!expected(error).retryable) return;
-    this.#threadIsStale = true;
-    this.#refreshIn(RETRY_MS);
+    if (!expected(error).retryable || this.#retryTimer) return;
+    this.#retryTimer = setTimeout(() => {
+      this.#retryTimer = 0;
+      this.refresh();
+    }, RETRY_MS);
   }
 
-  /** Changes something, and shows the result without waiting to be told of it. @param {string} document @param {object} variables */
-  async change(document, variables) {
+  /** Changes something, and shows the result without waiting to be told of it.
+   * @param {Change["type"]} type @param {string} document @param {object} variables */
+  async change(type, document, variables) {
     await this.client.mutate(document, variables);
-    await this.refresh();
+    await this.catchUp({ type });
   }
 
   /** Says why an action failed, if it does. @param {() => Promise<unknown>} action */
@@ -248,23 +248,6 @@ export class App {
     this.announcement = text;
   }
 
-  /** @param {string} selector */
-  focus(selector) {
-    this.wantsFocus = selector;
-    this.redraw();
-  }
-
-  /** Not on a touch screen, where it would raise the keyboard over what was opened. */
-  focusComposer() {
-    if (matchMedia("(hover: hover)").matches) this.focus(".composer textarea");
-  }
-
-  /** @param {boolean} open */
-  setDrawer(open) {
-    this.drawerOpen = open;
-    this.focus(open ? ".close-drawer" : ".open-drawer");
-  }
-
   redraw() {
     if (this.#drawing) return;
     this.#drawing = true;
@@ -275,22 +258,13 @@ export class App {
     });
   }
 
-  /** @param {string} id @param {string} [messageId] */
-  #openThread(id, messageId) {
-    const thread = new Thread(this, id, messageId ?? this.drafts.editedIn(id)[0]);
-    const hit = this.search.results?.edges.find(({ match }) => messageId && match?.message?.id === messageId);
-    thread.conversation = this.#listed(id);
-    thread.hit = hit?.match?.text ?? "";
-    return thread;
-  }
-
   /** Runs before each drawing, so that a composer is never taken away from someone who is typing in it. */
   #rescueDrafts() {
     const { overview, thread, replies } = this;
     if (!overview.loaded || this.stopped) return;
     this.calls.rescueReasons();
     const gone = [...this.drafts.keys(), ...this.failures.places()].filter(
-      (place) => isProject(place) && !overview.projects.some(({ id }) => id === place),
+      (place) => isProject(place) && !overview.project(place),
     );
     if (thread?.loaded && (!thread.conversation?.viewerCanEdit || thread.conversation.scope))
       gone.push(thread.id);
@@ -304,20 +278,5 @@ export class App {
     if (this.place === place) this.navigate(NEW);
     const kind = isProject(place) ? "project" : "conversation";
     this.toast(`You can no longer write in that ${kind}. Your unsent text is now in a new conversation.`);
-  }
-
-  /** A list's copy of a conversation gives its page a heading and a composer at once. @param {string} id */
-  #listed(id) {
-    const lists = [this.pinned, this.recent, this.search.results, this.listing];
-    return lists.flatMap((list) => list?.edges ?? []).find(({ node }) => node.id === id)?.node ?? null;
-  }
-
-  /** @param {number} delay */
-  #refreshIn(delay) {
-    if (this.#refreshTimer) return;
-    this.#refreshTimer = setTimeout(() => {
-      this.refresh(this.#threadIsStale);
-      [this.#refreshTimer, this.#threadIsStale] = [0, false];
-    }, delay);
   }
 }

@@ -1,9 +1,14 @@
 import { explain } from "../api/client.js";
 
+/** @import { Change } from "./changes.js" */
+
 /** Something fetched. Its loads run in turn, so that an old response never lands on a newer one. */
 export class Loader {
   loaded = false;
   error = "";
+  /** The kinds of change that can alter it. @type {Change["type"][]} */
+  shows = [];
+  #running = false;
   #turn = Promise.resolve();
   /** @type {Map<string | symbol, Promise<void>>} */
   #waiting = new Map();
@@ -13,12 +18,28 @@ export class Loader {
     this.app = app;
   }
 
+  async refresh() {}
+
+  /** @param {Change} change */
+  touchedBy({ type }) {
+    return this.shows.includes(type);
+  }
+
+  /** What a load under way will bring is not known yet, so any change of its kind counts. @param {Change[]} changes */
+  async catchUp(changes) {
+    if (
+      changes.some((change) => (this.#running && this.shows.includes(change.type)) || this.touchedBy(change))
+    )
+      await this.refresh();
+  }
+
   /** @param {string | symbol} name A load of this name that has yet to start serves this call too. @param {() => Promise<void>} work */
   load(name, work) {
     const waiting = this.#waiting.get(name);
     if (waiting) return waiting;
     const run = async () => {
       this.#waiting.delete(name);
+      this.#running = true;
       try {
         await work();
         [this.loaded, this.error] = [true, ""];
@@ -26,6 +47,7 @@ export class Loader {
         this.error = explain(error);
         this.app.retryLater(error);
       }
+      this.#running = false;
       this.app.redraw();
     };
     this.#turn = this.#turn.then(run, run);

@@ -2,8 +2,7 @@ import { OVERVIEW } from "../api/documents.js";
 import { PROJECTS } from "../api/list-documents.js";
 import { Loader } from "./loader.js";
 
-/** @import { Project } from "../api/list-types.js" */
-/** @import { Viewer } from "../api/types.js" */
+/** @import { Project, Viewer } from "#schema" */
 
 const REFUSAL_POLL_MS = 10_000;
 
@@ -15,21 +14,40 @@ export class Overview extends Loader {
   projects = [];
   #pollTimer = 0;
 
+  /** @override */
   refresh() {
     return this.load("refresh", async () => {
-      const [{ viewer, running, waiting, recent }, projects] = await Promise.all([
-        this.app.client.query(OVERVIEW),
-        this.#projects(),
-      ]);
-      const { app } = this;
-      if (this.viewer && this.viewer.id !== viewer.id) return app.restart();
-      [this.viewer, this.projects] = [viewer, projects];
-      if (!this.loaded) app.begin(viewer.id);
-      app.replies.adopt([...running.nodes, ...waiting.nodes]);
-      app.failures.sync(recent.nodes);
-      if (!this.loaded) app.failures.mentionUnseen();
-      this.#pollWhileRefused();
+      const [overview, projects] = await Promise.all([this.app.client.query(OVERVIEW), this.#projects()]);
+      this.projects = projects;
+      this.#take(overview);
     });
+  }
+
+  /** @override @param {import("./changes.js").Change[]} changes */
+  async catchUp(changes) {
+    if (!this.loaded) return this.refresh();
+    // The server tells of a project whose counts moved. A change made here does not wait for that.
+    if (changes.some(({ type, id }) => type === "Project" || (type === "Conversation" && !id)))
+      await this.load("projects", async () => void (this.projects = await this.#projects()));
+    if (changes.some(({ type }) => type === "Reply" || type === "Workspace"))
+      await this.load("replies", async () => this.#take(await this.app.client.query(OVERVIEW)));
+  }
+
+  /** @param {string | undefined} id */
+  project(id) {
+    return this.projects.find((project) => project.id === id);
+  }
+
+  /** @param {import("#schema").Overview} overview */
+  #take({ viewer, running, waiting, recent }) {
+    const { app } = this;
+    if (this.viewer && this.viewer.id !== viewer.id) return app.restart();
+    this.viewer = viewer;
+    if (!this.loaded) app.begin(viewer.id);
+    app.replies.adopt([...running.nodes, ...waiting.nodes]);
+    app.failures.sync(recent.nodes);
+    if (!this.loaded) app.failures.mentionUnseen();
+    this.#pollWhileRefused();
   }
 
   /** @param {string} permission */
@@ -48,7 +66,7 @@ export class Overview extends Loader {
     clearTimeout(this.#pollTimer);
     if (!this.refusal || this.refusal.code === "FORBIDDEN" || !this.app.connected) return;
     this.#pollTimer = setTimeout(() => {
-      if (!document.hidden) this.refresh();
+      if (this.app.host.visible()) this.catchUp([{ type: "Workspace" }]);
       this.#pollWhileRefused();
     }, REFUSAL_POLL_MS);
   }

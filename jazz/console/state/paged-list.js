@@ -1,6 +1,6 @@
 import { Loader } from "./loader.js";
 
-/** @import { PageInfo } from "../api/list-types.js" */
+/** @typedef {{hasNextPage: boolean, endCursor: string | null}} PageInfo */
 
 export const LARGEST_PAGE = 100;
 
@@ -9,6 +9,7 @@ export const LARGEST_PAGE = 100;
  * @typedef {object} Paging
  * @property {number} step How many are shown at first, and added each time.
  * @property {(item: Item) => unknown} keyOf
+ * @property {import("./changes.js").Change["type"][]} [shows] The kinds of change that can alter it.
  * @property {(first: number, after: string | null) => Promise<{items: Item[], pageInfo?: PageInfo}>} fetchPage
  */
 
@@ -24,9 +25,10 @@ export class PagedList extends Loader {
   constructor(app, paging) {
     super(app);
     this.#paging = paging;
+    this.shows = paging.shows ?? [];
   }
 
-  /** Fetches again as much as was showing. One that was read to its end keeps that end, if it has grown. */
+  /** Fetches again as much as was showing. One that was read to its end keeps that end, if it has grown. @override */
   refresh() {
     return this.load("refresh", () => {
       const [{ step }, shown] = [this.#paging, this.items.length];

@@ -1,12 +1,9 @@
 /**
  * @typedef {object} Route
- * @property {"new" | "conversation" | "project" | "history" | "archive" | "admin"} page
+ * @property {string} page Its name in views/pages.js.
  * @property {string} [id]
  * @property {string} [messageId]
  */
-
-/** @type {Route["page"][]} */
-const PAGES = ["conversation", "project", "history", "archive", "admin"];
 
 /** @type {Route} */
 export const NEW = { page: "new" };
@@ -19,14 +16,6 @@ export function conversationRoute(id, messageId) {
 /** @param {Route} route */
 export function toHash({ page, id, messageId }) {
   return page === "new" ? "#/" : `#/${[page, id, messageId].filter(Boolean).join("/")}`;
-}
-
-/** @param {string} hash @returns {Route} */
-export function fromHash(hash) {
-  const [, name, id, messageId] = hash.split("/");
-  const page = PAGES.find((known) => known === name);
-  const needsId = page === "conversation" || page === "project";
-  return page && needsId === Boolean(id) ? { page, id, messageId } : NEW;
 }
 
 // A place is where a composer sends to: a conversation's id, a project's id, or "new".

@@ -12,6 +12,7 @@ import { h, render } from "./dom.js";
  * @property {(values: Record<string, string>) => Promise<unknown>} [submit] A failure is shown, and the input kept.
  *
  * @typedef {object} DialogContext What an element gives all of its dialogs.
+ * @property {Element} parent
  * @property {import("../state/drafts.js").Drafts} drafts
  * @property {() => import("./dom.js").Child} notice Shown under the form of the topmost dialog.
  * @property {() => void} onToggle
@@ -21,33 +22,36 @@ const TEXT_FIELDS =
   "textarea[name], input[name]:not([type=checkbox], [type=radio], [type=file], [type=password])";
 const RESTORED = "This is what you had typed, and not saved. Cancel discards it.";
 
-/** @type {WeakMap<Element, DialogContext>} */
+/** @type {WeakMap<object, DialogContext>} */
 const contexts = new WeakMap();
 /** @type {WeakMap<Element, () => void>} */
 const redraws = new WeakMap();
 
-/** Closes the dialogs of the context before, which may be another person's.
- * @param {Element} parent @param {DialogContext | null} context */
-export function setDialogContext(parent, context) {
-  for (const dialog of parent.querySelectorAll("dialog")) dialog.close();
-  if (context) contexts.set(parent, context);
-  else contexts.delete(parent);
+/** Lets `owner` open dialogs. The function that it gives closes them, and ends that.
+ * @param {object} owner @param {DialogContext} context */
+export function allowDialogs(owner, context) {
+  contexts.set(owner, context);
+  return () => {
+    for (const dialog of context.parent.querySelectorAll("dialog")) dialog.close();
+    contexts.delete(owner);
+  };
 }
 
-/** @param {Element} parent */
-export function redrawDialogs(parent) {
-  for (const dialog of parent.querySelectorAll("dialog")) redraws.get(dialog)?.();
+/** @param {object} owner */
+export function redrawDialogs(owner) {
+  for (const dialog of contexts.get(owner)?.parent.querySelectorAll("dialog") ?? []) redraws.get(dialog)?.();
 }
 
 /** What is typed in it stays a draft until it is submitted or cancelled; Escape keeps it.
- * @param {Element} parent @param {DialogOptions} options */
-export function openDialog(parent, { title, subject, body, action, danger, submit }) {
-  const context = contexts.get(parent);
+ * @param {object} owner @param {DialogOptions} options */
+export function openDialog(owner, { title, subject, body, action, danger, submit }) {
+  const context = contexts.get(owner);
+  if (!context) return undefined; // Another person may have signed in since.
   const dialog = Object.assign(document.createElement("dialog"), { ariaLabel: title });
   let busy = false;
   let failure = "";
   /** @type {ReturnType<typeof keepDraft> | undefined} */
-  let draft;
+  let draft = undefined;
 
   function finish() {
     draft?.discard();
@@ -90,17 +94,17 @@ export function openDialog(parent, { title, subject, body, action, danger, submi
 
   dialog.addEventListener("close", () => {
     dialog.remove();
-    redrawDialogs(parent);
-    context?.onToggle();
+    redrawDialogs(owner);
+    context.onToggle();
   });
   dialog.addEventListener("keydown", (event) => event.stopPropagation());
   redraws.set(dialog, redraw);
-  parent.append(dialog);
-  redrawDialogs(parent);
-  if (context) draft = keepDraft(dialog, context.drafts, title, subject);
-  if (draft?.restored) redraw();
+  context.parent.append(dialog);
+  redrawDialogs(owner);
+  draft = keepDraft(dialog, context.drafts, title, subject);
+  if (draft.restored) redraw();
   dialog.showModal();
-  context?.onToggle();
+  context.onToggle();
   return { redraw, isOpen: () => dialog.open };
 }
 

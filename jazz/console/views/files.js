@@ -1,7 +1,7 @@
 // Files in the composer, on a question, and on a project's page.
 
 import { FILE_DELETE } from "../api/file-documents.js";
-import { shelfOf } from "../state/uploads.js";
+import { shelfOf } from "../state/asking/uploads.js";
 import { button, iconButton } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
 import { directed, isolated } from "../ui/direction.js";
@@ -9,10 +9,11 @@ import { h } from "../ui/dom.js";
 import { count, fileSize } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { menuButton } from "../ui/menu.js";
+import { focusComposer } from "./focus.js";
 
-/** @import { StoredFile } from "../api/types.js" */
+/** @import { StoredFile } from "#schema" */
 /** @import { App } from "../state/app.js" */
-/** @import { Upload } from "../state/uploads.js" */
+/** @import { Upload } from "../state/asking/uploads.js" */
 /** @typedef {(files: File[]) => void} TakeFiles */
 
 /** @param {TakeFiles} take */
@@ -22,7 +23,7 @@ export function chooseFiles(take) {
   input.click();
 }
 
-/** Makes an element take dropped files. @param {TakeFiles} take @returns {import("../ui/dom.js").Props} */
+/** Makes an element take dropped files. @param {(files: File[], target: Element) => void} take @returns {import("../ui/dom.js").Props} */
 export function dropTarget(take) {
   /** @param {boolean} over @returns {(event: DragEvent & {currentTarget: Element}) => void} */
   const handler = (over) => (event) => {
@@ -30,7 +31,7 @@ export function dropTarget(take) {
     event.preventDefault();
     event.stopPropagation();
     event.currentTarget.toggleAttribute("data-dropping", over);
-    if (event.type === "drop") take([...event.dataTransfer.files]);
+    if (event.type === "drop") take([...event.dataTransfer.files], event.currentTarget);
   };
   return { ondragover: handler(true), ondragleave: handler(false), ondrop: handler(false) };
 }
@@ -43,7 +44,7 @@ export function uploadChips(app, place) {
     const { name, file, sent = 0, refusal } = upload;
     const remove = () => {
       app.uploads.discard(upload);
-      app.focusComposer();
+      focusComposer(app);
     };
     const progress = {
       "aria-label": `${sent < 1 ? "Sending" : "Reading"} ${name}`,
@@ -82,9 +83,9 @@ export function attachedFiles(app, files = []) {
   return files.length > 0 && h("ul.chips", { "aria-label": "Attached files" }, files.map(chip));
 }
 
-/** @param {App} app @param {import("../api/list-types.js").Project} project */
-export function projectShelf(app, { id, viewerCanEdit }) {
-  const { items = [], cursor, error } = app.files ?? {};
+/** @param {App} app @param {import("#schema").Project} project @param {import("../state/paged-list.js").PagedList<StoredFile>} files */
+export function projectShelf(app, { id, viewerCanEdit }, files) {
+  const { items, cursor, error } = files;
   if (!viewerCanEdit && !items.length) return null;
   /** @type {TakeFiles} */
   const add = (files) => app.uploads.addToProject(id, files);
@@ -113,7 +114,7 @@ export function projectShelf(app, { id, viewerCanEdit }) {
     uploadRefusals(app, shelfOf(id)),
     error && h("p.error", { role: "alert" }, error),
     items.length > 0 && h("ul.files", {}, items.map(row)),
-    cursor && button("More files", () => app.files?.loadMore(), { class: "quiet more" }),
+    cursor && button("More files", () => files.loadMore(), { class: "quiet more" }),
   );
 }
 
@@ -125,7 +126,7 @@ export function download(app, file) {
 /** @param {App} app @param {StoredFile} file */
 function menu(app, file) {
   const confirm = () =>
-    openDialog(app.host.root, {
+    openDialog(app, {
       title: "Delete this file?",
       body: () =>
         h(
@@ -135,7 +136,7 @@ function menu(app, file) {
         ),
       action: "Delete",
       danger: true,
-      submit: () => app.change(FILE_DELETE, { id: file.id }),
+      submit: () => app.change("File", FILE_DELETE, { id: file.id }),
     });
   return menuButton(`Actions for ${file.name}`, () => [
     { icon: "download", label: "Download", run: () => download(app, file) },

@@ -22,7 +22,7 @@ export function instructionsField(app, saved, { rows, hint }) {
   /** @param {{target: HTMLTextAreaElement}} event */
   const oninput = ({ target }) => {
     length = lengthOf(target.value);
-    redrawDialogs(app.host.root);
+    redrawDialogs(app);
   };
   /** Not selected, as one key would then replace a long text. @param {HTMLTextAreaElement} box */
   const created = (box) => (box.value = saved ?? "");

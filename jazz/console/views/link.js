@@ -1,4 +1,5 @@
 import { h } from "../ui/dom.js";
+import { focusComposer } from "./focus.js";
 
 /** @import { App } from "../state/app.js" */
 
@@ -13,7 +14,7 @@ export function link(app, route, props, ...children) {
     if (event.metaKey || event.ctrlKey || event.shiftKey) return;
     event.preventDefault();
     app.navigate(route);
-    if (route.page === "new" || route.page === "conversation") app.focusComposer();
+    if (route.page === "new" || route.page === "conversation") focusComposer(app);
   };
   const { page, id } = app.route;
   const current = page === route.page && id === route.id ? "page" : undefined;

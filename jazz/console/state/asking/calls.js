@@ -1,0 +1,188 @@
+// Answers to the tool calls that a reply waits for: the person's, and the page's.
+// Which handlers this tab may run is kept in memory alone, so a reload or a duplicated tab runs none again.
+
+import { expected, explain } from "../../api/client.js";
+import { CALL_APPROVE, CALL_COMPLETE, CALL_DENY } from "../../api/documents.js";
+import { conversationRoute } from "../route.js";
+import { runTool } from "./page-tools.js";
+import { callsIn } from "./parts.js";
+
+/** @import { ToolCall } from "#schema" */
+/** @import { PageTool, ToolOutcome } from "./page-tools.js" */
+/** @import { Pending } from "./replies.js" */
+
+/**
+ * @typedef {object} Handling What this tab has done about a call.
+ * @property {boolean} [neededApproval]
+ * @property {boolean} [mentioned]
+ * @property {boolean} [started] Its handler was called.
+ * @property {boolean} [busy] An answer is being made or sent, or has been taken.
+ * @property {ToolOutcome} [outcome] Kept until the server has it.
+ * @property {string} [error] Why the last answer was not taken.
+ */
+
+const REASON = "reason:";
+const SKIPPED = {
+  result: "The page gave no result, and the person chose to go on without it.",
+  isError: true,
+};
+
+/** The draft of a denial's reason. @param {Pending} pending @param {ToolCall} call */
+export const reasonKey = (pending, call) => `${REASON}${pending.conversationId}:${call.id}`;
+
+export class Calls {
+  /** @type {Map<string, Handling>} */
+  #handling = new Map();
+  /** The index from which a reply's read-only calls are this tab's to run. @type {WeakMap<Pending, number>} */
+  #oursFrom = new WeakMap();
+  /** The reasons that are on their way to the server. @type {Set<string>} */
+  #denying = new Set();
+
+  /** @param {import("../app.js").App} app */
+  constructor(app) {
+    this.app = app;
+  }
+
+  /** @param {Pick<ToolCall, "id">} call */
+  handling({ id }) {
+    const handling = this.#handling.get(id) ?? {};
+    this.#handling.set(id, handling);
+    return handling;
+  }
+
+  /** @param {ToolCall} call */
+  toolFor({ name }) {
+    return this.app.host.tools().find((tool) => tool.name === name);
+  }
+
+  /** Whether it will get no further unless the person does something, here or in another tab. @param {ToolCall} call */
+  needsPerson(call) {
+    return call.status.startsWith("AWAITING_") && !this.handling(call).busy;
+  }
+
+  /** @param {Pending} [pending] */
+  holdUp(pending) {
+    return !pending?.stopping && callsIn(pending?.parts).some((call) => this.needsPerson(call));
+  }
+
+  /** Makes the read-only calls that are yet to come this tab's. @param {Pending} pending */
+  claim(pending) {
+    if (!this.#oursFrom.has(pending)) this.#oursFrom.set(pending, pending.parts?.length ?? 0);
+  }
+
+  /** Runs after each of a reply's events. @param {Pending} pending */
+  follow(pending) {
+    const from = this.#oursFrom.get(pending) ?? Infinity;
+    for (const call of callsIn(pending.parts?.slice(from))) {
+      const handling = this.handling(call);
+      if (call.status === "AWAITING_APPROVAL") handling.neededApproval = true;
+      // One that needed approval belongs to the tab that gave it, even if this one never saw it wait.
+      const readOnly = pending.tools?.some(({ name, readOnly }) => name === call.name && readOnly);
+      if (call.status !== "AWAITING_RESULT" || handling.neededApproval || !readOnly) continue;
+      const tool = this.toolFor(call);
+      this.#run(call, tool?.readOnly ? tool : undefined);
+    }
+  }
+
+  /** Tells of new approval cards, which never take the focus. @param {Pending} pending */
+  mention(pending) {
+    const { app } = this;
+    const unmentioned = callsIn(pending.parts).filter(
+      (call) => call.status === "AWAITING_APPROVAL" && !this.handling(call).mentioned,
+    );
+    if (!unmentioned.length) return;
+    for (const call of unmentioned) this.handling(call).mentioned = true;
+    const { conversationId = "" } = pending;
+    const show = { label: "Show", run: () => app.navigate(conversationRoute(conversationId)) };
+    if (app.place !== conversationId) app.toast(`${app.name} is waiting for your approval.`, show);
+    else
+      app.announce(
+        `${app.name} asks for your approval: ${unmentioned.map(({ title }) => title).join(", ")}.`,
+      );
+  }
+
+  /** @param {Pending} pending @param {ToolCall} call */
+  async approve(pending, call) {
+    const tool = this.toolFor(call);
+    if (pending.key) this.claim(pending); // The tab that asked, after a reload.
+    const answer = await this.#answer(call, () => this.app.client.mutate(CALL_APPROVE, { id: call.id }));
+    if (!answer || call.server !== null) return Boolean(answer);
+    const awaited = callsIn(answer.reply.parts).some(
+      ({ id, status }) => id === call.id && status === "AWAITING_RESULT",
+    );
+    // Of two tabs that approve at once, the server tells one that it was first.
+    if (awaited && !answer.alreadyAnswered) this.#run(call, this.toolFor(call) ?? tool);
+    else this.handling(call).busy = false;
+    this.app.redraw();
+    return true;
+  }
+
+  /** @param {Pending} pending @param {ToolCall} call */
+  async deny(pending, call) {
+    const { client, drafts } = this.app;
+    const key = reasonKey(pending, call);
+    const variables = { id: call.id, reason: drafts.get(key).trim() || null };
+    const deny = async () => {
+      const answer = await client.mutateAgainIfLost(CALL_DENY, variables);
+      drafts.take(key);
+      return answer;
+    };
+    this.#denying.add(key);
+    return Boolean(await this.#answer(call, deny).finally(() => this.#denying.delete(key)));
+  }
+
+  /** Sends the handler's result, or says that there is none. @param {ToolCall} call */
+  async complete(call) {
+    const handling = this.handling(call);
+    const variables = { id: call.id, ...(handling.outcome ?? SKIPPED) };
+    const answer = await this.#answer(call, () =>
+      this.app.client.mutateAgainIfLost(CALL_COMPLETE, variables),
+    );
+    if (answer) handling.outcome = undefined;
+    return Boolean(answer);
+  }
+
+  /** A reason that was typed for a call that has since been settled without it moves to the composer. */
+  rescueReasons() {
+    const { drafts, replies } = this.app;
+    for (const key of drafts.keys()) {
+      if (!key.startsWith(REASON) || this.#denying.has(key)) continue;
+      const [, place] = key.split(":");
+      const pending = replies.pending.get(place);
+      const call = pending && callsIn(pending.parts).find((call) => reasonKey(pending, call) === key);
+      if (pending && (!call || call.status === "AWAITING_APPROVAL")) continue;
+      const text = drafts.take(key);
+      if (text.trim()) drafts.append(place, text);
+    }
+  }
+
+  /** @param {ToolCall} call @param {PageTool | undefined} tool */
+  async #run(call, tool) {
+    const handling = this.handling(call);
+    if (handling.started || this.app.stopped) return;
+    handling.started = handling.busy = true;
+    handling.outcome = await runTool(tool, call.arguments);
+    handling.busy = false;
+    await this.complete(call);
+  }
+
+  /** Gives the payload, or null if the answer was not taken. @param {ToolCall} call @param {() => Promise<any>} send */
+  async #answer(call, send) {
+    const handling = this.handling(call);
+    if (handling.busy) return null;
+    [handling.busy, handling.error] = [true, ""];
+    this.app.redraw();
+    try {
+      return await send();
+    } catch (error) {
+      const { code } = expected(error); // A refused token has a notice of its own.
+      [handling.busy, handling.error] = [false, code === "UNAUTHENTICATED" ? "" : explain(error)];
+      // The card is about to go, and its message with it.
+      if (code === "CONFLICT") this.app.toast(handling.error);
+      this.app.overview.refresh();
+      return null;
+    } finally {
+      this.app.redraw();
+    }
+  }
+}

@@ -1,0 +1,76 @@
+// A request for a reply: what goes with the question, and how it is sent.
+
+import { expected, JazzError } from "../../api/client.js";
+import { CONTEXT, REGENERATE, REPLY_START } from "../../api/documents.js";
+import { isConversation, isProject } from "../route.js";
+
+/** @import { StoredFile } from "#schema" */
+/** @import { Client } from "../../api/client.js" */
+/** @import { ContextItem } from "./context.js" */
+
+/**
+ * @typedef {object} Request
+ * @property {string} origin The place that it was asked from.
+ * @property {string} question
+ * @property {string | null} [messageId] The answer being regenerated.
+ * @property {ContextItem[]} [context]
+ * @property {string} [contextOf] The reply or message that has the texts, where `context` has only labels.
+ * @property {StoredFile[]} [files]
+ * @property {string} [model]
+ * @property {import("./page-tools.js").Declaration[]} [tools]
+ * @property {string} [key] Set if this tab asked.
+ * @property {number} [askedAt]
+ * @property {string} [replyId]
+ * @property {string} [conversationId]
+ */
+
+const CONTEXT_GONE = "What this question was sent with is no longer stored. Send it again from here.";
+
+/** Leaves out the state of its reply, so that it can be saved. @param {Request} request @returns {Request} */
+export function requestOf(request) {
+  const { origin, question, messageId, context, contextOf, files, model, tools } = request;
+  const { key, askedAt, replyId, conversationId } = request;
+  const asked = { origin, question, messageId, context, contextOf, files, model, tools };
+  return { ...asked, key, askedAt, replyId, conversationId };
+}
+
+/** Lists carry only labels, as the texts are long. @param {Client} client @param {string} id A reply's or a question's.
+ * @returns {Promise<ContextItem[] | undefined>} */
+export async function storedContext(client, id) {
+  const { node } = await client.query(CONTEXT, { id });
+  return node && "context" in node ? node.context : undefined;
+}
+
+/** @param {Client} client @param {Request} request */
+export async function send(client, request) {
+  const { origin, question, messageId, model, tools, key = "" } = request;
+  const place = isConversation(origin)
+    ? { conversationId: origin }
+    : isProject(origin) && { projectId: origin };
+  const subject = messageId
+    ? { messageId }
+    : {
+        question,
+        ...place,
+        fileIds: request.files?.map(({ id }) => id),
+        context: await contextFor(client, request),
+      };
+  const input = { ...subject, model, tools, canApprove: true, idempotencyKey: key };
+  const document = messageId ? REGENERATE : REPLY_START;
+  const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+  try {
+    return (await client.mutateOnce(document, { ...input, timeZone })).reply;
+  } catch (error) {
+    // A browser may name a zone that the server does not know, which the person could do nothing about.
+    if (!expected(error).field?.includes("timeZone")) throw error;
+    return (await client.mutateOnce(document, input)).reply;
+  }
+}
+
+/** @param {Client} client @param {Request} request */
+async function contextFor(client, { context, contextOf }) {
+  if (!context?.length || !contextOf) return context;
+  const stored = await storedContext(client, contextOf);
+  if (!stored) throw new JazzError({ code: "NOT_FOUND", message: CONTEXT_GONE });
+  return stored;
+}

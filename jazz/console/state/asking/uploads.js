@@ -1,0 +1,157 @@
+// Files on their way to a question or a project. A question's are kept, like its text, until it is sent.
+
+import { explain } from "../../api/client.js";
+import { FILE_DELETE, PROJECT_FILE_ADD, PROJECT_FILES } from "../../api/file-documents.js";
+import { PagedList } from "../paged-list.js";
+
+/** @import { StoredFile } from "#schema" */
+/** @import { App } from "../app.js" */
+
+/**
+ * @typedef {object} Upload
+ * @property {string} place A composer's, or `shelfOf` a project.
+ * @property {string} name
+ * @property {StoredFile} [file] Set once Jazz has read it.
+ * @property {number} [sent] From 0 to 1.
+ * @property {string} [refusal]
+ * @property {AbortController} [stopper] Set if this page uploaded it, and has not sent it with a question.
+ */
+
+const MOST_FILES = 10;
+const LARGEST_FILE = 25 * 2 ** 20;
+const TOO_MANY = `A question can have up to ${MOST_FILES} files.`;
+const TOO_LARGE = "A file can be up to 25 MB.";
+
+/** @param {string} projectId */
+export const shelfOf = (projectId) => `files:${projectId}`;
+
+/** @param {App} app @param {string} id @returns {PagedList<StoredFile>} */
+export function projectFiles(app, id) {
+  return new PagedList(app, {
+    step: 30,
+    shows: ["Project", "File"],
+    keyOf: (/** @type {StoredFile} */ file) => file.id,
+    async fetchPage(first, after) {
+      const { project } = await app.client.query(PROJECT_FILES, { id, first, after });
+      return { items: project?.files.nodes ?? [], pageInfo: project?.files.pageInfo };
+    },
+  });
+}
+
+export class Uploads {
+  /** @type {Upload[]} */
+  #all = [];
+  /** Each place's go one at a time, which keeps their order. @type {Map<string, Promise<void>>} */
+  #queues = new Map();
+
+  /** @param {App} app */
+  constructor(app) {
+    this.app = app;
+  }
+
+  resume() {
+    this.#all.unshift(...(this.app.storage.read("uploads") ?? []));
+  }
+
+  /** @param {string} place */
+  at(place) {
+    return this.#all.filter((upload) => upload.place === place);
+  }
+
+  /** A question must not go without a file that the person takes to be attached. @param {string} place */
+  areSettled(place) {
+    return this.at(place).every(({ file }) => file);
+  }
+
+  /** @param {string} place @param {Iterable<File>} sources */
+  attach(place, sources) {
+    for (const source of sources) {
+      const isFull = this.at(place).filter(({ refusal }) => !refusal).length >= MOST_FILES;
+      this.#start(place, source, isFull ? TOO_MANY : "");
+    }
+  }
+
+  /** @param {string} projectId @param {Iterable<File>} sources */
+  addToProject(projectId, sources) {
+    for (const source of sources) {
+      this.#start(shelfOf(projectId), source, "", async (upload, { id: fileId }) => {
+        await this.app.client.mutateAgainIfLost(PROJECT_FILE_ADD, { projectId, fileId });
+        await this.app.catchUp({ type: "File" });
+        this.#remove(upload);
+      });
+    }
+  }
+
+  /** Frees its room at once, unless a question may have it too. Jazz deletes what nothing uses a day later.
+   * @param {Upload} upload */
+  discard(upload) {
+    if (upload.file && upload.stopper)
+      this.app.client.mutate(FILE_DELETE, { id: upload.file.id }).catch(() => {});
+    this.#remove(upload);
+  }
+
+  /** @param {Upload} upload */
+  #remove(upload) {
+    upload.stopper?.abort();
+    this.#set(this.#all.filter((each) => each !== upload));
+  }
+
+  /** Removes a composer's files, or only these of them, and returns them. @param {string} place @param {StoredFile[]} [only] */
+  take(place, only) {
+    const taken = this.at(place).filter(
+      ({ file }) => file && (only?.some(({ id }) => id === file.id) ?? true),
+    );
+    this.#set(this.#all.filter((upload) => !taken.includes(upload)));
+    return taken.flatMap(({ file }) => file ?? []);
+  }
+
+  /** @param {string} place @param {StoredFile[]} [files] */
+  putBack(place, files = []) {
+    this.take(place, files);
+    this.#set([...files.map((file) => ({ place, name: file.name, file })), ...this.#all]);
+  }
+
+  /** @param {string} from @param {string} to */
+  move(from, to) {
+    const moved = this.at(from);
+    for (const upload of moved) upload.place = to;
+    if (moved.length) this.#set(this.#all);
+  }
+
+  /** @param {string} place @param {File} source @param {string} refusal
+   * @param {(upload: Upload, file: StoredFile) => Promise<void>} [then] */
+  #start(place, source, refusal, then) {
+    const stopper = new AbortController();
+    /** @type {Upload} */
+    const upload = { place, name: source.name, sent: 0, stopper };
+    upload.refusal = refusal || (source.size > LARGEST_FILE ? TOO_LARGE : "");
+    /** @param {number} fraction */
+    const onProgress = (fraction) => {
+      upload.sent = fraction;
+      this.app.redraw();
+    };
+    const send = async () => {
+      if (upload.refusal || stopper.signal.aborted) return;
+      try {
+        const path = `files?name=${encodeURIComponent(source.name.toWellFormed())}`;
+        const file = await this.app.client.upload(path, source, onProgress, stopper.signal);
+        await then?.(upload, file);
+        upload.file = file;
+        this.app.announce(`${source.name} is ready.`);
+      } catch (error) {
+        upload.refusal = explain(error);
+      }
+      this.#set(this.#all);
+    };
+    this.#queues.set(place, (this.#queues.get(place) ?? Promise.resolve()).then(send));
+    this.#set([...this.#all, upload]);
+  }
+
+  /** @param {Upload[]} uploads */
+  #set(uploads) {
+    this.#all = uploads;
+    const ready = uploads.flatMap(({ place, name, file }) => (file ? { place, name, file } : []));
+    this.app.storage.write("uploads", ready);
+    this.app.redraw();
+  }
+}

@@ -1,0 +1,62 @@
+// The console's pages. A page is one entry here.
+
+import { Admin } from "../state/admin.js";
+import { projectFiles } from "../state/asking/uploads.js";
+import { Thread } from "../state/history/thread.js";
+import { NEW } from "../state/route.js";
+import { adminPage } from "./admin/admin-page.js";
+import { archivePage, historyPage, projectPage } from "./history/list-page.js";
+import { newPage, threadPage } from "./thread/thread-page.js";
+
+/** @import { App } from "../state/app.js" */
+/** @import { Route } from "../state/route.js" */
+
+/**
+ * @template Shown
+ * @typedef {object} Entry
+ * @property {(app: App, route: Route) => Shown} open Makes its loaders, which the app loads and keeps current.
+ * @property {(app: App, shown: Shown) => import("./shell/shell.js").Page} view
+ * @property {boolean} [hasId] Its address is `#/name/ID`.
+ * @property {{icon: import("../ui/icons.js").IconName, label: string, title?: string, permission?: string}} [link] In the sidebar.
+ */
+
+/** @template {App["page"]} Shown @param {Entry<Shown>} entry @returns {Entry<any>} */
+const page = (entry) => entry;
+
+/** By the name in their address. @type {Record<string, Entry<any>>} */
+export const PAGES = {
+  new: page({ open: () => ({}), view: newPage }),
+  conversation: page({
+    open: (app, route) => ({ thread: new Thread(app, route) }),
+    view: threadPage,
+    hasId: true,
+  }),
+  project: page({
+    open: (app, { id = "" }) => ({ list: app.listing({ projectId: id }), files: projectFiles(app, id) }),
+    view: projectPage,
+    hasId: true,
+  }),
+  history: page({
+    open: (app) => ({ list: app.listing({ archived: false }) }),
+    view: historyPage,
+    link: { icon: "chat", label: "All", title: "All conversations" },
+  }),
+  archive: page({
+    open: (app) => ({ list: app.listing({ archived: true }) }),
+    view: archivePage,
+    link: { icon: "archive", label: "Archive" },
+  }),
+  admin: page({
+    open: (app) => ({ admin: new Admin(app) }),
+    view: adminPage,
+    link: { icon: "chart", label: "Admin", permission: "workspace:admin" },
+  }),
+};
+
+/** @param {string} hash @returns {Route} */
+export function fromHash(hash) {
+  const [, page, id, messageId] = hash.split("/");
+  return Object.hasOwn(PAGES, page) && Boolean(PAGES[page].hasId) === Boolean(id)
+    ? { page, id, messageId }
+    : NEW;
+}

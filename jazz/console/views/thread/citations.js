@@ -1,0 +1,54 @@
+// The passages that an answer cites.
+
+import { PASSAGES } from "../../api/file-documents.js";
+import { button } from "../../ui/controls.js";
+import { openDialog } from "../../ui/dialog.js";
+import { directed } from "../../ui/direction.js";
+import { h } from "../../ui/dom.js";
+import { icon } from "../../ui/icons.js";
+import { download } from "../files.js";
+
+/** @import { Citation, MessageVersion } from "#schema" */
+/** @import { App } from "../../state/app.js" */
+
+const GONE = "Its file has been deleted, or is not shared with you.";
+
+/** @param {Citation} citation */
+export function placeOf({ passage }) {
+  return passage ? passage.file.name + (passage.page ? `, page ${passage.page}` : "") : "Unavailable";
+}
+
+/** @param {App} app @param {string} messageId @param {MessageVersion} shown @returns {import("../../ui/markdown.js").Citing} */
+export function citing(app, messageId, shown) {
+  /** @param {number} number */
+  const open = (number) =>
+    app.attempt(async () => {
+      const { node } = await app.client.query(PASSAGES, { id: messageId });
+      const versions = node && "versions" in node ? node.versions : [];
+      const { citations = [] } = versions.find(({ version }) => version === shown.version) ?? {};
+      const { passage = null } = citations.find((each) => each.number === number) ?? {};
+      const body = () =>
+        passage
+          ? [
+              h("blockquote.instruction", { tabindex: 0 }, passage.text),
+              button([icon("download"), "Download the file"], () => download(app, passage.file)),
+            ]
+          : h("p", {}, GONE);
+      openDialog(app, { title: placeOf({ number, passage }), body });
+    });
+  return { numbers: shown.citations.map(({ number }) => number), open };
+}
+
+/** @param {Citation[]} citations @param {(number: number) => unknown} open */
+export function sourceChips(citations, open) {
+  /** @param {Citation} citation */
+  const chip = (citation) => {
+    const label = [h("b", {}, citation.number), directed("span.clip", placeOf(citation))];
+    return h(
+      "li",
+      {},
+      button(label, () => open(citation.number), { class: "chip", title: placeOf(citation) }),
+    );
+  };
+  return citations.length > 0 && h("ul.chips.sources", { "aria-label": "Sources" }, citations.map(chip));
+}
