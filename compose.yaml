@@ -7,10 +7,24 @@ services:
       JAZZ_DATABASE_URL: postgresql://jazz@database/jazz
       # Beside the URL and not in it, so that the password needs no escaping.
       PGPASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env}
+      # The files that .env names are mounted below. A blank value means that there is none.
+      JAZZ_MCP_CONFIG: ${JAZZ_MCP_CONFIG:+/config/mcp.json}
+      JAZZ_MODELS_CONFIG: ${JAZZ_MODELS_CONFIG:+/config/models.yaml}
+    extra_hosts:
+      - host.docker.internal:host-gateway
     ports:
       - "127.0.0.1:8000:8000"
     volumes:
       - jazz-data:/data
+      # A mount needs a source, so this file stands in for one that is not named.
+      - type: bind
+        source: ${JAZZ_MCP_CONFIG:-./compose.yaml}
+        target: /config/mcp.json
+        read_only: true
+      - type: bind
+        source: ${JAZZ_MODELS_CONFIG:-./compose.yaml}
+        target: /config/models.yaml
+        read_only: true
     depends_on:
       database:
         condition: service_healthy

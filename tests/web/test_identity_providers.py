@@ -79,6 +79,21 @@ def test_a_tenant_signs_in_only_if_listed_and_only_with_its_own_issuer(follow):
     assert issued("{workspace}", "TENANT_1") == 401
 
 
+def test_clerks_recipe_refuses_an_organization_that_a_user_made_and_an_unfinished_sign_in(follow):
+    send = follow("Clerk")
+
+    assert send(sts="active").status_code == 200
+    assert send(sts="pending").status_code == send(o={"id": "org_mine", "rol": "admin"}).status_code == 401
+
+
+def test_a_cognito_pool_is_known_under_both_of_its_issuers_and_no_other_pool_is(follow):
+    send = follow("Cognito")
+
+    for host in ("cognito-idp", "issuer-cognito-idp"):
+        assert send(iss=f"https://{host}.eu-west-1.amazonaws.com/POOL_ID").status_code == 200
+        assert send(iss=f"https://{host}.eu-west-1.amazonaws.com/ANOTHER").status_code == 401
+
+
 def test_a_map_of_one_names_a_workspace_and_two_are_refused_by_name(follow):
     send = follow("Keycloak")
 

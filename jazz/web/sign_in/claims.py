@@ -1,6 +1,7 @@
 """What a token's claims mean, by the sign-in settings. Its signature and times are checked elsewhere."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,6 +11,7 @@ from jazz.settings import WORKSPACE_PLACEHOLDER, Settings
 from jazz.web.errors import Json, Unauthenticated
 
 _ANY_WORKSPACE = "*"
+_COGNITO_ISSUER = re.compile(r"^https://issuer-(cognito-idp\.[\w-]+\.amazonaws\.com/)")
 _NOT_FOR_JAZZ = "The token is from another issuer, or for another audience."
 
 
@@ -22,6 +24,8 @@ class TokenRefused(Unauthenticated):
 
 
 def caller_of(claims: Json, settings: Settings) -> Caller:
+    if claims.get("sts") == "pending":  # Clerk's session still needs a step, such as a second factor.
+        raise TokenRefused("The token's sign-in is not finished.", "Its `sts` claim is `pending`.")
     if settings.jwt_audience is not None:
         _check_audience(claims, settings.jwt_audience_claim, settings.jwt_audience)
     workspace = settings.jwt_workspace or _identity(claims, settings.jwt_workspace_claim, "WORKSPACE")
@@ -67,9 +71,15 @@ def _issuer_for(workspace: str, settings: Settings) -> str | None:
 
 
 def _check_issuer(claims: Json, wanted: str) -> None:
-    if (given := _required(claims, "iss")) != wanted:
+    given = _required(claims, "iss")
+    if not isinstance(given, str) or _canonical_issuer(given) != _canonical_issuer(wanted):
         hint = f"Its `iss` is {json.dumps(given)}, and JAZZ_JWT_ISSUER asks for {json.dumps(wanted)}."
         raise TokenRefused(_NOT_FOR_JAZZ, hint)
+
+
+def _canonical_issuer(issuer: str) -> str:
+    """A Cognito pool has two names as an issuer, and can be switched from one to the other."""
+    return _COGNITO_ISSUER.sub(r"https://\1", issuer)
 
 
 def _check_audience(claims: Json, name: str, wanted: str) -> None:
