@@ -55,6 +55,15 @@ class Idempotency:
             self._tx.keys.save(self.digest, KeyUse(self._fingerprint, result, self._tx.now))
 
 
+def is_first_use(tx: Transaction, key: str) -> bool:
+    """True for only one of the caller's transactions that give this key."""
+    use = Idempotency(tx, key)
+    if use.earlier_result():
+        return False
+    use.remember("used")
+    return True
+
+
 def _contents(record: Any) -> list[object]:
     listed = _LISTED_FIELDS.get(type(record).__name__, ())
     named = {

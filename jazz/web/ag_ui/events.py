@@ -17,17 +17,11 @@ Events = Iterator[core.BaseEvent]
 class Translator:
     """Takes a reply's progress from its start, and leaves out what the client got in an earlier run."""
 
-    def __init__(
-        self,
-        reply_id: str,
-        known_parts: int = 0,
-        known_results: Collection[str] = (),
-        withheld_calls: Collection[str] = (),
-    ) -> None:
+    def __init__(self, reply_id: str, known_parts: int = 0, known_results: Collection[str] = ()) -> None:
         self._reply_id = reply_id
         self._known_parts = known_parts
         self._with_result = set(known_results)
-        self._announced: set[str] = set(withheld_calls)
+        self._announced: set[str] = set()
         # The text or reasoning that is being written, and its message's id.
         self._open: tuple[Part, str] | None = None
         # The assistant's message that the step's calls belong to.
@@ -103,14 +97,18 @@ class Translator:
             )
 
 
-def outcome_of(reply: Reply, withheld_calls: Collection[str]) -> core.RunFinishedOutcome:
+def outcome_of(reply: Reply, pending: list[str]) -> core.RunFinishedOutcome:
+    """`pending` has the calls that the front end is to run."""
     if reply.state.status is ReplyStatus.CANCELLED:
         return core.RunFinishedCancelledOutcome()
-    awaiting = [call for call in calls_in(reply.progress.parts()).values() if call.awaits]
-    if gated := [call for call in awaiting if call.status is ToolCallStatus.AWAITING_APPROVAL]:
+    if gated := awaiting_approval(reply):
         return core.RunFinishedInterruptOutcome(interrupts=[_interrupt(reply, call) for call in gated])
-    pending = [call.id for call in awaiting if call.id not in withheld_calls]
     return core.RunFinishedSuccessOutcome(pending_tool_call_ids=pending or None)
+
+
+def awaiting_approval(reply: Reply) -> list[ToolCall]:
+    calls = calls_in(reply.progress.parts()).values()
+    return [call for call in calls if call.status is ToolCallStatus.AWAITING_APPROVAL]
 
 
 def error_event(error: Exception) -> core.RunErrorEvent:

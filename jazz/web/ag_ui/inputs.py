@@ -79,10 +79,19 @@ def results_in(given: core.RunAgentInput) -> dict[str, ToolResult]:
     """The tool results since the last question, the latest first."""
     since = takewhile(lambda message: message.role != "user", reversed(given.messages))
     return {
-        message.tool_call_id: ToolResult(message.error or _text(message.content), bool(message.error))
-        for message in since
-        if isinstance(message, core.ToolMessage)
+        message.tool_call_id: _result(message) for message in since if isinstance(message, core.ToolMessage)
     }
+
+
+def repeatable_tools(given: core.RunAgentInput) -> set[str]:
+    """The front end's tools that say they only read. Any other might write."""
+    return {tool.name for tool in given.tools or () if (tool.metadata or {}).get("readOnly") is True}
+
+
+def _result(message: core.ToolMessage) -> ToolResult:
+    """A tool that failed can still give a partial result."""
+    text = "\n\n".join(filter(None, [message.error, _text(message.content)]))
+    return ToolResult(text, is_error=bool(message.error))
 
 
 def _decision(entry: core.ResumeEntry) -> Approval | Denial:

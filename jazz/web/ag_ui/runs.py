@@ -11,14 +11,15 @@ from domain.records.callers import Caller
 from domain.records.errors import JazzError, invalid, not_found
 from domain.records.history import Message, Role
 from domain.records.ids import IdKind
-from domain.records.replies.parts import ToolCallStatus, calls_in
+from domain.records.replies.parts import ToolCall, ToolCallStatus, calls_in
 from domain.records.replies.reply import Reply
+from domain.use_cases import idempotency
 from domain.use_cases.replies.admitting import threads
 from domain.use_cases.replies.admitting.admission import Question
 from domain.use_cases.replies.watching.watchers import PartWatcher
 from domain.use_cases.services import Services
-from jazz.web.ag_ui.events import Translator, error_event, outcome_of
-from jazz.web.ag_ui.inputs import decisions_in, question_in, results_in
+from jazz.web.ag_ui.events import Translator, awaiting_approval, error_event, outcome_of
+from jazz.web.ag_ui.inputs import decisions_in, question_in, repeatable_tools, results_in
 from jazz.web.at_once import AtOnce
 
 EventStream = AsyncGenerator[core.BaseEvent, None]
@@ -41,7 +42,9 @@ class Run:
         self._thread_id = given.thread_id
 
     async def events(self, streams: AtOnce) -> EventStream:
-        yield core.RunStartedEvent(thread_id=self._thread_id, run_id=self._given.run_id)
+        yield core.RunStartedEvent(
+            thread_id=self._thread_id, run_id=self._given.run_id, protocol_version=core.PROTOCOL_VERSION
+        )
         try:
             with streams.one_more(self._caller):
                 opening = await self._open()
@@ -116,34 +119,58 @@ class Run:
         if (reply := opening.reply) is None:
             yield core.RunFinishedEvent(thread_id=self._thread_id, run_id=self._given.run_id)
             return
-        # A front end would run a write again that an earlier run has handed out.
-        withheld = () if opening.known_parts else _writes_handed_out(reply)
-        translator = Translator(reply.id, opening.known_parts, opening.known_results, withheld)
+        translator = Translator(reply.id, opening.known_parts, opening.known_results)
+        at_start = calls_in(reply.progress.parts())
+        # Whether this run shows each call. It does not ask again about those that the client already has.
+        shown = {call.id: True for index, call in at_start.items() if index < opening.known_parts}
         size = reply.progress.size
         async with aclosing(
             self._replies.watch(self._caller, reply.id, PartWatcher(reply.id, None))
         ) as watch:
             async for progress in watch:
-                for event in translator.translate(progress):
-                    yield event
+                call = progress.entry.part
+                if isinstance(call, ToolCall) and call.id not in shown:
+                    shown[call.id] = await self._may_show(at_start.get(progress.entry.index or 0, call))
+                if not isinstance(call, ToolCall) or shown[call.id]:
+                    for event in translator.translate(progress):
+                        yield event
                 # Another instance's copy may still show the wait that this run has answered.
                 if progress.reply and (progress.offset >= size or not progress.reply.waits):
                     reply = progress.reply
                     break
         if reply.error:
             raise reply.error
+        truncated = await self._store.read(self._caller, threads.was_cut_short, reply)
         yield core.RunFinishedEvent(
             thread_id=self._thread_id,
             run_id=self._given.run_id,
-            result={"conversationId": reply.conversation_id, "replyId": reply.id},
-            outcome=outcome_of(reply, withheld),
+            result={"conversationId": reply.conversation_id, "replyId": reply.id, "truncated": truncated},
+            outcome=outcome_of(reply, await self._pending_calls(reply, shown)),
         )
 
+    async def _may_show(self, call: ToolCall) -> bool:
+        """A front end may run one of its own tools as soon as it sees the call."""
+        if call.server or call.status is ToolCallStatus.AWAITING_APPROVAL:
+            return True
+        if call.approved and not self._is_repeatable(call):  # It was shown when it awaited approval.
+            return False
+        return await self._hand_out(call, "shown")
 
-def _writes_handed_out(reply: Reply) -> list[str]:
-    return [
-        call.id for call in calls_in(reply.progress.parts()).values() if call.awaits and call.may_have_written
-    ]
+    async def _pending_calls(self, reply: Reply, shown: dict[str, bool]) -> list[str]:
+        if awaiting_approval(reply):
+            return []
+        awaiting = [call for call in calls_in(reply.progress.parts()).values() if call.awaits]
+        return [call.id for call in awaiting if shown.get(call.id) and await self._hand_out(call, "pending")]
+
+    async def _hand_out(self, call: ToolCall, how: str) -> bool:
+        """A call that might write is shown once, and listed as pending once, over all runs and instances."""
+        if self._is_repeatable(call):
+            return True
+        key = f"ag-ui:{how}:{call.id}"
+        return call.awaits and await self._store.write(self._caller, idempotency.is_first_use, key)
+
+    def _is_repeatable(self, call: ToolCall) -> bool:
+        return call.read_only and call.name in repeatable_tools(self._given)
 
 
 def _as_shown(message: Message) -> core.Message:

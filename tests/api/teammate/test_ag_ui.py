@@ -277,7 +277,7 @@ def test_an_open_run_is_a_subscription_until_it_is_dropped(api, provider):
 
 @pytest.mark.parametrize("read_only", [True, False])
 def test_a_front_ends_tool_ends_the_run_and_its_result_continues_the_reply(api, provider, read_only):
-    offered = [OPEN if read_only else OPEN | {"metadata": {"readOnly": False}}]
+    offered = [OPEN | {"metadata": {"readOnly": read_only}}]
     provider.queue(calling(Call("open_page", {"path": "/x"})))
     events = run(api, user("Open it."), tools=offered)
     call_id = events[1]["toolCallId"]
@@ -285,7 +285,7 @@ def test_a_front_ends_tool_ends_the_run_and_its_result_continues_the_reply(api, 
     if not read_only:
         events = run(api, resume=[decision(events[-1]["outcome"]["interrupts"][0], approved=True)])
     assert events[-1]["outcome"] == {"type": "success", "pendingToolCallIds": [call_id]}
-    assert (call_id in str(run(api))) == read_only  # A reload must not run a write again.
+    assert (call_id in str(run(api, tools=offered))) == read_only  # A reload must not run a write again.
 
     result = tool_result(call_id, "Opened.")
     events = run(api, user("Open it."), result, tools=offered)
@@ -293,6 +293,36 @@ def test_a_front_ends_tool_ends_the_run_and_its_result_continues_the_reply(api, 
     assert kinds(events) == TEXT
     assert "Opened." in str(provider.requests[1].results)
     assert len(stored(api, conversation_of(events))) == 2
+
+
+def test_a_front_ends_tool_that_might_write_is_handed_out_once_however_a_run_is_repeated(api, provider):
+    provider.queue(calling(Call("open_page")))
+    asking = {"runId": "first", "tools": [OPEN]}
+    [call_id] = run(api, user("Open it."), **asking)[-1]["outcome"]["pendingToolCallIds"]
+    assert call_id not in str([run(api, user("Open it."), **asking), run(api, tools=[OPEN])])
+
+    run(api, user("Open it."), tool_result(call_id, "Opened."), tools=[OPEN])
+    replayed = run(api, user("Open it."), **asking)
+    assert (kinds(replayed), text(replayed)) == (TEXT, "Hello there.")
+
+    write = [OPEN | {"metadata": {"readOnly": False}}]
+    [interrupt] = interrupted(api, provider, Call("open_page"), tools=write)
+    resumed = [run(api, resume=[decision(interrupt, approved=True)], tools=write) for _ in range(2)]
+    assert [interrupt["id"] in str(events) for events in resumed] == [True, False]
+
+
+def test_a_run_names_its_version_keeps_a_failed_tools_content_and_says_if_it_was_cut_short(api, provider):
+    provider.queue(calling(Call("open_page")), Script(finish="length"))
+    started, *_, waiting = run(api, user("Open it."), tools=[OPEN])
+    failed = tool_result(waiting["outcome"]["pendingToolCallIds"][0], "3 of 5 rows.") | {
+        "error": "Timed out."
+    }
+
+    *_, ended = run(api, user("Open it."), failed, tools=[OPEN])
+
+    assert started["protocolVersion"] == "1.0"
+    assert provider.requests[1].results == ["Error: Timed out.\n\n3 of 5 rows."]
+    assert (waiting["result"]["truncated"], ended["result"]["truncated"]) == (False, True)
 
 
 def test_every_refusal_applies_and_creates_nothing(server, api, provider):
