@@ -50,7 +50,7 @@ class PromptTurn:
     reasoning: Sequence[ReasoningBlock] = ()
     # In a tool's turn: the call whose result it is.
     call_id: str = ""
-    # In the question's turn: JPEG images.
+    # In the question's turn or a tool's: JPEG images.
     images: Sequence[bytes] = ()
 
 
@@ -101,6 +101,8 @@ class ModelFailure(Exception):
         retry_after_seconds: float | None = None,
         advice: str | None = None,
         request_id: str | None = None,
+        retryable: bool = True,
+        refused_images: bool = False,
     ) -> None:
         super().__init__(reason)
         self.kind = kind
@@ -108,6 +110,9 @@ class ModelFailure(Exception):
         self.retry_after_seconds = retry_after_seconds
         self.advice = advice
         self.request_id = request_id
+        # Whether it is worth the person's asking again unchanged.
+        self.retryable = retryable
+        self.refused_images = refused_images
 
 
 class FinishReason(Enum):
@@ -138,7 +143,7 @@ class ReasoningDelta:
 
 @dataclass(frozen=True, slots=True)
 class ReasoningSigned:
-    """Ends a block of reasoning. The provider wants the block back with this, in the reply's later calls."""
+    """Ends a block of reasoning. The gateway wants the block back with this, in the reply's later calls."""
 
     signature: str
 

@@ -66,17 +66,19 @@ async def _ask(server: str, config: "ServerConfig", caller: Caller) -> tuple[boo
     if not config.allows(caller):
         return True, [f"{server}: not offered without the permission {config.permission}"]
     async with aclosing(McpServer(server, config)) as toolset:
-        listing = asyncio.create_task(toolset.tools(caller))
-        _, late = await asyncio.wait([listing], timeout=LISTING_SECONDS)
+        asking = asyncio.create_task(toolset.listing(caller))
+        _, late = await asyncio.wait([asking], timeout=LISTING_SECONDS)
         try:
-            offered = await listing
+            listing = await asking
         except ToolFailure as failure:
             return False, [f"{server}: unavailable, because {failure.reason}"]
+    offered = listing.tools.values()
     count = f"{len(offered)} tool{'' if len(offered) == 1 else 's'}"
     lines = [f"{server}: reachable, with {count} for {caller.person_id} in {caller.workspace_id}"]
     width = max((len(tool.name) for tool in offered), default=0)
     lines += [_row(tool, width) for tool in offered]
-    for absent in sorted((config.tools or frozenset()) - {tool.name for tool in offered}):
+    lines += [f"  {name} is left out, because {reason}." for name, reason in listing.left_out.items()]
+    for absent in sorted((config.tools or frozenset()) - {*listing.tools, *listing.left_out}):
         lines.append(f"  `tools` names {absent}, which the server does not offer.")
     if len(offered) > MAX_TOOLS:
         lines.append(f"  A question is offered only the first {MAX_TOOLS} tools. Choose some with `tools`.")

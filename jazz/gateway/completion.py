@@ -9,8 +9,10 @@ from jazz.gateway.failures import ReportedError, failure_from, request_id_in
 from jazz.gateway.library import load_litellm
 from jazz.gateway.prompts import Dialect, prompt_arguments
 from jazz.gateway.streams.ending import Ending
+from jazz.gateway.streams.framing import IdleLimit
 from jazz.gateway.streams.internals import OpenStream
 from jazz.gateway.streams.readers import read_directly, read_through_wrapper
+from jazz.gateway.thinking import BoundThinking
 
 # A proxy's sign-in page, or a server's complaint, can come with the status 200.
 _DOUBTFUL_CONTENT_TYPES = ("text/html", "application/json")
@@ -20,11 +22,14 @@ _PLAIN = Dialect()
 async def complete(
     call: ModelCall, arguments: Mapping[str, Any], dialect: Dialect = _PLAIN, *, allow_direct: bool = True
 ) -> AsyncGenerator[ModelEvent, None]:
-    stream = await _send(call, {**arguments, **prompt_arguments(call, dialect)})
-    request_id, ending = request_id_in(stream.headers), Ending()
+    thinking = BoundThinking(call) if call.tools and dialect.takes_thinking_blocks else None
+    stream = await _send(
+        call, {**arguments, **prompt_arguments(thinking.call if thinking else call, dialect)}
+    )
+    request_id, ending, idle = request_id_in(stream.headers), Ending(), IdleLimit(call.max_output_tokens)
     read = read_directly if allow_direct and stream.format else read_through_wrapper
     try:
-        async with aclosing(stream), aclosing(read(stream, ending)) as events:
+        async with aclosing(stream), aclosing(read(stream, ending, idle)) as events:
             accepted = not stream.headers.get("content-type", "").startswith(_DOUBTFUL_CONTENT_TYPES)
             if accepted:
                 yield Accepted(request_id)
@@ -33,7 +38,8 @@ async def complete(
                     if not accepted:
                         accepted = True
                         yield Accepted(request_id)
-                    yield event
+                    idle.reset()
+                    yield thinking.stamped(event) if thinking else event
             except Exception as error:
                 failure = failure_from(error)
                 # If the connection breaks after the answer's end, only the token count is lost.
@@ -59,4 +65,4 @@ async def _send(call: ModelCall, arguments: Mapping[str, Any]) -> OpenStream:
         )
         return await OpenStream.open(wrapper)
     except Exception as error:
-        raise failure_from(error) from None
+        raise failure_from(error, sent_images=any(turn.images for turn in call.turns)) from None

@@ -16,6 +16,8 @@ from jazz.gateway.library import load_litellm
 
 _REQUEST_ID_HEADERS = ("x-request-id", "request-id", "x-amzn-requestid")
 _TRANSIENT_STATUSES = (408, 409, 429)
+# OpenRouter answers 404 to an image that a model cannot take, and llama.cpp and Ollama 500.
+_IMAGE_REFUSAL_STATUSES = (400, 404, 415, 422, 500)
 _MAX_MESSAGE_LENGTH = 2000
 
 _REFUSAL_CODES = {"content_policy_violation", "content_filter", "data_inspection_failed"}
@@ -29,9 +31,11 @@ _BILLING_MESSAGE = re.compile(
     re.IGNORECASE,
 )
 _TOO_LONG_MESSAGE = re.compile(r"maximum context length|prompt is too long", re.IGNORECASE)
+_IMAGE_MESSAGE = re.compile(r"image|multi-?modal|\bvision|content.{0,20} must be a string", re.IGNORECASE)
 _OVER_RATE_LIMIT_MESSAGE = re.compile(r"request too large", re.IGNORECASE)
 
 _BILLING_ADVICE = "The AI service has a billing problem. Ask your administrator to check its account."
+_IMAGE_ADVICE = "The model cannot see images, or not this one. Remove the image, or choose another model."
 _CHECK_THE_KEY = "check JAZZ_MODEL_API_KEY, or the provider's own variable"
 _HINTS = {401: _CHECK_THE_KEY, 403: _CHECK_THE_KEY, 404: "check JAZZ_MODEL and JAZZ_MODEL_API_BASE"}
 _MAX_TOKENS_HINT = "for a reasoning model on Azure, write JAZZ_MODEL as azure/gpt5_series/DEPLOYMENT"
@@ -51,6 +55,8 @@ class _Error:
     # How LiteLLM classified it.
     refused: bool = False
     too_long: bool = False
+    # Whether the request held any images.
+    sent_images: bool = False
 
     @property
     def codes(self) -> list[str]:
@@ -81,11 +87,11 @@ def raise_reported_error(chunk: Mapping[str, Any]) -> None:
         body = _error_object(chunk)
         code = body.get("code")
         status = code if isinstance(code, int) and 400 <= code < 600 else 500
-        kind, reason, advice = _classify(_Error("an error in the stream", status, body))
-        raise ReportedError(kind, reason, advice=advice, retry_after_seconds=_retry_after({}, body))
+        error = _Error("an error in the stream", status, body)
+        raise _classify(error, ReportedError, _retry_after({}, body))
 
 
-def failure_from(error: Exception) -> ModelFailure:
+def failure_from(error: Exception, *, sent_images: bool = False) -> ModelFailure:
     litellm = load_litellm()
     if isinstance(error, litellm.exceptions.MidStreamFallbackError):
         error = error.original_exception or error
@@ -109,30 +115,34 @@ def failure_from(error: Exception) -> ModelFailure:
     )
     refused = isinstance(error, litellm.ContentPolicyViolationError)
     too_long = isinstance(error, litellm.ContextWindowExceededError)
-    kind, reason, advice = _classify(_Error(type(error).__name__, status, body, refused, too_long))
-    wait = None if advice else _retry_after(headers, body)
-    return ModelFailure(
-        kind, reason, advice=advice, retry_after_seconds=wait, request_id=request_id_in(headers)
-    )
+    known = _Error(type(error).__name__, status, body, refused, too_long, sent_images)
+    failure = _classify(known, ModelFailure, _retry_after(headers, body))
+    failure.request_id = request_id_in(headers)
+    return failure
 
 
-def _classify(error: _Error) -> tuple[FailureKind, str, str | None]:
-    """The kind, the reason for the log, and any advice for the person."""
+def _classify(error: _Error, failure: type[ModelFailure], wait: float | None) -> ModelFailure:
     status, codes, summary = error.status, set(error.codes), error.summary
     if status == 402 or codes & _BILLING_CODES or error.says(_BILLING_MESSAGE):
-        return FailureKind.PERMANENT, f"{summary}: check the provider's billing and credit", _BILLING_ADVICE
+        reason = f"{summary}: check the provider's billing and credit"
+        return failure(FailureKind.PERMANENT, reason, advice=_BILLING_ADVICE, retryable=False)
     if error.refused or codes & _REFUSAL_CODES:
-        return FailureKind.REFUSED, summary, None
+        return failure(FailureKind.REFUSED, summary)
     if status in (413, 429) and error.says(_OVER_RATE_LIMIT_MESSAGE):
         hint = "the request alone is over a limit, such as tokens a minute; JAZZ_MAX_OUTPUT_TOKENS may count"
-        return FailureKind.PROMPT_TOO_LONG, f"{summary}: {hint}", None
+        return failure(FailureKind.PROMPT_TOO_LONG, f"{summary}: {hint}", retry_after_seconds=wait)
     if error.too_long or status == 413 or codes & _TOO_LONG_CODES or error.says(_TOO_LONG_MESSAGE):
-        return FailureKind.PROMPT_TOO_LONG, f"{summary}: check JAZZ_MODEL_CONTEXT_TOKENS", None
+        return failure(FailureKind.PROMPT_TOO_LONG, f"{summary}: check JAZZ_MODEL_CONTEXT_TOKENS")
+    if error.sent_images and status in _IMAGE_REFUSAL_STATUSES and error.says(_IMAGE_MESSAGE):
+        reason = f"{summary}: it refused an image; if it takes none, set supports_vision: false"
+        return failure(
+            FailureKind.PERMANENT, reason, advice=_IMAGE_ADVICE, retryable=False, refused_images=True
+        )
     if 400 <= status < 500 and status not in _TRANSIENT_STATUSES:
         wrong_name = "unsupported_parameter" in codes and error.body.get("param") == "max_tokens"
         check = _MAX_TOKENS_HINT if wrong_name else _HINTS.get(status)
-        return FailureKind.PERMANENT, f"{summary}: {check}" if check else summary, None
-    return FailureKind.TRANSIENT, summary, None
+        return failure(FailureKind.PERMANENT, f"{summary}: {check}" if check else summary)
+    return failure(FailureKind.TRANSIENT, summary, retry_after_seconds=wait)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

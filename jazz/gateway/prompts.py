@@ -16,6 +16,8 @@ Message = dict[str, Any]
 _CALL_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 _MISTRAL_CALL_ID = re.compile(r"[A-Za-z0-9]{9}")
 _OPENROUTER_FORMATS = {"anthropic": "anthropic-claude-v1", "google": "google-gemini-v1"}
+# The models that LiteLLM, or a proxy, may send to OpenAI's Responses API.
+_RESPONSES_MODEL = re.compile(r"gpt-[5-9]|responses/|codex|^o\d")
 _THINKING_OFF = {"thinking": None, "reasoning_effort": None}
 
 
@@ -26,6 +28,8 @@ class Dialect:
     provider: str = ""
     model: str = ""
     calls_tools: bool = False
+    # LiteLLM's name for the model in a call that offers tools, where that differs.
+    model_with_tools: str | None = None
 
     @property
     def takes_calls_without_tools(self) -> bool:
@@ -35,6 +39,15 @@ class Dialect:
     @property
     def takes_thinking_blocks(self) -> bool:
         return self.provider in ("anthropic", "bedrock", "litellm_proxy") or "claude" in self.model
+
+    @property
+    def may_use_responses(self) -> bool:
+        return bool(self.model_with_tools or _RESPONSES_MODEL.search(self.model))
+
+    @property
+    def caches_on_request(self) -> bool:
+        """Claude caches only what a request marks. Other models cache by themselves."""
+        return self.provider == "anthropic" or ("claude" in self.model and self.provider != "openai")
 
     @property
     def call_id(self) -> re.Pattern[str]:
@@ -48,10 +61,26 @@ def prompt_arguments(call: ModelCall, dialect: Dialect) -> dict[str, Any]:
         return {"messages": [{"role": turn.role, "content": _content(turn)} for turn in turns]}
     arguments: dict[str, Any] = {"messages": list(_messages(call.turns, dialect))}
     if call.tools:
-        # Unless it is told otherwise, LiteLLM refuses tools for many models that its catalog does not list.
-        arguments |= {"tools": [_tool(tool) for tool in call.tools], "allowed_openai_params": ["tools"]}
+        arguments |= _tool_arguments(call, dialect)
     if dialect.takes_thinking_blocks and _began_without_thinking(call.turns):
         arguments |= _THINKING_OFF
+    return arguments
+
+
+def _tool_arguments(call: ModelCall, dialect: Dialect) -> dict[str, Any]:
+    # Unless it is told otherwise, LiteLLM refuses tools for many models that its catalog does not list.
+    arguments: dict[str, Any] = {
+        "tools": [_tool(tool, dialect) for tool in call.tools],
+        "allowed_openai_params": ["tools"],
+    }
+    if dialect.model_with_tools:
+        arguments["model"] = dialect.model_with_tools
+    if dialect.caches_on_request:
+        # The instruction serves later questions too. The end of the previous step's prompt is marked as well
+        # as this one's, because Claude looks back only twenty blocks from a mark.
+        ends = [index - 1 for index, turn in enumerate(call.turns) if turn.role == "assistant"][-1:]
+        marked = [0, *ends, len(call.turns) - 1]
+        arguments["cache_control_injection_points"] = [{"location": "message", "index": at} for at in marked]
     return arguments
 
 
@@ -61,10 +90,13 @@ def _content(turn: PromptTurn) -> str | list[Message]:
     return [*images, {"type": "text", "text": turn.text}] if images else turn.text
 
 
-def _tool(tool: ToolDefinition) -> Message:
+def _tool(tool: ToolDefinition, dialect: Dialect) -> Message:
     # OpenAI refuses an object's schema that has no properties.
     parameters = {"type": "object", "properties": {}, **json.loads(tool.parameters)}
-    function = {"name": tool.name, "description": tool.description, "parameters": parameters}
+    function: Message = {"name": tool.name, "description": tool.description, "parameters": parameters}
+    if dialect.may_use_responses:
+        # That API is strict by default, which makes the model fill in every optional argument.
+        function["strict"] = False
     return {"type": "function", "function": function}
 
 
@@ -84,7 +116,7 @@ def _messages(turns: Sequence[PromptTurn], dialect: Dialect) -> Iterator[Message
             message.setdefault("tool_calls", []).append(_tool_call(call, sent, dialect))
         if turn.role == "tool":
             position = [own for own, _ in awaited].index(turn.call_id)
-            message |= {"content": turn.text, "tool_call_id": awaited.pop(position)[1]}
+            message |= {"content": _content(turn), "tool_call_id": awaited.pop(position)[1]}
         elif turn.role == "assistant":
             message |= _reasoning(turn.reasoning, message, dialect)
         yield message

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -24,6 +25,9 @@ _EMBEDDED_DEFAULT = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _EMBEDDED_CONTEXT_TOKENS = 1536
 # For a model that the catalog does not list. Ollama takes memory for the whole context.
 _OLLAMA_CONTEXT_TOKENS = 8192
+# Prefixes of a name that only tell LiteLLM how to call the model.
+_ROUTE_PREFIX = re.compile(r"^(responses/|gpt5_series/|o_series/)+")
+_AZURE_REASONING_MODEL = re.compile(r"gpt5_series/|responses/|gpt-[5-9]")
 _RETIREMENT_NOTICE = timedelta(days=180)
 
 
@@ -75,24 +79,35 @@ def hosted_route(entry: Entry, default: Entry, settings: Settings) -> Route:
         arguments |= {"api_base": settings.model_api_base, "api_key": settings.model_api_key}
     if base_model := entry.info.get("base_model"):
         arguments["base_model"] = base_model  # It tells LiteLLM which parameters a deployment takes.
+    model_with_tools = None
     if provider.startswith("ollama"):
         # During a call LiteLLM asks Ollama about any model that it does not know, and blocks the event loop.
         load_litellm().register_model({entry.model: {"litellm_provider": provider, "mode": "chat"}})
         # Ollama silently cuts a prompt to its own default context, unless it is told another.
         context = arguments.setdefault("num_ctx", context or _OLLAMA_CONTEXT_TOKENS)
     elif provider == "openai":
-        arguments |= _openai_arguments(arguments)
+        arguments |= _openai_arguments(arguments, model)
+    elif provider == "azure" and (
+        facts.get("mode") == "responses" or _AZURE_REASONING_MODEL.search(f"{model} {base_model}")
+    ):
+        # From GPT-5.6 on, only the Responses API takes tools. A deployment's name hides its version.
+        model_with_tools = f"azure/responses/{_ROUTE_PREFIX.sub('', model)}"
+        arguments.setdefault("store", False)
     elif provider.startswith("vertex_ai") and not (find_spec("google") and find_spec("google.auth")):
         logger.error(
             "%s needs Jazz's vertex extra. In Jazz's folder, run: pip install '.[vertex]'", entry.name
         )
+    if (model_with_tools or model.startswith("responses/")) and not _catalog_entry(model, provider):
+        # On the Responses API, LiteLLM streams only the models that it knows.
+        name = f"{provider}/{_ROUTE_PREFIX.sub('', model)}"
+        load_litellm().register_model({name: {"litellm_provider": provider, "mode": "chat"}})
     profile = replace(
         _profile(entry.name, context, _output_tokens(facts, settings)),
         # With ollama/, LiteLLM would only imitate tools, by asking for JSON.
         calls_tools=bool(facts.get("supports_function_calling")) and provider != "ollama",
         sees_images=bool(facts.get("supports_vision")),
     )
-    return Route(profile, facts, arguments, Dialect(provider, model, profile.calls_tools))
+    return Route(profile, facts, arguments, Dialect(provider, model, profile.calls_tools, model_with_tools))
 
 
 def _facts(entry: Entry, model: str, provider: str) -> Mapping[str, Any]:
@@ -100,18 +115,19 @@ def _facts(entry: Entry, model: str, provider: str) -> Mapping[str, Any]:
     listed = _catalog_entry(model, provider)
     if base_model := entry.info.get("base_model"):
         listed = _catalog_entry(base_model, provider) or load_litellm().model_cost.get(base_model) or listed
-    # A model that the catalog does not describe is assumed to call tools. Ollama's get an empty entry below.
+    # A model that the catalog lacks, or that Jazz registered there, is tried with tools and images.
     if not (listed.get("max_input_tokens") or listed.get("max_tokens")):
-        listed = {**listed, "supports_function_calling": True}
+        listed = {**listed, "supports_function_calling": True, "supports_vision": True}
     if "input_cost_per_token" in entry.info:  # The operator's price replaces all of the catalog's rates.
         listed = {key: value for key, value in listed.items() if "cost" not in key and "pricing" not in key}
     return {**listed, **entry.info}
 
 
-def _openai_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
+def _openai_arguments(arguments: Mapping[str, Any], model: str) -> dict[str, Any]:
     address = arguments.get("api_base") or arguments.get("base_url")
     # Compatible servers may refuse `store`.
-    more = {"store": arguments.get("store", False)} if _is_openai_itself(address) else {}
+    takes_store = _is_openai_itself(address) or model.startswith("responses/")
+    more = {"store": arguments.get("store", False)} if takes_store else {}
     if address and not (arguments.get("api_key") or os.environ.get("OPENAI_API_KEY")):
         more["api_key"] = "none"  # OpenAI's client insists on a key, even for a server that wants none.
     return more
@@ -169,8 +185,7 @@ def _catalog_entry(model: str, provider: str) -> Mapping[str, Any]:
     # Not get_model_info, which calls some providers.
     catalog = load_litellm().model_cost
     family = provider.removesuffix("_chat")
-    if provider == "azure":  # These prefixes only tell LiteLLM what kind of model a deployment holds.
-        model = model.removeprefix("gpt5_series/").removeprefix("o_series/")
+    model = _ROUTE_PREFIX.sub("", model)
     for key in (f"{provider}/{model}", f"{family}/{model}", model):
         entry: Mapping[str, Any] = catalog.get(key, {})
         if entry.get("litellm_provider", "").startswith(family):

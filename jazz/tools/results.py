@@ -1,66 +1,103 @@
 """What a server sent back, or why it sent nothing, in the domain's terms."""
 
+import io
 import json
+import mimetypes
 import re
 import ssl
+from base64 import b64decode
 from collections.abc import Iterator
 
 import httpx2
 from mcp import MCPError, types
 from mcp.shared.exceptions import ConnectionClosedError
 
+from domain.ports.files import FileReader
 from domain.ports.tools import ToolFailure
-from domain.records.replies.tools import Tool, ToolResult
-from jazz.tools.config import ServerConfig
+from domain.records.callers import Caller
+from domain.records.errors import JazzError
+from domain.records.replies.tools import ToolResult
 from jazz.tools.transport import BadResponse
 
 # The SDK reports an answer that it cannot read with these codes too.
 _NOT_THE_TOOLS_OWN = (types.PARSE_ERROR, types.INVALID_REQUEST, types.REQUEST_TIMEOUT)
+# With these, the server turned the call away before running it. Any other error may come after a write.
+_NOTHING_RAN = (
+    types.METHOD_NOT_FOUND,
+    types.INVALID_PARAMS,
+    types.HEADER_MISMATCH,
+    types.MISSING_REQUIRED_CLIENT_CAPABILITY,
+    types.UNSUPPORTED_PROTOCOL_VERSION,
+)
+_MAX_FILES = 4  # Read from one result.
 _WORD = re.compile(r"\w+")
 
 
-def tool_of(server: str, config: ServerConfig, listed: types.Tool) -> Tool:
-    hints = listed.annotations or types.ToolAnnotations()
-    read_only = hints.read_only_hint is True
-    return Tool(
-        server=server,
-        name=listed.name,
-        title=listed.title or hints.title or listed.name,
-        description=listed.description or "",
-        parameters=json.dumps(listed.input_schema, ensure_ascii=False),
-        read_only=read_only,
-        needs_approval=config.needs_approval(read_only=read_only),
-    )
-
-
-def result_of(result: types.CallToolResult) -> ToolResult:
-    pieces = [text for block in result.content if (text := _text_of(block))]
+async def result_of(result: types.CallToolResult, reader: FileReader, caller: Caller) -> ToolResult:
+    """A picture or a file in it is read as an upload would be."""
+    read, files = [], 0
+    for block in result.content:
+        match block:
+            case (
+                types.ImageContent(data=data, mime_type=kind)
+                | types.EmbeddedResource(resource=types.BlobResourceContents(blob=data, mime_type=kind))
+            ):
+                name = block.resource.uri if isinstance(block, types.EmbeddedResource) else "a picture"
+                files += 1
+                if files > _MAX_FILES:
+                    read.append(_not_shown(name, f"Only {_MAX_FILES} files of a result are read."))
+                else:
+                    read.append(await _read_file(name, kind or "", data, reader, caller))
+            case _:
+                read.append(ToolResult(_text_of(block)))
+    pieces = [each.text for each in read if each.text]
     if result.structured_content is not None:
         data = json.dumps(result.structured_content, ensure_ascii=False)
         # The data is added if it has words that the text lacks. `result` is only the Python SDK's wrapper.
         if not pieces or {*_WORD.findall(data)} - {"result", *_WORD.findall(" ".join(pieces))}:
             pieces.append(data)
-    return ToolResult("\n\n".join(pieces), is_error=result.is_error)
+    images = tuple(image for each in read for image in each.images)
+    return ToolResult("\n\n".join(pieces), result.is_error, images)
+
+
+async def _read_file(name: str, media_type: str, data: str, reader: FileReader, caller: Caller) -> ToolResult:
+    # The reader goes by the extension, which an address often lacks.
+    extension = mimetypes.guess_extension(media_type.partition(";")[0]) or ""
+    try:
+        contents = await reader.read(caller, name + extension, io.BytesIO(b64decode(data)))
+    except JazzError as error:
+        return _not_shown(name, error.message)
+    except ValueError:
+        return _not_shown(name, "Its data is not Base64.")
+    if image := contents.image_for_models:
+        return ToolResult(
+            f"[The tool returned {name}. If no image is attached, you cannot see it.]", images=(image,)
+        )
+    return ToolResult(f"[The resource {name}]\n" + "".join(passage.body for passage in contents.passages))
+
+
+def _not_shown(name: str, cause: str) -> ToolResult:
+    return ToolResult(f"[The tool returned {name}, which is not shown. {cause}]")
 
 
 def _text_of(block: types.ContentBlock) -> str:
     match block:
         case types.TextContent():
             return block.text
-        case types.ImageContent() | types.AudioContent():
-            return f"[The tool returned {block.type} data ({block.mime_type}), which is not shown.]"
         case types.ResourceLink():
             about = f": {block.description}" if block.description else ""
             return f"[A link to {block.title or block.name}, at {block.uri}{about}]"
         case types.EmbeddedResource(resource=types.TextResourceContents() as resource):
             return f"[The resource {resource.uri}]\n{resource.text}"
-        case types.EmbeddedResource(resource=resource):
-            kind = resource.mime_type or "binary"
-            return f"[The tool returned the file {resource.uri} ({kind}), which is not shown.]"
+    return f"[The tool returned {block.type} data, which is not shown.]"
 
 
 def is_the_servers_answer(error: MCPError) -> bool:
     return type(error) is MCPError and error.code not in _NOT_THE_TOOLS_OWN
+
+
+def shows_that_nothing_ran(error: MCPError) -> bool:
+    return error.code in _NOTHING_RAN
 
 
 def failure_of(error: BaseException) -> ToolFailure:

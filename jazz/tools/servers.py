@@ -4,10 +4,15 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
+from mcp import types
+
 from domain.ports.tools import ToolFailure
 from domain.records.callers import Caller
 from domain.records.replies.tools import Tool, ToolResult
+from jazz.files.reader import ProcessFileReader
 from jazz.tools.config import ServerConfig
+from jazz.tools.listing import Listing
+from jazz.tools.results import result_of
 from jazz.tools.session import Session
 from jazz.tools.transport import ServerTransport, SessionLost
 
@@ -19,6 +24,7 @@ class McpServer:
         self.name = name
         self._config = config
         self._transport = ServerTransport(config)
+        self._reader = ProcessFileReader()  # Not the uploads' own, so that a call never waits behind them.
         # A caller includes their permissions, so a change of those gets a new list. The oldest is first.
         self._kept: dict[Caller, Session] = {}
         self._open: set[Session] = set()
@@ -27,14 +33,24 @@ class McpServer:
         return self._config.allows(caller)
 
     async def tools(self, caller: Caller) -> Sequence[Tool]:
+        return list((await self.listing(caller)).tools.values())
+
+    async def listing(self, caller: Caller) -> Listing:
         """If this is cancelled, the session goes on opening, so that the next question may have the tools."""
         kept = self._kept.get(caller)
         session = kept if kept and kept.is_fresh else self._new_session(caller)
-        return list((await session.tools()).values())
+        return await session.listing()
 
     async def call(
         self, caller: Caller, name: str, arguments: str, *, must_only_read: bool = False
     ) -> ToolResult:
+        return await result_of(
+            await self._send(caller, name, arguments, must_only_read), self._reader, caller
+        )
+
+    async def _send(
+        self, caller: Caller, name: str, arguments: str, must_only_read: bool
+    ) -> types.CallToolResult:
         if not (self.allows(caller) and self._config.offers(name)):
             raise ToolFailure("this tool is not available to this person", may_have_run=False)
         kept = self._kept.get(caller)
@@ -52,6 +68,7 @@ class McpServer:
             session.abort()
         await asyncio.gather(*(session.task for session in self._open))
         await self._transport.aclose()
+        self._reader.close()
 
     def _new_session(self, caller: Caller) -> Session:
         if replaced := self._kept.pop(caller, None):

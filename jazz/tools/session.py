@@ -13,14 +13,13 @@ from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 
 from domain.ports.tools import ToolFailure
-from domain.records.replies.tools import Tool, ToolResult
 from jazz.tools.config import ServerConfig
-from jazz.tools.results import failure_of, is_the_servers_answer, result_of, tool_of
+from jazz.tools.listing import Listing
+from jazz.tools.results import failure_of, is_the_servers_answer, shows_that_nothing_ran
 from jazz.tools.transport import SessionLost
 
 OPENING_SECONDS = 10
 FRESH_SECONDS = 30
-MAX_LISTED_TOOLS = 1000
 _CLOSING_SECONDS = 2
 _JAZZ = types.Implementation(name="jazz", version="1")
 
@@ -29,17 +28,16 @@ class Session:
     """Runs in a task of its own, because the SDK's client must be opened and closed by the same task."""
 
     def __init__(self, server: str, config: ServerConfig, http: httpx2.AsyncClient) -> None:
-        self._server = server
-        self._config = config
+        self._listing = Listing(server, config)
         self._client = Client(
             streamable_http_client(
                 config.url, http_client=http, max_sse_event_size=None, keep_open_on_network_error=True
             ),
             client_info=_JAZZ,
+            middleware=[self._listing.screen],
             cache=None,
             validate_tool_results=False,
         )
-        self._tools: dict[str, Tool] = {}
         self._failure: ToolFailure | None = ToolFailure("Jazz is stopping", may_have_run=False)
         self._opened = asyncio.Event()
         self._retired = asyncio.Event()
@@ -55,19 +53,20 @@ class Session:
         return not self._retired.is_set()
 
     def can_read_with(self, name: str) -> bool:
-        return self.is_fresh and name in self._tools and self._tools[name].read_only
+        tool = self._listing.tools.get(name)
+        return self.is_fresh and tool is not None and tool.read_only
 
-    async def tools(self) -> dict[str, Tool]:
+    async def listing(self) -> Listing:
         """Waits until it is open. Raises ToolFailure."""
         await self._opened.wait()
         if self._failure:
             raise ToolFailure(self._failure.reason, may_have_run=False)
-        return self._tools
+        return self._listing
 
-    async def call(self, name: str, arguments: str, *, must_only_read: bool = False) -> ToolResult:
+    async def call(self, name: str, arguments: str, *, must_only_read: bool = False) -> types.CallToolResult:
         """Sends one request. Raises SessionLost if the server had ended the session, or ToolFailure."""
         with self._in_use():
-            tool = (await self.tools()).get(name)
+            tool = (await self.listing()).tools.get(name)
             if tool is None or (must_only_read and not tool.read_only):
                 raise ToolFailure("the server no longer offers this tool", may_have_run=False)
             try:
@@ -77,14 +76,18 @@ class Session:
                 )
             except Exception as error:
                 if isinstance(error, MCPError) and is_the_servers_answer(error):
-                    return ToolResult(error.message, is_error=True)
+                    if not (tool.read_only or shows_that_nothing_ran(error)):
+                        raise failure_of(error) from None
+                    return types.CallToolResult(
+                        content=[types.TextContent(text=error.message)], is_error=True
+                    )
                 self.retire()
                 if isinstance(error.__cause__, SessionLost):
                     raise error.__cause__ from None
                 raise failure_of(error) from None
         if isinstance(result, types.InputRequiredResult):
             raise ToolFailure("the tool asked for more input, which Jazz cannot give", may_have_run=True)
-        return result_of(result)
+        return result
 
     def retire(self) -> None:
         """It closes once its running calls have ended."""
@@ -122,7 +125,7 @@ class Session:
             self._opened.set()
 
     async def _serve(self) -> None:
-        self._tools = await self._list_tools()
+        await self._listing.read(self._client)
         self._failure = None
         self._scope.deadline = math.inf
         self._opened.set()
@@ -131,17 +134,3 @@ class Session:
         self.retire()
         await self._unused.wait()
         self._scope.deadline = anyio.current_time() + _CLOSING_SECONDS
-
-    async def _list_tools(self) -> dict[str, Tool]:
-        tools: dict[str, Tool] = {}
-        cursor = None
-        while True:
-            page = await self._client.list_tools(cursor=cursor)
-            for listed in page.tools:
-                if self._config.offers(listed.name):
-                    tools[listed.name] = tool_of(self._server, self._config, listed)
-            if len(tools) > MAX_LISTED_TOOLS:
-                reason = f"the server lists over {MAX_LISTED_TOOLS} tools; choose some with `tools`"
-                raise ToolFailure(reason, may_have_run=False)
-            if not (cursor := page.next_cursor):
-                return dict(sorted(tools.items()))

@@ -3,9 +3,12 @@ import os
 
 import pytest
 
+from domain.ports.model import ModelCall
+from jazz.gateway import create_gateway
 from jazz.gateway.library import load_litellm
 from jazz.gateway.streams.internals import close_connections
 from jazz.setting_types import sqlite_url
+from jazz.settings import Settings
 from tests.gateway.streams import Reader
 from tests.support.server import Server, close_litellms_shared_client, new_workspace
 
@@ -58,6 +61,18 @@ def runner():
         yield runner
         runner.run(close_connections())
         runner.run(close_litellms_shared_client())
+
+
+@pytest.fixture
+def call_model(provider, runner):
+    """`call_model(model, turns, tools, **settings)` gives the events of one call."""
+
+    async def call(model, turns, tools, settings):
+        async with create_gateway(Settings(**provider.settings(model) | settings)) as gateway:
+            name = (await gateway.choices())[0].name
+            return [event async for event in gateway.stream(ModelCall(name, turns, 2000, tools))]
+
+    return lambda model, turns, tools=(), **settings: runner.run(call(model, turns, tools, settings))
 
 
 @pytest.fixture

@@ -125,8 +125,9 @@ def test_a_billing_failure_is_permanent_and_named(reader, name):
 
 def test_after_a_billing_failure_the_person_is_not_told_to_try_again(api, provider, caplog):
     provider.default = Script(status=402)
-    message = ask(api, failing=True)["error"]["message"]
-    assert "administrator" in message and "again" not in message
+    error = ask(api, failing=True)["error"]
+    assert "administrator" in error["message"] and "again" not in error["message"]
+    assert error["retryable"] is False
     assert len(provider.requests) == 1 and "billing" in caplog.text
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from domain.ports.model import TextDelta
 from tests.api.replies.asking import ask
 from tests.gateway.asking import ledger, route_of
 from tests.support.provider import Script
@@ -32,6 +33,11 @@ def test_ollama_is_asked_for_nothing_but_the_answer(api_with, provider):
     # LiteLLM's look-up of a model that it does not know would block every other request.
     assert ask(api_with("ollama_chat/not-in-the-catalog:3b"))["status"] == "COMPLETED"
     assert provider.unknown_paths == []
+
+
+def test_think_tags_inside_an_ollama_answer_are_kept(reader):
+    chunks = ["Write ", "<think>", "this", "</think>", " first."]
+    assert reader.read("ollama_chat/llama3", Script(chunks))[1:-2] == list(map(TextDelta, chunks))
 
 
 @pytest.mark.parametrize("fault", ["eof", "error"])

@@ -21,7 +21,7 @@ from domain.ports.model import (
     UsageReported,
 )
 from jazz.gateway.library import load_litellm
-from jazz.gateway.streams.framing import MAX_LINE_BYTES, ChunkParser, read_lines
+from jazz.gateway.streams.framing import MAX_LINE_BYTES, ChunkParser, IdleLimit, read_lines
 from jazz.gateway.streams.internals import OpenStream
 from tests.gateway.streams import (
     DONE,
@@ -211,7 +211,7 @@ def test_a_stream_that_arrives_in_two_pieces_gives_the_same_chunks_wherever_it_i
                 yield piece
 
         parser = ChunkParser()
-        return [chunk async for line in read_lines(body()) if (chunk := parser.feed(line))]
+        return [chunk async for line in read_lines(body(), IdleLimit(1)) if (chunk := parser.feed(line))]
 
     async def compare():
         plain = OPENAI_STREAMS["text"][0]
@@ -307,7 +307,7 @@ def test_mistrals_typed_content_is_reasoning_and_text(reader):
 
 
 @pytest.mark.parametrize("model", ["gemini/a", "ollama_chat/llama3"])
-def test_other_formats_give_reasoning_text_and_usage_through_the_wrapper(reader, model):
+def test_other_formats_give_reasoning_text_and_usage(reader, model):
     events = reader.read(model, Script(["Hi"], reasoning=["Hm"]))
     assert events == [Accepted(), ReasoningDelta("Hm"), TextDelta("Hi"), counted(11, 7), COMPLETE]
 
@@ -383,6 +383,17 @@ def test_other_tasks_run_during_a_burst(reader, direct, filler):
         return turns
 
     assert reader.runner.run(turns_taken()) > 0
+
+
+@pytest.mark.parametrize(
+    ("direct", "filler"),
+    [(True, choice()), (True, "\n"), (False, ": alive\n\n")],
+    ids=["empty chunks", "blank lines", "comments, in the wrapper"],
+)
+def test_a_stream_without_content_is_cut_early_but_not_one_with_long_gaps(reader, direct, filler):
+    flood = Script(raw=[HI, filler * 20_000, STOP + DONE])
+    assert reader.read(OPENAI, flood, direct=direct) == [Accepted(), TextDelta("Hi"), PERMANENT]
+    assert reader.read(OPENAI, (HI + filler * 5000) * 4 + STOP, direct=direct)[-1] == COMPLETE
 
 
 @both_readers

@@ -1,30 +1,33 @@
 """Tools, and earlier calls, in each provider's format."""
 
 import json
+from base64 import b64encode
 from collections import defaultdict
+from dataclasses import replace
 
 import pytest
 
 from domain.ports.model import (
-    ModelCall,
     ModelFailure,
     PromptCall,
     PromptTurn,
+    ReasoningRedacted,
     ReasoningSigned,
     ToolCallDelta,
     ToolDefinition,
 )
 from domain.records.replies.parts import ReasoningBlock
-from jazz.gateway import create_gateway
-from jazz.settings import Settings
+from tests.gateway.streams import block, block_delta, message_end, message_start
 from tests.support.provider import Call, Script
 
 CLAUDE, GEMINI = "anthropic/claude-sonnet-4-5", "gemini/gemini-3.8-flash"
+AZURE = "azure/gpt5_series/prod-chat"
 MODELS = [
     "openai/gpt-4o",
     "openai/unlisted",
     CLAUDE,
     GEMINI,
+    AZURE,
     "ollama_chat/unlisted",
     "mistral/mistral-large-latest",
 ]
@@ -44,13 +47,25 @@ def step(*ids, signature="", reasoning=()):
 
 
 @pytest.fixture
-def send(provider, runner):
-    async def send(model, turns, tools, settings):
-        async with create_gateway(Settings(**provider.settings(model) | settings)) as gateway:
-            name = (await gateway.choices())[0].name
-            return [event async for event in gateway.stream(ModelCall(name, turns, 2000, tools))]
+def send(call_model):
+    return lambda model, turns, tools=TOOLS, **settings: call_model(model, turns, tools, **settings)
 
-    return lambda model, turns, tools=TOOLS, **settings: runner.run(send(model, turns, tools, settings))
+
+@pytest.fixture
+def think(send, provider):
+    """Has Claude think after these turns, and gives the step in which it did."""
+
+    def think(turns, call_id, thought="Let me look. "):
+        provider.queue(Script((), reasoning=[thought], signature=f"sig-{call_id}", calls=[Call("all")]))
+        (signed,) = [event for event in send(CLAUDE, turns) if isinstance(event, ReasoningSigned)]
+        return step(call_id, reasoning=[ReasoningBlock(thought, signed.signature)])
+
+    return think
+
+
+def signatures_in(request):
+    blocks = [each for message in request.body["messages"] for each in message["content"]]
+    return [each["signature"] for each in blocks if "signature" in each]
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -95,7 +110,7 @@ def test_earlier_calls_are_accepted_when_no_tools_are_offered(send, provider, mo
 
     (request,) = provider.requests
     assert not request.tools
-    if model in ("openai/gpt-4o", "openai/unlisted"):
+    if model in ("openai/gpt-4o", "openai/unlisted", AZURE):
         assert request.results == ["Found 0.", "Found 1."]
     else:
         assert [text for _, text in request.turns[-2:]] == [
@@ -106,12 +121,17 @@ def test_earlier_calls_are_accepted_when_no_tools_are_offered(send, provider, mo
 
 
 def test_claude_gets_its_signed_and_redacted_thinking_back_unchanged(send, provider):
-    provider.queue(Script((), reasoning=["Let me", " look. "], signature="sig", calls=[Call("all")]))
-    assert ReasoningSigned("sig") in send(CLAUDE, QUESTION)
+    signing = block_delta("signature_delta", signature="sig")
+    stream = block("thinking", signing, thinking="Let me look. ") + block("redacted_thinking", data="opaque")
+    raw = [message_start() + stream + message_end("tool_use")]
+    provider.queue(Script(raw=raw, reasoning=["Let me look. "], signature="sig"))
+    signed, redacted = (
+        e for e in send(CLAUDE, QUESTION) if isinstance(e, ReasoningSigned | ReasoningRedacted)
+    )
 
     thought = [
-        ReasoningBlock("Let me look. ", "sig"),
-        ReasoningBlock(data="opaque"),
+        ReasoningBlock("Let me look. ", signed.signature),
+        ReasoningBlock(data=redacted.data),
         ReasoningBlock("Unsigned"),
     ]
     send(CLAUDE, [*QUESTION, *step("a", reasoning=thought)])
@@ -120,7 +140,58 @@ def test_claude_gets_its_signed_and_redacted_thinking_back_unchanged(send, provi
         {"type": "redacted_thinking", "data": "opaque"},
     ]
     with pytest.raises(ModelFailure):
-        send(CLAUDE, [*QUESTION, *step("a", reasoning=[ReasoningBlock("Let me look.", "sig")])])
+        send(CLAUDE, [*QUESTION, *step("a", reasoning=[ReasoningBlock("Let me look.", signed.signature)])])
+
+
+def test_claudes_thinking_is_dropped_from_where_the_prompt_before_it_has_changed(send, think, provider):
+    first = think(QUESTION, "a")
+    second = think([*QUESTION, *first], "b", thought="")
+    system, question = QUESTION
+    shortened = [first[0], replace(first[1], text="Cut.")]
+
+    for turns, tools, kept in [
+        ([*QUESTION, *first, *second], TOOLS, ["sig-a", "sig-b"]),
+        ([*QUESTION, *shortened, *second], TOOLS, ["sig-a"]),
+        ([*QUESTION, *first, *second], TOOLS[:1], []),
+        ([replace(system, text="Help. It is Tuesday."), question, *first, *second], TOOLS, []),
+        ([system, replace(question, text="<files/> Why?"), *first, *second], TOOLS, []),
+    ]:
+        send(CLAUDE, turns, tools)
+        assert signatures_in(provider.requests[-1]) == kept
+
+    changed = [replace(system, text="Changed."), question, *first]
+    send(CLAUDE, [*changed, *think(changed, "c")])
+    assert signatures_in(provider.requests[-1]) == ["sig-c"]
+
+
+def test_thinking_that_followed_text_is_not_sent_back_ahead_of_it(send, provider):
+    late = block("thinking", block_delta("signature_delta", signature="late"), thinking="Hm.")
+    provider.queue(Script(raw=[message_start() + block("text", text="So.") + late + message_end("tool_use")]))
+    (signed,) = [event for event in send(CLAUDE, QUESTION) if isinstance(event, ReasoningSigned)]
+
+    send(CLAUDE, [*QUESTION, *step("a", reasoning=[ReasoningBlock("Hm.", signed.signature)])])
+    assert signatures_in(provider.requests[1]) == []
+
+
+def test_claude_is_asked_to_cache_each_step_of_a_reply_with_tools_and_nothing_else(send, provider):
+    send(CLAUDE, [*QUESTION, *step("a"), *step("b", "c")])
+    send(CLAUDE, QUESTION, tools=())
+    send("openai/claude-behind-a-proxy", QUESTION)
+
+    body, *others = (request.body for request in provider.requests)
+    last_blocks = [body["system"][-1], *(message["content"][-1] for message in body["messages"])]
+    assert ["cache_control" in each for each in last_blocks] == [True, False, False, True, False, True]
+    assert "cache_control" not in json.dumps(others)
+
+
+@pytest.mark.parametrize("model", [*MODELS[:-1], "azure/gpt-4o"])
+def test_a_picture_in_a_result_reaches_the_model(send, provider, model):
+    asking, result = step("a")
+    send(model, [*QUESTION, asking, replace(result, images=[b"a picture"])])
+
+    (request,) = provider.requests
+    assert "Found 0." in request.results[0]
+    assert json.dumps(request.body).count(b64encode(b"a picture").decode()) == 1
 
 
 def test_claude_stops_thinking_to_finish_another_models_reply(send, provider, tmp_path):
@@ -146,7 +217,7 @@ def test_gemini_gets_its_signature_back_or_else_a_placeholder(send, provider):
     assert foreign["thoughtSignature"] not in ("", "c2ln")
 
 
-SIGNED_DETAIL = {"type": "reasoning.text", "text": "Hm.", "signature": "sig", "format": "anthropic-claude-v1"}
+SIGNED_DETAIL = {"type": "reasoning.text", "text": "Hm.", "signature": "sig", "format": "google-gemini-v1"}
 
 
 @pytest.mark.parametrize(
@@ -154,7 +225,7 @@ SIGNED_DETAIL = {"type": "reasoning.text", "text": "Hm.", "signature": "sig", "f
     [
         ("deepseek/deepseek-reasoner", {"reasoning_content": " "}, {"reasoning_content": "Hm."}),
         ("moonshot/kimi-unlisted", {"reasoning_content": " "}, {"reasoning_content": "Hm."}),
-        ("openrouter/anthropic/claude-sonnet-4.5", {}, {"reasoning_details": [SIGNED_DETAIL]}),
+        ("openrouter/google/gemini-3.8-flash", {}, {"reasoning_details": [SIGNED_DETAIL]}),
         ("openai/gpt-4o", {}, {}),
         ("groq/unlisted", {}, {}),
     ],
@@ -169,7 +240,11 @@ def test_reasoning_goes_back_only_where_it_is_demanded(send, provider, model, fo
 
 @pytest.mark.parametrize(
     ("turns", "tools", "reason"),
-    [(step("a", "b")[:-1], TOOLS, "its result"), ([], [ToolDefinition("a.b", "", "{}")], "name")],
+    [
+        (step("a", "b")[:-1], TOOLS, "its result"),
+        ([], [ToolDefinition("a.b", "", "{}")], "name"),
+        ([], [ToolDefinition("a", "", '{"properties": {"tags": {"type": "array"}}}')], "items"),
+    ],
 )
 def test_the_scripted_provider_refuses_what_real_ones_do(send, provider, turns, tools, reason):
     with pytest.raises(ModelFailure):

@@ -1,4 +1,4 @@
-"""A scripted model provider on loopback, for OpenAI, Anthropic, Gemini and Ollama clients.
+"""A scripted model provider on loopback, for OpenAI (both APIs), Anthropic, Gemini and Ollama clients.
 
     with Provider() as provider:
         gate = Gate()
@@ -22,8 +22,16 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from http.client import responses
 
-from tests.support.provider_prompt import objection, tools_in, turns_in
-from tests.support.provider_wire import AnthropicWire, Call, GeminiWire, OllamaWire, OpenAIWire, Usage
+from tests.support.provider_prompt import objection, prefix_of, tools_in, turns_in
+from tests.support.provider_wire import (
+    AnthropicWire,
+    Call,
+    GeminiWire,
+    OllamaWire,
+    OpenAIWire,
+    ResponsesWire,
+    Usage,
+)
 
 __all__ = ["Call", "Gate", "Provider", "Request", "Script", "Usage"]
 
@@ -31,6 +39,7 @@ DIRECTIVE = "@script"
 PATIENCE_SECONDS = 60
 _WIRES = {
     "/chat/completions": OpenAIWire,
+    "/responses": ResponsesWire,
     "/messages": AnthropicWire,
     "/api/chat": OllamaWire,
     ":streamGenerateContent": GeminiWire,
@@ -143,7 +152,8 @@ class Request:
 
     @property
     def max_tokens(self):
-        return self.body.get("max_completion_tokens", self.body.get("max_tokens"))
+        names = ("max_completion_tokens", "max_output_tokens", "max_tokens")
+        return next((self.body[name] for name in names if name in self.body), None)
 
     @property
     def alternates(self):
@@ -190,7 +200,7 @@ class Provider:
 
     def settings(self, model="openai/scripted"):
         """Keywords for Settings. The model's prefix chooses the format."""
-        base = self.url if model.startswith(("anthropic/", "ollama_chat/")) else f"{self.url}/v1"
+        base = self.url if model.startswith(("anthropic/", "azure/", "ollama_chat/")) else f"{self.url}/v1"
         return {"model": model, "model_api_base": base, "model_api_key": "scripted-key"}
 
     def queue(self, *scripts):
@@ -248,7 +258,7 @@ class Provider:
             script = self._script_for(request)
             if script.signature:
                 thinking = "".join(piece for piece in script.reasoning if isinstance(piece, str))
-                self._signed.add((script.signature, thinking))
+                self._signed.add((script.signature, thinking, prefix_of(request.body)))
             await _play(script, speak(request.id, request.body, script.usage), request, out)
         except asyncio.CancelledError:
             request.closed_early = True

@@ -105,6 +105,58 @@ class OpenAIWire:
         return self.error(400, message, "context_length_exceeded")
 
 
+class ResponsesWire(OpenAIWire):
+    """OpenAI's Responses API. Streams only."""
+
+    name = "responses"
+
+    def _event(self, kind, **fields):
+        return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
+
+    def _response(self, status, **fields):
+        response = {"id": self.head["id"], "object": "response", "status": status, "output": [], **fields}
+        return self._event(
+            "response.created" if status == "in_progress" else f"response.{status}", response=response
+        )
+
+    def start(self):
+        return self._response("in_progress")
+
+    def reasoning(self, text):
+        return self._event("response.reasoning_summary_text.delta", output_index=0, delta=text)
+
+    def text(self, text):
+        return self._event("response.output_text.delta", output_index=1, delta=text)
+
+    def calls(self, calls):
+        events = ""
+        for place, call in enumerate(calls, 2):
+            item = {"type": "function_call", "call_id": call.id_in(self.head["id"], place), "name": call.name}
+            events += self._event("response.output_item.added", output_index=place, item=item)
+            for piece in call.pieces:
+                events += self._event(
+                    "response.function_call_arguments.delta", output_index=place, delta=piece
+                )
+            whole = item | {"arguments": "".join(call.pieces)}
+            events += self._event("response.output_item.done", output_index=place, item=whole)
+        return events
+
+    def finish(self, reason):
+        usage = self.usage and {
+            "input_tokens": self.usage.input,
+            "output_tokens": self.usage.output,
+            "total_tokens": self.usage.input + self.usage.output,
+            "input_tokens_details": {"cached_tokens": self.usage.cache_read},
+            "output_tokens_details": {"reasoning_tokens": self.usage.reasoning},
+        }
+        if cause := {"length": "max_output_tokens", "content_filter": "content_filter"}.get(reason):
+            return self._response("incomplete", incomplete_details={"reason": cause}, usage=usage)
+        return self._response("completed", usage=usage)
+
+    def stream_error(self, message):
+        return self._response("failed", error={"code": "server_error", "message": message})
+
+
 ANTHROPIC_STOP_REASONS = {
     "stop": "end_turn",
     "length": "max_tokens",

@@ -41,7 +41,7 @@ import uvicorn
 from mcp import MCPError, types
 from mcp.server import Server
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse
+from starlette.responses import JSONResponse, PlainTextResponse
 
 from tests.support.provider import Gate
 
@@ -59,7 +59,8 @@ _FIRST_STATELESS_REVISION = "2026-07-28"
 class Conduct:
     delay: float = 0
     gate: Gate | None = None
-    # "error" (a result with isError), "rpc_error" (an error of the protocol's) or "drop" (the connection).
+    # "error" (a result with isError), "rpc_error" (invalid arguments, as an error of the protocol's),
+    # "crash" (the protocol's internal error) or "drop" (the connection).
     fault: str | None = None
     # In place of the tool's own: text, or a result as it is on the wire.
     result: str | dict | None = None
@@ -126,6 +127,8 @@ class ToolServer:
         self.calls = []
         self.requests = []
         self.listing = Conduct()
+        # In place of the SDK's list: by cursor, fields of a result as they are on the wire.
+        self.pages = {}
         self.status = None
         self.response_headers = {}  # Sent with `status`.
         self._secret = secret
@@ -175,7 +178,7 @@ class ToolServer:
         self.calls.clear()
         self.requests.clear()
         self._queued.clear()
-        self.listing, self.status = Conduct(), None
+        self.listing, self.status, self.pages = Conduct(), None, {}
 
     def stop(self):
         """It goes down, and its config files stay. `ToolServer(port=...)` brings one back."""
@@ -196,6 +199,8 @@ class ToolServer:
         self.requests.append((method, dict(request.headers)))
         if status := self._refusal(request):
             return await PlainTextResponse("Refused.", status, self.response_headers)(scope, receive, send)
+        if method == "tools/list" and self.pages:
+            return await self._scripted_page(json.loads(body))(scope, receive, send)
         unread = [{"type": "http.request", "body": body}]
 
         async def receive_again():
@@ -207,6 +212,13 @@ class ToolServer:
             await send(message)
 
         return await self._app(scope, receive_again, send_as_scripted)
+
+    def _scripted_page(self, request):
+        page = self.pages.get(request.get("params", {}).get("cursor"))
+        answer = {"error": {"code": types.INVALID_PARAMS, "message": "No such cursor."}}
+        if page:
+            answer = {"result": {"resultType": "complete", "ttlMs": 0, "cacheScope": "private", **page}}
+        return JSONResponse({"jsonrpc": "2.0", "id": request["id"], **answer})
 
     def _refusal(self, request):
         if self.status:
@@ -254,6 +266,8 @@ class ToolServer:
             await conduct.gate.hold()
         if conduct.fault == "rpc_error":
             raise MCPError(types.INVALID_PARAMS, "The server's own words about its refusal.")
+        if conduct.fault == "crash":
+            raise MCPError(types.INTERNAL_ERROR, "The server's own words about its crash.")
         if conduct.fault == "drop":
             for connection in list(self._uvicorn.server_state.connections):
                 if connection.client == tuple(request.client):

@@ -7,13 +7,16 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from tests.support.postgres import free_port
 from tests.support.process import run_jazz, wait_until
 from tests.support.provider import Call, Script
 from tests.support.server import eventually
+from tests.support.tool_server import ToolServer
 
-PAGE = (Path(__file__).parents[2] / "docs" / "tools.md").read_text(encoding="utf-8")
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs" / "tools.md").read_text(encoding="utf-8")
 SECRET = "what the billing server shares with Jazz"
 
 
@@ -38,7 +41,9 @@ def test_a_host_gets_from_nothing_to_an_approved_call(
             wait_until(lambda: is_listening(port), "the example")
             assert run_jazz("tools", folder=tmp_path, mcp_config=config).stdout == listing
 
-            api = start_server(sqlite_file_url, mcp_config=str(config)).client(workspace="acme")
+            [model] = re.findall(r"JAZZ_MODEL=(\S+)", "".join(blocks("sh")))
+            server = start_server(sqlite_file_url, mcp_config=str(config), **provider.settings(model))
+            api = server.client(workspace="acme")
             provider.queue(
                 Script((), calls=[Call("list_invoices", {"customer": "Harbour Foods"})]),
                 Script((), calls=[Call("send_reminder", {"invoice": "1042"})]),
@@ -53,6 +58,25 @@ def test_a_host_gets_from_nothing_to_an_approved_call(
             assert "Sent a reminder for 1042, from ada." in str(provider.requests[-1].body)
         finally:
             billing.kill()
+
+
+@pytest.mark.slow
+def test_jazz_tools_names_each_tool_that_is_left_out(tmp_path):
+    with ToolServer() as tools:
+        tools.pages[None] = {"tools": [{"name": "ping"}, {"name": "odd", "inputSchema": {"type": "string"}}]}
+        lines = run_jazz("tools", folder=tmp_path, **tools.settings()).stdout.splitlines()
+
+    assert lines[1].split()[0] == "ping"
+    assert lines[2:] == ["  odd is left out, because its `inputSchema` is not valid in MCP."]
+
+
+def test_compose_mounts_each_file_that_a_setting_names_where_the_container_looks_for_it():
+    service = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]["jazz"]
+    targets = {each["source"]: each["target"] for each in service["volumes"] if isinstance(each, dict)}
+
+    for name in ("JAZZ_MCP_CONFIG", "JAZZ_MODELS_CONFIG"):
+        target = targets[f"${{{name}:-./compose.yaml}}"]
+        assert service["environment"][name] == f"${{{name}:+{target}}}"
 
 
 def is_listening(port):

@@ -82,7 +82,7 @@ async def test_the_operators_keys_decide_who_is_offered_what(tools):
 
 
 async def test_every_kind_of_result_gives_the_model_something_true(tools):
-    image = {"type": "image", "data": "AAAA", "mimeType": "image/png"}
+    sound = {"type": "audio", "data": "AAAA", "mimeType": "audio/wav"}
     cases = [
         ({"content": []}, ""),
         ({"content": [], "structuredContent": {"total": "9 €"}}, '{"total": "9 €"}'),
@@ -93,16 +93,16 @@ async def test_every_kind_of_result_gives_the_model_something_true(tools):
             'One.\n\n{"id": 7}',
         ),
         (
-            {"content": [{"type": "text", "text": "a\0b"}, image]},
-            "a\0b\n\n[The tool returned image data (image/png), which is not shown.]",
+            {"content": [{"type": "text", "text": "a\0b"}, sound]},
+            "a\0b\n\n[The tool returned audio data, which is not shown.]",
         ),
         (
             {"content": [{"type": "resource", "resource": {"uri": "crm://1", "text": "Paid"}}]},
             "[The resource crm://1]\nPaid",
         ),
         (
-            {"content": [{"type": "resource", "resource": {"uri": "crm://2", "blob": "AAAA"}}]},
-            "[The tool returned the file crm://2 (binary), which is not shown.]",
+            {"content": [{"type": "resource", "resource": {"uri": "crm://2", "blob": "A"}}]},
+            "[The tool returned crm://2, which is not shown. Its data is not Base64.]",
         ),
         (
             {"content": [{"type": "resource_link", "uri": "crm://3", "name": "Terms"}]},
@@ -118,6 +118,63 @@ async def test_every_kind_of_result_gives_the_model_something_true(tools):
         assert await server.call(ADA, *WHOAMI) == ToolResult(
             "The server's own words about its refusal.", True
         )
+
+
+async def test_a_write_that_ends_in_an_internal_error_may_have_run_unlike_one_that_was_refused(tools):
+    async with open_servers(tools) as [server]:
+        tools.queue(Conduct(fault="crash"), Conduct(fault="rpc_error"), Conduct(fault="crash"))
+
+        assert await failure_of(server.call(ADA, *REMINDER)) == (
+            "the server answered with error -32603",
+            True,
+        )
+        assert (await server.call(ADA, *REMINDER)).is_error
+        assert await server.call(ADA, *WHOAMI) == ToolResult("The server's own words about its crash.", True)
+
+
+def entry(name, **fields):
+    return {"name": name, "inputSchema": {"type": "object"}, **fields}
+
+
+async def test_a_faulty_entry_is_mended_or_costs_only_its_own_tool(tools):
+    tools.pages[None] = {
+        "tools": [
+            entry("healthy"),
+            entry("untyped", inputSchema={}),
+            {"name": "schemaless"},
+            entry("odd_output", outputSchema=[]),
+            entry("for_both", _meta={"ui": {"visibility": ["app", "model"]}}),
+            entry("for_the_app", _meta={"ui": {"visibility": ["app"]}}),
+            entry("no_object", inputSchema={"type": "string"}),
+            entry("odd_hints", annotations="reads"),
+            None,
+        ]
+    }
+    async with open_servers(tools) as [server]:
+        listing = await server.listing(ADA)
+        assert (await failure_of(server.call(ADA, "for_the_app", "{}")))[1] is False
+
+    assert list(listing.tools) == ["for_both", "healthy", "odd_output", "schemaless", "untyped"]
+    assert json.loads(listing.tools["untyped"].parameters) == {"type": "object"}
+    assert listing.left_out == {
+        "for_the_app": "its `_meta.ui.visibility` keeps it from models",
+        "no_object": "its `inputSchema` is not valid in MCP",
+        "odd_hints": "its `annotations` is not valid in MCP",
+    }
+
+
+FIRST_PAGE = {"tools": [entry("a")], "nextCursor": ""}
+
+
+@pytest.mark.parametrize(
+    ("next_page", "names"),
+    [({"tools": [entry("b")]}, ["a", "b"]), (FIRST_PAGE, ["a"]), (None, ["a"])],
+    ids=["goes on", "starts again", "is refused"],
+)
+async def test_an_empty_cursor_is_followed_once(tools, next_page, names):
+    tools.pages = {None: FIRST_PAGE, "": next_page}
+    async with open_servers(tools) as [server]:
+        assert [each.name for each in await server.tools(ADA)] == names
 
 
 async def test_a_result_with_half_an_emoji_fails_at_once_and_the_next_call_works(tools):

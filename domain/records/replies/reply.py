@@ -1,15 +1,19 @@
 """What is stored of a reply."""
 
-from dataclasses import dataclass, field
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
 from domain.records.errors import JazzError
 from domain.records.replies.evidence import Evidence, ReplyNotice
 from domain.records.replies.options import NO_OPTIONS, ReplyOptions
-from domain.records.replies.parts import ReasoningBlock
+from domain.records.replies.parts import ReasoningBlock, ToolCall
 from domain.records.replies.progress import Progress, ProgressChunk
 from domain.records.replies.states import ReplyState
+
+MAX_RESULT_IMAGES = 8  # In one reply.
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +24,19 @@ class ProviderState:
     reasoning: tuple[ReasoningBlock, ...]
     # Its own id and signature for each call. Either may be empty.
     calls: tuple[tuple[str, str], ...]
+    # The images in the calls' results: Jazz's id of the call, and a JPEG in Base64.
+    images: tuple[tuple[str, str], ...] = ()
+
+
+def with_images(
+    states: tuple[ProviderState, ...], call: ToolCall, images: Sequence[bytes]
+) -> tuple[ProviderState, ...]:
+    room = MAX_RESULT_IMAGES - sum(len(state.images) for state in states)
+    added = tuple((call.id, b64encode(image).decode()) for image in images[:room])
+    return tuple(
+        replace(state, images=state.images + added) if step == call.step else state
+        for step, state in enumerate(states)
+    )
 
 
 @dataclass(slots=True)

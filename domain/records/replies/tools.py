@@ -24,3 +24,5 @@ class ToolResult:
 
     text: str
     is_error: bool = False
+    # JPEG images. They are kept only while the reply runs.
+    images: tuple[bytes, ...] = ()

@@ -73,6 +73,6 @@ def from_model(failure: ModelFailure) -> JazzError:
     return JazzError(
         ErrorCode.MODEL_UNAVAILABLE,
         failure.advice or message,
-        retryable=True,
+        retryable=failure.retryable,
         retry_after_seconds=ceil(min(wait, 86_400)) if wait else None,
     )

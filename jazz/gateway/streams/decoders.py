@@ -1,5 +1,6 @@
-"""The events in OpenAI's and Anthropic's chunks. A decoder serves one stream."""
+"""The events in each format's chunks. A decoder serves one stream."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -14,9 +15,10 @@ from domain.ports.model import (
     ToolCallDelta,
     UsageReported,
 )
+from jazz.gateway.failures import raise_reported_error
 from jazz.gateway.streams.ending import Ending
 from jazz.gateway.streams.framing import Chunk
-from jazz.gateway.streams.usage import Usage, anthropic_usage, openai_usage
+from jazz.gateway.streams.usage import Usage, anthropic_usage, openai_usage, responses_usage
 
 _MAY_BE_ZERO = ("output_tokens", "completion_tokens", "cost")
 
@@ -133,6 +135,73 @@ class AnthropicDecoder(Decoder):
                 yield ToolCallDelta(self._calls - 1, arguments=arguments)
         else:
             yield from _reasoning_block(content, with_text=True)
+
+
+class ResponsesDecoder(Decoder):
+    """OpenAI's Responses API."""
+
+    def __init__(self, ending: Ending) -> None:
+        super().__init__(ending, responses_usage)
+        self._call_at: dict[int, int] = {}  # Our index of a call, by its place among the output's items.
+        self._with_arguments: set[int] = set()
+
+    def decode(self, chunk: Chunk) -> Iterator[ModelEvent]:
+        place, delta = chunk.get("output_index", 0), _text(chunk, "delta")
+        match chunk:
+            case {"type": "response.output_text.delta"} if delta:
+                yield TextDelta(delta)
+            case {"type": "response.reasoning_summary_text.delta" | "response.reasoning_text.delta"} if delta:
+                yield ReasoningDelta(delta)
+            case {"type": "response.refusal.delta"}:
+                self._ending.note("refusal")
+            case {"type": "response.output_item.added", "item": {"type": "function_call"} as item}:
+                index = self._call_at[place] = len(self._call_at)
+                yield ToolCallDelta(index, _text(item, "call_id"), _text(item, "name"))
+            case {"type": "response.function_call_arguments.delta"} if delta:
+                self._with_arguments.add(place)
+                yield ToolCallDelta(self._call_at[place], arguments=delta)
+            case {"type": "response.output_item.done", "item": {"type": "function_call"} as item}:
+                if place not in self._with_arguments:  # They are not always streamed.
+                    yield ToolCallDelta(self._call_at[place], arguments=_text(item, "arguments"))
+            case {"type": "response.completed" | "response.incomplete" | "response.failed", "response": end}:
+                yield from self._end(end)
+            case {"type": "error"}:
+                raise_reported_error({"error": chunk})
+
+    def _end(self, response: Chunk) -> Iterator[ModelEvent]:
+        yield from self.decode_usage(response.get("usage"))
+        raise_reported_error(response)
+        reason = _text(response.get("incomplete_details") or {}, "reason") or _text(response, "status")
+        self._ending.reach("length" if reason == "max_output_tokens" else reason)
+        self.done = True
+
+
+class OllamaDecoder(OpenAIDecoder):
+    """Ollama's chat format. LiteLLM's own reader would remove <think> tags from the middle of an answer."""
+
+    def decode(self, chunk: Chunk) -> Iterator[ModelEvent]:
+        message = chunk.get("message") or {}
+        yield from self.decode_delta({**message, "tool_calls": ()})
+        for call in message.get("tool_calls") or ():  # Each comes whole.
+            name, arguments = call["function"]["name"], call["function"].get("arguments") or {}
+            yield ToolCallDelta(self._calls, _text(call, "id"), name, json.dumps(arguments))
+            self._calls += 1
+        if chunk.get("done"):
+            counts = {
+                "prompt_tokens": chunk.get("prompt_eval_count"),
+                "completion_tokens": chunk.get("eval_count"),
+            }
+            yield from self.decode_usage(counts)
+            self._ending.reach(_text(chunk, "done_reason") or "stop")
+            self.done = True
+
+
+DECODERS: dict[str, Callable[[Ending], Decoder]] = {
+    "openai": OpenAIDecoder,
+    "responses": ResponsesDecoder,
+    "anthropic": AnthropicDecoder,
+    "ollama": OllamaDecoder,
+}
 
 
 def _content(content: str | list[Chunk]) -> Iterator[ModelEvent]:

@@ -17,9 +17,26 @@ _TIME_SLICE_SECONDS = 0.001
 _SPLIT_BYTES = 2**14  # A decompressed read can be very large, so it is split this much at a time.
 _LINE_ENDS = (b"\n", b"\r")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_IDLE_LINES = 15_000
 
 
-async def read_lines(body: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
+class IdleLimit:
+    """Ends a stream that sends empty chunks without end."""
+
+    def __init__(self, output_tokens: int) -> None:
+        # A model that hides its reasoning may send an empty chunk, of up to three lines, for each token.
+        self._lines_left = self._lines = _IDLE_LINES + 3 * output_tokens
+
+    def count_line(self) -> None:
+        self._lines_left -= 1
+        if self._lines_left < 0:
+            raise ModelFailure(FailureKind.PERMANENT, "the response went on without any content")
+
+    def reset(self) -> None:
+        self._lines_left = self._lines
+
+
+async def read_lines(body: AsyncIterable[bytes], idle: IdleLimit) -> AsyncGenerator[bytes, None]:
     """Lines, with their endings.
 
     Reading buffered data never suspends, so this yields to the event loop whenever its consumer has used
@@ -28,6 +45,7 @@ async def read_lines(body: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
     splitter, busy_seconds = _LineSplitter(), 0.0
     async for data in body:
         for line in splitter.feed(data):
+            idle.count_line()
             started = perf_counter()
             yield line
             busy_seconds += perf_counter() - started

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import httpx
 
-Format = Literal["openai", "anthropic"]
+Format = Literal["openai", "responses", "anthropic", "ollama"]
 
 # LiteLLM's stream classes whose responses Jazz's own decoders can read, and the format of each.
 _FORMATS: dict[str, Format] = {
@@ -24,7 +24,11 @@ _FORMATS: dict[str, Format] = {
     "litellm.llms.openrouter.chat.transformation.OpenRouterChatCompletionStreamingHandler": "openai",
     "litellm.llms.xai.chat.transformation.XAIChatCompletionStreamingHandler": "openai",
     "litellm.llms.anthropic.chat.handler.ModelResponseIterator": "anthropic",
+    "litellm.llms.ollama.chat.transformation.OllamaChatCompletionResponseIterator": "ollama",
+    "litellm.responses.streaming_iterator.ResponsesAPIStreamingIterator": "responses",
 }
+# What turns a stream of the Responses API into chat completion chunks.
+_RESPONSES_BRIDGE = "OpenAiResponsesToChatCompletionStreamIterator"
 _RESPONSE_ATTRIBUTES = ("response", "http_response", "_response")
 
 
@@ -34,7 +38,9 @@ class OpenStream:
     def __init__(self, wrapper: Any) -> None:
         self._wrapper = wrapper
         self._source = wrapper.completion_stream
-        found = (getattr(self._source, name, None) for name in _RESPONSE_ATTRIBUTES)
+        is_bridged = type(self._source).__name__ == _RESPONSES_BRIDGE
+        self._origin = self._source.streaming_response if is_bridged else self._source
+        found = (getattr(self._origin, name, None) for name in _RESPONSE_ATTRIBUTES)
         self.response = next((each for each in found if isinstance(each, httpx.Response)), None)
 
     @classmethod
@@ -45,6 +51,8 @@ class OpenStream:
     async def aclose(self) -> None:
         self._wrapper.completion_stream = self._source
         await self._wrapper.aclose()
+        if self.response:
+            await self.response.aclose()  # The Responses bridge leaves it open.
 
     @property
     def headers(self) -> Mapping[str, Any]:
@@ -56,7 +64,7 @@ class OpenStream:
     @property
     def format(self) -> Format | None:
         """What the response's body holds, where Jazz can read that by itself."""
-        found = _FORMATS.get(f"{type(self._source).__module__}.{type(self._source).__name__}")
+        found = _FORMATS.get(f"{type(self._origin).__module__}.{type(self._origin).__name__}")
         if not self.response or (found == "openai" and "/chat/completions" not in self.response.url.path):
             return None
         return found

@@ -1,6 +1,6 @@
 """The two ways to read a stream. They give the same events.
 
-LiteLLM's wrapper around a stream takes most of a call's CPU time, so the two common formats bypass it.
+LiteLLM's wrapper around a stream takes most of a call's CPU time, so the common formats bypass it.
 """
 
 import asyncio
@@ -10,20 +10,21 @@ from functools import partial
 
 from domain.ports.model import ModelEvent
 from jazz.gateway.failures import raise_reported_error
-from jazz.gateway.streams.decoders import AnthropicDecoder, OpenAIDecoder
+from jazz.gateway.streams.decoders import DECODERS, OpenAIDecoder
 from jazz.gateway.streams.ending import Ending
-from jazz.gateway.streams.framing import Chunk, ChunkParser, read_lines
+from jazz.gateway.streams.framing import Chunk, ChunkParser, IdleLimit, read_lines
 from jazz.gateway.streams.internals import OpenStream
 
 # A connection is reused only if its response was read to the end, which should follow the last chunk at once.
 _DRAIN_SECONDS = 0.25
 
 
-async def read_directly(stream: OpenStream, ending: Ending) -> AsyncGenerator[ModelEvent, None]:
-    parser = ChunkParser()
-    decoder = AnthropicDecoder(ending) if stream.format == "anthropic" else OpenAIDecoder(ending)
-    assert stream.response
-    async with aclosing(read_lines(stream.response.aiter_bytes())) as lines:
+async def read_directly(
+    stream: OpenStream, ending: Ending, idle: IdleLimit
+) -> AsyncGenerator[ModelEvent, None]:
+    assert stream.response and stream.format
+    parser, decoder = ChunkParser(), DECODERS[stream.format](ending)
+    async with aclosing(read_lines(stream.response.aiter_bytes(), idle)) as lines:
         async for line in lines:
             if chunk := parser.feed(line):
                 raise_reported_error(chunk)
@@ -37,14 +38,16 @@ async def read_directly(stream: OpenStream, ending: Ending) -> AsyncGenerator[Mo
                     pass
 
 
-async def read_through_wrapper(stream: OpenStream, ending: Ending) -> AsyncGenerator[ModelEvent, None]:
+async def read_through_wrapper(
+    stream: OpenStream, ending: Ending, idle: IdleLimit
+) -> AsyncGenerator[ModelEvent, None]:
     decoder = OpenAIDecoder(ending)
 
     def usage_events() -> list[ModelEvent]:
         usages = [usage.model_dump(warnings=False) for usage in stream.take_usages()]
         return [event for usage in usages for event in decoder.decode_usage(usage)]
 
-    stream.filter_body(partial(_watch_body, ending=ending))
+    stream.filter_body(partial(_watch_body, ending=ending, idle=idle))
     failure = None
     try:
         async for chunk in stream.wrapper_chunks():
@@ -63,10 +66,10 @@ async def read_through_wrapper(stream: OpenStream, ending: Ending) -> AsyncGener
         raise failure
 
 
-async def _watch_body(body: AsyncIterator[bytes], ending: Ending) -> AsyncIterator[bytes]:
+async def _watch_body(body: AsyncIterator[bytes], ending: Ending, idle: IdleLimit) -> AsyncIterator[bytes]:
     """Passes the body on, and notes the errors, refusals and finish reasons that the wrapper would lose."""
     parser = ChunkParser()
-    async with aclosing(read_lines(body)) as lines:
+    async with aclosing(read_lines(body, idle)) as lines:
         async for line in lines:
             if chunk := parser.feed(line):
                 raise_reported_error(chunk)
@@ -83,7 +86,7 @@ def _native_finish_reason(chunk: Chunk) -> str | None:
             {"choices": [{"finish_reason": str(reason)}]}
             | {"candidates": [{"finishReason": str(reason)}]}  # Gemini.
             | {"delta": {"finish_reason": str(reason)}}  # Cohere.
-            | {"done_reason": str(reason)}  # Ollama.
+            | {"done_reason": str(reason)}  # Ollama's `ollama/` route.
         ):
             return reason
     return None

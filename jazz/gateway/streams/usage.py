@@ -37,6 +37,13 @@ def openai_usage(usage: Usage) -> UsageReported:
     return UsageReported(count, _cost(usage))
 
 
+def responses_usage(usage: Usage) -> UsageReported:
+    """The Responses API has the same counts as chat completions, under other names."""
+    return openai_usage(
+        {name.replace("input_", "prompt_").replace("output_", "completion_"): usage[name] for name in usage}
+    )
+
+
 def anthropic_usage(usage: Usage) -> UsageReported:
     cache_read = _tokens(usage, "cache_read_input_tokens")
     cache_write = _tokens(usage, "cache_creation_input_tokens")

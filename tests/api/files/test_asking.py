@@ -204,7 +204,20 @@ def test_an_image_is_sent_upright_and_scaled(start_server, sqlite_file_url, prov
     assert transparent.getpixel((5, 5)) == (255, 255, 255)
 
 
-def test_an_image_is_refused_first_for_a_model_that_cannot_see(api, provider):
+def test_an_image_is_sent_to_a_model_that_the_catalog_lacks_and_its_refusal_is_explained(api, provider):
+    provider.queue(Script(status=400, error_message="This model does not support image input."))
+    image = upload(api, picture())
+
+    error = ask(api, fileIds=[image], failing=True)["error"]
+    assert ("cannot see images" in error["message"], error["retryable"]) == (True, False)
+    assert len(provider.requests) == 1
+    assert ask(api, fileIds=[image])["status"] == "COMPLETED"
+    assert "data:image/jpeg" in str(provider.requests[1].body)
+
+
+@pytest.mark.slow
+def test_an_image_is_refused_first_for_a_model_that_cannot_see(start_server, sqlite_file_url, provider):
+    api = start_server(sqlite_file_url, **provider.settings("openai/gpt-3.5-turbo")).client()
     error = actions.refusal(api, fileIds=[upload(api, picture())])
 
     assert (error["code"], "cannot see images" in error["message"]) == ("INVALID_INPUT", True)

@@ -76,7 +76,7 @@ def test_people_choose_among_the_operators_models(start_server, sqlite_file_url,
 model_list:
   - model_name: Quick
     litellm_params: {{model: openai/small, api_base: "{provider.url}/v1", api_key: one}}
-    model_info: {{supports_function_calling: false}}
+    model_info: {{supports_function_calling: false, supports_vision: false}}
   - model_name: Careful
     litellm_params: {{model: anthropic/large, api_base: "{provider.url}", api_key: two}}
     model_info: {{supports_vision: true, input_cost_per_token: 1e-3, output_cost_per_token: 0}}

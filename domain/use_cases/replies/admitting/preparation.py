@@ -94,4 +94,7 @@ async def _planner(
     for source in drafted.sources:
         await source.gather(dependencies, limit)
     output_limit = dependencies.policy.max_output_tokens
-    return CallPlanner(draft.reply.question, drafted.sources, tools, list(profiles), output_limit)
+    needs_images = any(file.is_image for file in draft.new_files)
+    return CallPlanner(
+        draft.reply.question, drafted.sources, tools, list(profiles), output_limit, needs_images
+    )

@@ -11,7 +11,7 @@ from domain.records.callers import Caller
 from domain.records.errors import JazzError, Unavailable
 from domain.records.ids import call_id
 from domain.records.replies.parts import ToolCall, ToolCallStatus, calls_in
-from domain.records.replies.reply import Lease, Reply
+from domain.records.replies.reply import Lease, Reply, with_images
 from domain.use_cases.replies import failures
 from domain.use_cases.replies.dependencies import Dependencies
 from domain.use_cases.replies.generating import steps
@@ -86,7 +86,9 @@ class Generation:
         async def send(index: int, call: ToolCall) -> None:
             toolset = self._planner.toolbox.toolsets.get(call.server)
             seconds = self._dependencies.policy.tool_seconds
-            self.feed.progress.update(index, await tool_calls.send(toolset, self._caller, call, seconds))
+            ended, images = await tool_calls.send(toolset, self._caller, call, seconds)
+            self._provider_states = with_images(self._provider_states, call, images)
+            self.feed.progress.update(index, ended)
             self.feed.notify()
 
         async def send_all() -> None:
@@ -116,7 +118,7 @@ class Generation:
         earlier, schemas = calls_in(progress.parts()).values(), self._dependencies.schemas
         for number, request in enumerate(attempt.tool_requests.requests, 1):
             tool, new_id = toolbox.find(request.name), call_id(self.feed.reply.id, progress.part_count)
-            call = tool_requests.new_call(request, tool, new_id, len(states))
+            call = tool_requests.new_call(request, toolbox, new_id, len(states))
             if attempt.finish_reason is FinishReason.OUTPUT_LIMIT:
                 progress.begin(call.ended(ToolCallStatus.FAILED, "The output limit cut this call off."))
             elif number > tool_requests.MAX_CALLS_PER_STEP:

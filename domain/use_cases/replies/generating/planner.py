@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from domain.ports.model import FailureKind, ModelFailure, ModelProfile
 from domain.records.ids import IdKind, new_id
@@ -41,6 +41,8 @@ class CallPlanner:
     # The model, then its fallbacks. One that has been given up on is not tried again in later steps.
     profiles: list[ModelProfile]
     max_output_tokens: int
+    # The question came with an image, so an answer without seeing it would mislead.
+    needs_images: bool
     _parts: Sequence[Part] = ()
     _provider_states: Sequence[ProviderState] = ()
     _retries: int = 0
@@ -55,6 +57,9 @@ class CallPlanner:
             return None
         if failure.kind is FailureKind.PROMPT_TOO_LONG and (shorter := self._shorter_than(failed.prompt)):
             return PlannedCall(shorter, self._output_limit)
+        if failure.refused_images and not self.needs_images:  # They came from a tool, or an earlier question.
+            self.profiles[0] = replace(self.profiles[0], sees_images=False)
+            return self._first_try()
         if (delay := self._retry_delay(failure)) is not None and delay < seconds_left:
             self._retries += 1
             return PlannedCall(failed.prompt, self._output_limit, delay)

@@ -66,7 +66,9 @@ class Prompt:
     def digest(self) -> str:
         content = [(turn.role, turn.text, *map(astuple, turn.calls)) for turn in self.turns]
         written = json.dumps([*content, *map(astuple, self.tools)]).encode()
-        return sha256(b"".join([written, *self.images])).hexdigest()
+        return sha256(
+            b"".join([written, *(image for turn in self.turns for image in turn.images)])
+        ).hexdigest()
 
     def with_preface(self, text: str) -> "Prompt":
         return replace(self, question=text + self.question)

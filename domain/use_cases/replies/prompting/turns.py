@@ -1,5 +1,6 @@
 """Putting questions and answers to a model, as turns that every provider accepts."""
 
+from base64 import b64decode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
@@ -8,8 +9,12 @@ from itertools import groupby
 from domain.ports.model import PromptCall, PromptTurn
 from domain.records.replies.parts import Part, ReasoningPart, ToolCall, ToolCallStatus, calls_in, text_of
 from domain.records.replies.reply import ProviderState
+from domain.use_cases.replies.tools.schemas import with_names
 from domain.use_cases.replies.tools.tool_requests import parse_arguments
 from domain.use_cases.replies.tools.toolbox import Toolbox
+
+# As in ProviderState.
+Images = Sequence[tuple[str, str]]
 
 OPENING = PromptTurn("user", "(The conversation continues.)")
 # Some providers refuse a question straight after a result.
@@ -24,7 +29,7 @@ def finished_answer(parts: Sequence[Part], toolbox: Toolbox) -> list[PromptTurn]
 
 
 def answer_so_far(
-    parts: Sequence[Part], toolbox: Toolbox, states: Mapping[int, ProviderState]
+    parts: Sequence[Part], toolbox: Toolbox, states: Mapping[int, ProviderState], images: Images = ()
 ) -> Iterator[PromptTurn]:
     """`states` has those of the steps that the model being called made itself."""
     text = ""
@@ -32,7 +37,9 @@ def answer_so_far(
         if step is None:
             text = text_of(run)
         else:
-            yield from _calls_and_results(text, list(calls_in(run).values()), toolbox, states.get(step))
+            yield from _calls_and_results(
+                text, list(calls_in(run).values()), toolbox, states.get(step), images
+            )
             text = ""
     if text:
         yield PromptTurn("assistant", text)
@@ -55,7 +62,7 @@ def _is_sent(part: Part) -> bool:
 
 
 def _calls_and_results(
-    text: str, calls: Sequence[ToolCall], toolbox: Toolbox, state: ProviderState | None
+    text: str, calls: Sequence[ToolCall], toolbox: Toolbox, state: ProviderState | None, images: Images
 ) -> list[PromptTurn]:
     asked, results = [], []
     for number, call in enumerate(calls):
@@ -63,8 +70,12 @@ def _calls_and_results(
         call_id = given_id or sha256(call.id.encode()).hexdigest()[:_CALL_ID_LENGTH]
         # Providers refuse a history with arguments that are not an object. The result says what was wrong.
         arguments = parse_arguments(call.arguments or "") or "{}"
-        asked.append(PromptCall(call_id, toolbox.name_of(call), arguments, signature))
-        results.append(PromptTurn("tool", _result(call), call_id=call_id))
+        name = toolbox.name_of(call)
+        asked.append(
+            PromptCall(call_id, name, with_names(arguments, toolbox.renamed_arguments(name)), signature)
+        )
+        own_images = [b64decode(image) for owner, image in images if owner == call.id]
+        results.append(PromptTurn("tool", _result(call), call_id=call_id, images=own_images))
     return [PromptTurn("assistant", text, asked, state.reasoning if state else ()), *results]
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 from domain.ports import Transaction
@@ -98,8 +99,10 @@ def _detail(call: ToolCall, **more: str) -> str:
     )
 
 
-async def send(toolset: Toolset | None, caller: Caller, call: ToolCall, seconds: float) -> ToolCall:
-    """Gives the call with its outcome."""
+async def send(
+    toolset: Toolset | None, caller: Caller, call: ToolCall, seconds: float
+) -> tuple[ToolCall, Sequence[bytes]]:
+    """Gives the call with its outcome, and any images in its result."""
     try:
         if toolset is None:
             raise ToolFailure("this tool is not available to this person", may_have_run=False)
@@ -112,9 +115,9 @@ async def send(toolset: Toolset | None, caller: Caller, call: ToolCall, seconds:
     except ToolFailure as error:
         failure = error
     else:
-        return call.completed(result)
+        return call.completed(result), result.images
     logger.warning("Call %s to the tool server %s failed: %s", call.id, call.server, failure.reason)
     cause = f"The call failed: {failure.reason}."
     if call.may_have_written and failure.may_have_run:
-        return call.lost(cause)
-    return replace(call, may_have_written=False).ended(ToolCallStatus.FAILED, cause)
+        return call.lost(cause), ()
+    return replace(call, may_have_written=False).ended(ToolCallStatus.FAILED, cause), ()

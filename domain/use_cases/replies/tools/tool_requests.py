@@ -13,6 +13,8 @@ from domain.records.replies.parts import ReasoningBlock, ToolCall, ToolCallStatu
 from domain.records.replies.reply import ProviderState
 from domain.records.replies.tools import Tool
 from domain.records.text import repair
+from domain.use_cases.replies.tools.schemas import with_names
+from domain.use_cases.replies.tools.toolbox import Toolbox
 
 MAX_CALLS_PER_STEP = 32
 TOO_MANY = f"It did not run, because one step can have up to {MAX_CALLS_PER_STEP} calls. Ask for it again."
@@ -79,11 +81,13 @@ def parse_arguments(text: str) -> str | None:
     return repair(written) if isinstance(arguments, dict) else None
 
 
-def new_call(request: ToolRequest, tool: Tool | None, call_id: str, step: int) -> ToolCall:
+def new_call(request: ToolRequest, toolbox: Toolbox, call_id: str, step: int) -> ToolCall:
     """Not yet checked."""
-    written = repair("".join(request.pieces))
+    tool, written = toolbox.find(request.name), repair("".join(request.pieces))
     name = tool.name if tool else repair(request.name[:MAX_TOOL_NAME_LENGTH])
-    arguments = parse_arguments(written) or written
+    own_names = {sent: own for own, sent in toolbox.renamed_arguments(request.name).items()}
+    parsed = parse_arguments(written)
+    arguments = with_names(parsed, own_names) if parsed else written
     call = ToolCall(call_id, None, name, name, ToolCallStatus.RUNNING, step, arguments)
     if tool is None:
         return call

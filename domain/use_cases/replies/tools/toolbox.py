@@ -1,10 +1,10 @@
-"""The tools that one reply is offered, under names that every provider accepts."""
+"""The tools that one reply is offered, with names and schemas that every provider accepts."""
 
 import asyncio
 import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
@@ -15,6 +15,7 @@ from domain.records.governance import WorkspaceSettings
 from domain.records.replies.assistant import Assistant
 from domain.records.replies.parts import ToolCall
 from domain.records.replies.tools import Tool, ToolResult
+from domain.use_cases.replies.tools import schemas
 
 MAX_TOOLS = 128
 # A little under the two seconds that a server may cost a question.
@@ -43,12 +44,18 @@ class Toolbox:
                     name = _with_digest(name, repr((tool.server, tool.name)))
             self._tools[name] = tool
         self._names = {(tool.server, tool.name): name for name, tool in self._tools.items()}
+        self._schemas = {name: schemas.portable(tool.parameters) for name, tool in self._tools.items()}
         self.definitions = [
-            ToolDefinition(name, tool.description, tool.parameters) for name, tool in self._tools.items()
+            ToolDefinition(name, tool.description, self._schemas[name].text)
+            for name, tool in self._tools.items()
         ]
 
     def find(self, name: str) -> Tool | None:
         return self._tools.get(name)
+
+    def renamed_arguments(self, name: str) -> Mapping[str, str]:
+        """The model's name for each of this tool's arguments whose own name a provider would refuse."""
+        return self._schemas[name].renamed if name in self._schemas else {}
 
     def name_of(self, call: ToolCall) -> str:
         """Also for a call of a tool that is no longer offered."""

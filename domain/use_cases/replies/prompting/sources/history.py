@@ -13,7 +13,7 @@ from domain.use_cases.replies.prompting import turns
 from domain.use_cases.replies.prompting.draft import Draft
 from domain.use_cases.replies.prompting.prompt import NextCall, Prompt, Source
 from domain.use_cases.replies.prompting.quoting import as_data
-from domain.use_cases.replies.prompting.tokens import BYTES_PER_TOKEN, tokens_of_turns
+from domain.use_cases.replies.prompting.tokens import BYTES_PER_TOKEN, IMAGE_TOKENS, tokens_of_turns
 from domain.use_cases.replies.tools.toolbox import NO_TOOLS, Toolbox
 
 
@@ -93,7 +93,10 @@ def _history(messages: Sequence[_Earlier], toolbox: Toolbox) -> list[PromptTurn]
 
 def _answer_so_far(parts: Sequence[Part], call: NextCall) -> list[PromptTurn]:
     own = {step: state for step, state in enumerate(call.provider_states) if state.model == call.profile.name}
-    return list(turns.answer_so_far(parts, call.toolbox, own))
+    images = [image for state in call.provider_states for image in state.images if call.profile.sees_images]
+    if call.limit:  # The latest ones get up to two thirds of the room.
+        images = images[max(0, len(images) - call.limit * 2 // 3 // IMAGE_TOKENS) :]
+    return list(turns.answer_so_far(parts, call.toolbox, own, images))
 
 
 def _shortened(
