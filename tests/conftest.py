@@ -13,6 +13,7 @@ SLOW_FOLDERS = {"browser", "cli", "clients", "faults", "files"}
 
 
 def pytest_configure():
+    gc.set_threshold(20_000)  # Python's 700 spends much of the time of imports on collecting.
     # A developer's own settings must not reach the servers under test.
     for name in list(os.environ):
         if name.upper().startswith((PREFIX, "OTEL_")):

@@ -8,6 +8,8 @@ from jazz.setting_types import sqlite_url
 from tests.browser.console import Console
 from tests.support.client import TIMEOUT_SECONDS
 
+# The whole browser builds a window for each test, which takes as much CPU as the test.
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 PATIENCE_MS = TIMEOUT_SECONDS * 1000
 REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) => {
   throw new Error(`The page broke its ${event.violatedDirective} with ${event.blockedURI}`);
@@ -27,7 +29,7 @@ def demo(start_server, tmp_path):
 
 @pytest.fixture(scope="package")  # Not the session: Playwright keeps an event loop running in this thread.
 def browser():
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    program = next(filter(None, map(shutil.which, BROWSERS)), None)
     if program is None:
         pytest.skip("Chromium is not on the PATH.")
     expect.set_options(timeout=PATIENCE_MS)

@@ -83,7 +83,9 @@ def test_a_second_ctrl_c_exits_without_waiting_for_replies_and_leaves_no_files(l
     assert not list(tmp_path.glob("jazz-demo-*"))
 
 
-@pytest.mark.parametrize("command", ["demo", "serve"])
+@pytest.mark.parametrize(
+    ("command", "database_url"), [("demo", "sqlite"), ("serve", "postgresql")], indirect=["database_url"]
+)
 def test_only_the_idle_watchdog_outlives_a_stop(launch, database_url, command):
     """A thread that is in native code while Python finalizes can crash the process."""
     program = [sys.executable, "-c", JAZZ_NAMING_ITS_LAST_THREADS]

@@ -68,7 +68,8 @@ async def _work(deployment, journal, seed, operations, faults, noisy, least_task
         )
 
     async def keep_working(tab):
-        while not done():
+        # A run that asks only for tasks with tools needs nobody else at work.
+        while not done() and (operations or isinstance(tab, Approver)):
             await tab.act()
 
     async def keep_disturbing(neighbour):

@@ -10,9 +10,9 @@ import pytest
 
 from tests.api.governance.actions import ledger
 from tests.api.replies.asking import CANCEL, WATCH, ask, error_code, joined, send, start
+from tests.integration.small_model import small_model_folder
 from tests.support.postgres import free_port
 from tests.support.server import eventually
-from tests.support.small_model import small_model_folder
 
 OLLAMA = shutil.which("ollama")
 CHATML = """{{ range .Messages }}<|im_start|>{{ .Role }}

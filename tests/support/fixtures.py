@@ -1,10 +1,13 @@
 """Servers for tests. `server` and `api` are the cheap default; `start_server` gives a test its own."""
 
+import shutil
 from contextlib import ExitStack
 
 import pytest
 
 from jazz.setting_types import sqlite_url
+from jazz.storage.migrations import migrate
+from jazz.storage.store import connect
 from tests.support.provider import Provider
 from tests.support.server import Server, new_workspace
 
@@ -59,14 +62,28 @@ def api(server):
     return server.client()
 
 
+@pytest.fixture(scope="session")
+def migrated_sqlite_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("template") / "jazz.db"
+    database = connect(sqlite_url(path))
+    migrate(database)
+    database.engine.dispose()
+    return path
+
+
 @pytest.fixture
-def start_server(provider):
+def start_server(provider, migrated_sqlite_file, tmp_path):
     """`start_server(database_url, **settings)`. They share one workspace, and end with the test."""
-    workspace = new_workspace()
+    workspace, usual_file = new_workspace(), tmp_path / "jazz.db"
+
+    def start(database_url, **options):
+        # Migrating is most of a start. The demo needs an empty database to add its samples.
+        if database_url == sqlite_url(usual_file) and not usual_file.exists() and not options.get("demo"):
+            shutil.copy(migrated_sqlite_file, usual_file)
+        return servers.enter_context(Server(database_url, provider, **{"workspace": workspace, **options}))
+
     with ExitStack() as servers:
-        yield lambda database_url, **options: servers.enter_context(
-            Server(database_url, provider, **{"workspace": workspace, **options})
-        )
+        yield start
 
 
 @pytest.fixture(params=["sse", "ws"])

@@ -1,9 +1,12 @@
 """What every fork of `jazz` has loaded already."""
 
 import gc
+from importlib import import_module
 
-import jazz.cli.lifecycle  # noqa: F401
 from jazz.gateway.library import load_litellm
 
+gc.disable()  # Imports make little garbage, and take longer while it is looked for.
+import_module("jazz.cli.lifecycle")
 load_litellm()
 gc.freeze()
+gc.enable()

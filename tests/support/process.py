@@ -73,7 +73,7 @@ class JazzProcess:
         self.folder = Path(self._scratch.name)
         self._output = self.folder / "output.log"
         self._env = env
-        self._program = program or (JAZZ if env or workers > 1 else None)
+        self._program = program or (JAZZ if set(env or ()) - {"TMPDIR"} or workers > 1 else None)
         self._arguments = [*command, "--port", str(self.port)]
         if workers > 1:
             self._arguments += ["--workers", str(workers)]

@@ -25,10 +25,11 @@ ALL_PERMISSIONS = tuple(each for each in Permission if each is not Permission.AD
 
 def eventually(check, seconds=TIMEOUT_SECONDS):
     """Polls until `check()` is true, and returns its value."""
-    deadline = time.monotonic() + seconds
+    start = time.monotonic()
     while not (value := check()):
-        assert time.monotonic() < deadline, f"Still {value!r} after {seconds} seconds."
-        time.sleep(0.02)
+        waited = time.monotonic() - start
+        assert waited < seconds, f"Still {value!r} after {seconds} seconds."
+        time.sleep(min(0.01 + waited / 8, 0.1))  # A long wait leaves the CPU to what it waits for.
     return value
 
 

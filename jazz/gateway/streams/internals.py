@@ -102,7 +102,7 @@ def openai_finish_reason(reason: str) -> str:
     """OpenAI's word for any provider's finish reason. Failures and unknown words become "stop"."""
     from litellm.litellm_core_utils.core_helpers import map_finish_reason
 
-    return map_finish_reason(reason)
+    return str(map_finish_reason(reason))
 
 
 async def close_connections() -> None:

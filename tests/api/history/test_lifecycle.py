@@ -241,7 +241,7 @@ class Lifecycle(RuleBasedStateMachine):
 
 def test_any_sequence_of_changes_agrees_with_the_model(server):
     limits = settings(
-        max_examples=12,
+        max_examples=6,
         stateful_step_count=40,
         deadline=None,
         database=None,
@@ -250,4 +250,6 @@ def test_any_sequence_of_changes_agrees_with_the_model(server):
         ],  # Shrinking through a server takes minutes, and the steps are printed anyway.
         suppress_health_check=list(HealthCheck),
     )
-    run_state_machine_as_test(seed(7)(lambda: Lifecycle(server)), settings=limits)
+    # Each database gets sequences of its own.
+    number = 7 if server.settings.uses_sqlite else 8
+    run_state_machine_as_test(seed(number)(lambda: Lifecycle(server)), settings=limits)

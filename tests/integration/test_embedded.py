@@ -13,14 +13,12 @@ from jazz.gateway.embedded.engine import Engine
 from jazz.setting_types import sqlite_url
 from tests.api.replies.asking import ask
 from tests.gateway.asking import WATCH, cancel, conversation_ids, conversation_with, ledger, read, start
-from tests.gateway.hub import Hub
+from tests.integration.hub import Hub
+from tests.integration.small_model import small_model_folder
 from tests.support.server import Server, eventually, new_workspace
-from tests.support.small_model import small_model_folder
 
 LONG_STORY = "Write a very long story about a dragon, in twenty chapters."
 PATIENCE_SECONDS = 240
-
-pytestmark = pytest.mark.slow
 
 
 def patient(api):
@@ -49,6 +47,11 @@ def folder_server(folder, shared_provider, tmp_path_factory):
 @pytest.fixture
 def api(folder_server):
     return patient(folder_server.client(workspace=new_workspace()))
+
+
+@pytest.fixture
+def api_with(start_server, sqlite_file_url):
+    return lambda model, **settings: start_server(sqlite_file_url, model=model, **settings).client()
 
 
 @pytest.fixture
