@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 
-from tests.faults import jobs, tools, uploads
+from tests.faults import jobs, leavers, tools, uploads
 from tests.faults.deployment import LEASE_SECONDS, whole_answer
 from tests.faults.neighbour import WORKSPACE
 
@@ -33,6 +33,7 @@ def violations(sql, journal, deployment):
         *tools.violations(sql, journal, deployment.tools),
         *uploads.violations(sql, journal),
         *jobs.violations(sql, deployment),
+        *leavers.violations(sql, journal),
         *unfinished(sql),
         *metering(sql),
         *_surprises(journal, deployment),

@@ -42,6 +42,7 @@ class Journal:
     appended: dict = field(default_factory=dict)  # Note to conversation id.
     uploaded: dict = field(default_factory=dict)  # File id to name.
     deleted: set = field(default_factory=set)  # Of conversations and files.
+    erased: set = field(default_factory=set)  # People whose requests all began before their erasure.
     # Question to its replies, as they ended.
     endings: dict = field(default_factory=lambda: defaultdict(list))
     # Questions with a send that timed out, which an instance may still act on.

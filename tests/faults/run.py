@@ -8,7 +8,7 @@ import aiohttp
 import sqlalchemy as sa
 
 from jazz.settings import Settings
-from tests.faults import checks, jobs
+from tests.faults import checks, jobs, leavers
 from tests.faults.deployment import LEASE_SECONDS, PLATFORM_WORKSPACE, TOOL_WORKSPACE
 from tests.faults.neighbour import WORKSPACE, NoisyNeighbour
 from tests.faults.people import ALLOW, PLAN, Journal, Tab
@@ -114,6 +114,9 @@ async def _work(deployment, journal, seed, operations, faults, noisy, least_task
             tasks.create_task(keep_working(approver))
         token = deployment.instances[0].token("roomy", "uploader")
         tasks.create_task(keep_working(Uploader(http, urls, token, [], journal, f"{seed} uploader")))
+        token_for = deployment.instances[0].token
+        admin = (http, urls, token_for(leavers.WORKSPACE, "admin"), [], journal, f"{seed} eraser")
+        tasks.create_task(keep_working(leavers.Eraser(token_for, operator, *admin)))
         if noisy:
             token = deployment.instances[0].token(WORKSPACE, "neighbour")
             tasks.create_task(keep_disturbing(NoisyNeighbour(http, urls, token, [], journal, seed)))
