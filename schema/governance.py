@@ -79,7 +79,8 @@ class AuditEvent:
     )
     detail: str | None = field(
         description="JSON. With SETTINGS_CHANGED: the new values, and `true` for new instructions. "
-        "With TOOL_CALLED: `server`, `tool`, `callId` and, once its reply has ended, `status`."
+        "With TOOL_CALLED: `server`, `tool`, `callId` and, once its reply has ended, `status`. "
+        "With a project's events: the `name` that it had while it was shared."
     )
     created_at: datetime = field(description="When it was done; for a group, when its first was.")
     count: int = field(description="How many events this stands for: 1, unless `groupExpiries` joined some.")

@@ -1,6 +1,6 @@
 """A history's rows. Every method sees only what the transaction's caller may read."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Protocol
 
@@ -47,6 +47,12 @@ class Conversations(Protocol):
 
     def own_ids_after(self, conversation_id: str, limit: int) -> list[str]:
         """As `own_after`, without reading any text, which may be damaged."""
+
+    def await_projects(self, origins: Mapping[str, str]) -> None:
+        """Remembers, by a conversation's id, the origin of its project, which has not been imported yet."""
+
+    def stop_awaiting(self, project_origin: str) -> list[Conversation]:
+        """Gives the caller's conversations that awaited this project."""
 
     def hashed_origins(self) -> dict[tuple[datetime, str], str]:
         """Those of the caller's conversations that were imported without an id, by their date and title."""

@@ -23,6 +23,9 @@ class Skip(StrEnum):
     DIVERGED = "conversations that differ from yours, or would add to a shared one (delete yours to import)"
     CUT = f"conversations' text past {MAX_MESSAGE_LENGTH:,} characters in one message (the rest is imported)"
     PRESENT_PROJECT = "projects that are already here"
+    NO_PROJECT = (
+        "conversations' links to projects that are not here yet (they are filed when you import those)"
+    )
     EMPTY = "conversations with no visible message"
     TOO_LARGE = "conversations over the limit on size or nesting"
     NOT_UTF8 = "conversations whose text is not UTF-8 (save the file as UTF-8 and import it again)"
@@ -38,7 +41,7 @@ class Skip(StrEnum):
     FILES = "pictures, recordings and files (a placeholder stands for each)"
     CITATIONS = "citations and cards for which the file has no link"
     PROJECT_CONTENTS = "projects' documents, and the ends of over-long descriptions and instructions"
-    PROJECT_FILES = "projects' files that are images, or for which the project has no room"
+    PROJECT_FILES = "projects' files that are images, or whose project here is full or shared"
     MISSING_FILES = "attached files that were not imported (they are in the export's zip, not in its JSON)"
     REFUSED_FILE = "files that were refused"
     SAMPLE_PROJECT = "Claude's own sample projects"
@@ -104,6 +107,11 @@ class IncomingConversation:
     scope: Scope | None = None
     # The file's own id of the project.
     project_key: str | None = None
+    # For a project that may be in another file.
+    project_origin: str | None = None
+    # A very large conversation comes in pieces. Each starts with the last message of the piece before.
+    messages_before: int = 0
+    is_last_piece: bool = True
     fork: IncomingFork | None = None
     left_out: Counter[str] = field(default_factory=Counter)
 

@@ -1,5 +1,6 @@
 """The use cases of projects."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -61,7 +62,7 @@ def create(tx: Transaction, new: NewProject, key: str | None = None) -> Project:
 def update(tx: Transaction, project_id: str, changes: Mapping[str, Any]) -> Project:
     """`changes` has the fields of NewProject that are to change."""
     project = own_project(tx, project_id)
-    was_shared = project.shared
+    was_shared, name_before = project.shared, project.name
     shared = changes.get("shared", was_shared)
     if shared is None:
         raise invalid("shared is true or false; leave it out to keep it.", ["shared"])
@@ -73,7 +74,7 @@ def update(tx: Transaction, project_id: str, changes: Mapping[str, Any]) -> Proj
     elif was_shared and not shared:
         tx.lock_workspace()  # Colleagues' conversations are about to be unfiled.
         project.shared = False
-        audit.record(tx, AuditAction.PROJECT_UNSHARED, project.id)
+        audit.record(tx, AuditAction.PROJECT_UNSHARED, project.id, detail=_naming(name_before))
 
     project.updated_at = later_than(project.updated_at, tx.now)
     tx.projects.save(project)
@@ -89,7 +90,9 @@ def delete(tx: Transaction, project_id: str) -> str:
     if project.shared:
         tx.lock_workspace()
     remove(tx, project)
-    audit.record(tx, AuditAction.PROJECT_DELETED, project_id)
+    audit.record(
+        tx, AuditAction.PROJECT_DELETED, project_id, detail=_naming(project.name) if project.shared else None
+    )
     return project_id
 
 
@@ -106,7 +109,12 @@ def remove(tx: Transaction, project: Project) -> None:
 def _share(tx: Transaction, project: Project) -> None:
     tx.caller.require(Permission.SHARE_PROJECTS, "share a project")
     project.shared = True
-    audit.record(tx, AuditAction.PROJECT_SHARED, project.id)
+    audit.record(tx, AuditAction.PROJECT_SHARED, project.id, detail=_naming(project.name))
+
+
+def _naming(shared_name: str) -> str:
+    """An audit event's detail. Administrators read it, so it has only a name that colleagues could see."""
+    return json.dumps({"name": shared_name}, ensure_ascii=False)
 
 
 def _announce_conversations(tx: Transaction, project_id: str, *, was_shared: bool, is_shared: bool) -> None:

@@ -141,6 +141,16 @@ class ConversationRow(Searchable, table=True):
     last_message_at: datetime = _column(Time)
 
 
+class AwaitedProjectRow(InWorkspace, table=True):
+    """The project of an imported conversation, until that project is imported too."""
+
+    __tablename__ = "awaited_projects"
+    __table_args__ = (_part_of("conversation"), _index("awaited_projects_by_origin", "origin"))
+
+    conversation_id: str = _column(KEY, key=True)
+    origin: str = _column(KEY)
+
+
 class MessageRow(Searchable, table=True):
     __tablename__ = "messages"
     __table_args__ = (_part_of("conversation"), _index("messages_by_id", "id", unique=True))

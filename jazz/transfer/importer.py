@@ -45,7 +45,7 @@ async def import_history(
     """Gives the file's format and the report. `on_progress(done, total)` may raise a JazzError to stop."""
     reader = await to_thread.run_sync(ExportReader, file, limits)
     entries, report = reader.entries(), Report()
-    project_ids: dict[str, str] = {}
+    projects: dict[str, importing.ListedProject] = {}
 
     def progress() -> None:
         on_progress(reader.bytes_read, reader.total_bytes)
@@ -59,7 +59,7 @@ async def import_history(
                 link_files(batch.projects, batch.conversations, file_ids)
             elif hashed:
                 await store.read(caller, importing.keep_origins, batch.conversations, hashed)
-            await _store(store, caller, batch, report, project_ids, progress)
+            await _store(store, caller, batch, report, projects, progress)
             if batch.fault:
                 raise batch.fault
             if batch.last:
@@ -103,18 +103,18 @@ async def _store(
     caller: Caller,
     batch: _Batch,
     report: Report,
-    project_ids: dict[str, str],
+    projects: dict[str, importing.ListedProject],
     progress: Callable[[], None],
 ) -> None:
     progress()
     report.skipped.update(batch.skipped)
     if batch.projects:
-        added, ids = await store.write(caller, importing.add_projects, batch.projects)
+        added, listed = await store.write(caller, importing.add_projects, batch.projects)
         report.add(added)
-        project_ids.update(ids)
+        projects.update(listed)
     if batch.conversations:
         added, unfinished = await store.write(
-            caller, importing.add_conversations, batch.conversations, project_ids
+            caller, importing.add_conversations, batch.conversations, projects
         )
         report.add(added)
         for conversation in unfinished:

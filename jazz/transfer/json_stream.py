@@ -8,7 +8,7 @@ import codecs
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import IO, Any
 
 from domain.records.errors import JazzError
 from domain.records.incoming import Skip, Skipped
@@ -36,7 +36,12 @@ def parse(value: bytes | None) -> Any:
 
 
 class JsonStream:
-    def __init__(self, read: Callable[[int], bytes], limits: Limits) -> None:
+    def __init__(
+        self, read: Callable[[int], bytes], limits: Limits, overflow: IO[bytes] | None = None
+    ) -> None:
+        """A value that is too large to be given is written to `overflow`, in place of the last such."""
+        self._overflow = overflow
+        self._overflowing = False
         self._read = read
         self._limits = limits
         self._buffer = read(_CHUNK_BYTES).removeprefix(codecs.BOM_UTF8)
@@ -56,6 +61,14 @@ class JsonStream:
             if not self._refill():
                 return b""
         return self._buffer[self._at : self._at + 1]
+
+    def skip_to(self, wanted: str) -> bool:
+        """Enters an object, and stops before the value of this key. False if it has no such key."""
+        for key in self.keys():
+            if key == wanted:
+                return True
+            self.value(keep=False)
+        return False
 
     def items(self) -> Iterator[bytes | None]:
         for _ in self._entries(b"[", b"]"):
@@ -88,7 +101,7 @@ class JsonStream:
             while not self._pass(_SCALAR):
                 self._require_more()
         self._keep()
-        kept, self._kept = self._kept, None
+        kept, self._kept, self._overflowing = self._kept, None, False
         return None if kept is None else bytes(kept)
 
     def end(self) -> None:
@@ -129,14 +142,14 @@ class JsonStream:
                     depth += 1
                     containers += 1
                     if depth > self._limits.nesting:
-                        self._kept = None
+                        self._give_up()
                 elif stop in (b"}", b"]") and depth > 1:
                     depth -= 1
                 else:
                     self._at = match.end()
                     break
             if containers > self._limits.conversation_containers:
-                self._kept = None
+                self._give_up()
             if stop == b'"':
                 self._pass_string()
             elif stop:
@@ -148,7 +161,17 @@ class JsonStream:
         if self._kept is not None:
             self._kept += self._buffer[self._start : self._at]
             if len(self._kept) > self._limits.conversation_bytes:
-                self._kept = None
+                self._give_up()
+        elif self._overflow and self._overflowing:
+            self._overflow.write(self._buffer[self._start : self._at])
+
+    def _give_up(self) -> None:
+        if self._overflow and self._kept is not None:
+            self._overflow.seek(0)
+            self._overflow.write(self._kept)
+            self._overflow.truncate()
+            self._overflowing = True
+        self._kept = None
 
     def _refill(self) -> bool:
         self._keep()

@@ -1,6 +1,7 @@
 """Tells whose export a file is, and reads it one entry at a time."""
 
 import re
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import IO, Any
@@ -13,6 +14,7 @@ from jazz.transfer.formats import chatgpt, claude, native
 from jazz.transfer.formats.loose import as_object, as_objects, as_text
 from jazz.transfer.json_stream import JsonStream, parse
 from jazz.transfer.limits import Limits, wrong_file
+from jazz.transfer.pieces import read_in_pieces
 
 # A string is the reason why an entry was skipped.
 Entry = IncomingConversation | IncomingProject | IncomingFork | str
@@ -103,14 +105,19 @@ class ExportReader:
 
     def _under(self, document: Document, wanted: str, read: Callable[[Any], Entry]) -> Iterator[Entry]:
         """The keys can come in any order, so each list gets a pass of its own."""
-        with document.open() as file:
-            stream = JsonStream(file.read, self._limits)
+        with document.open() as file, tempfile.TemporaryFile() as large:
+            overflow = large if read is native.read_conversation else None
+            stream = JsonStream(file.read, self._limits, overflow)
             for key in stream.keys():  # noqa: SIM118 - not a dict
                 if key != wanted:
                     stream.value(keep=False)
                     continue
                 if stream.peek() == b"[":
-                    yield from self._each(stream, read)
+                    for entry in self._each(stream, read):
+                        if overflow and entry == Skip.TOO_LARGE:
+                            yield from read_in_pieces(overflow, self._limits)
+                        else:
+                            yield entry
                 elif (stream.value() or b"").strip() != b"null":
                     raise wrong_file(f'The JSON\'s "{wanted}" is not a list.')
                 if wanted == "projects":

@@ -4,8 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from domain.ports import Transaction
-from domain.records.files import MAX_FILES_A_PROJECT, MAX_FILES_A_QUESTION
-from domain.records.incoming import JAZZ_ORIGIN, IncomingConversation, IncomingProject, Skip
+from domain.records.files import MAX_FILES_A_PROJECT, MAX_FILES_A_QUESTION, Attachment
+from domain.records.history import AnswerVersion, Conversation, Message, Role, Span
+from domain.records.incoming import JAZZ_ORIGIN, IncomingConversation, IncomingMessage, IncomingProject, Skip
+from domain.records.signals import Change, ChangeKind
+from domain.use_cases.transfer.fitting import is_copy
 
 
 def already_here(tx: Transaction, origin: str) -> str | None:
@@ -34,3 +37,73 @@ def link_files(
                 version.citations = tuple(
                     replace(citation, file_id=ids.get(citation.file_id, "")) for citation in version.citations
                 )
+
+
+def restore_links(tx: Transaction, stored: Conversation, incoming: IncomingConversation) -> bool:
+    """Gives messages that are already here the files that an earlier import lacked or had no room for.
+
+    Returns False, and changes nothing, where that would show a file to colleagues.
+    """
+    with_files = {
+        position: source
+        for position, source in enumerate(incoming.messages, incoming.messages_before + 1)
+        if source.file_ids or any(version.citations for version in source.versions)
+    }
+    spans = [Span(stored.id, at, at) for at in with_files if at <= stored.message_count]
+    if not spans:
+        return True
+    found = [message for messages in tx.messages.spans(spans) for message in messages]
+    copies = [
+        (each, with_files[each.position]) for each in found if is_copy(tx, each, with_files[each.position])
+    ]
+    attachments, versions = _missing_attachments(tx, copies), _versions_with_citations_restored(tx, copies)
+    if attachments or versions:
+        if in_shared_project(tx, stored):
+            return False
+        tx.files.attach(attachments)
+        tx.answers.save(versions)
+        tx.announce(Change(ChangeKind.UPDATED, stored.id, stored.owner_id))
+    return True
+
+
+def in_shared_project(tx: Transaction, conversation: Conversation) -> bool:
+    return any(project.shared for project in tx.projects.get([conversation.project_id or ""]).values())
+
+
+def _missing_attachments(
+    tx: Transaction, copies: Sequence[tuple[Message, IncomingMessage]]
+) -> list[Attachment]:
+    """All of a question's files are attached again, which puts them in order."""
+    attached = tx.files.of_messages([message.key for message, _ in copies])
+    return [
+        attachment
+        for message, source in copies
+        if message.role is Role.USER
+        and {file.id for file in attached.get(message.id, ())} < set(source.file_ids)
+        for attachment in Attachment.all_of(message.key, message.position, source.file_ids)
+    ]
+
+
+def _versions_with_citations_restored(
+    tx: Transaction, copies: Sequence[tuple[Message, IncomingMessage]]
+) -> list[AnswerVersion]:
+    imported = {
+        (message.id, version.version, citation.number): citation
+        for message, source in copies
+        for version in source.versions
+        for citation in version.citations
+        if citation.file_id
+    }
+    versions = tx.answers.of([message.key for message, _ in copies])
+    present = tx.files.get({citation.file_id for version in versions for citation in version.citations})
+    changed = []
+    for version in versions:
+        citations = tuple(
+            each
+            if each.file_id in present
+            else imported.get((version.message_id, version.version, each.number), each)
+            for each in version.citations
+        )
+        if citations != version.citations:
+            changed.append(replace(version, citations=citations))
+    return changed

@@ -19,8 +19,9 @@ from domain.records.incoming import (
 from domain.records.replies.parts import length_of
 from domain.records.signals import Change, ChangeKind
 from domain.use_cases.conversations import writing
-from domain.use_cases.files.uses import add_those_that_fit
+from domain.use_cases.files.uses import add_those_that_fit, all_in_project
 from domain.use_cases.transfer import fitting
+from domain.use_cases.transfer.files import in_shared_project, restore_links
 from domain.use_cases.transfer.report import Report
 
 # The size of one transaction, counted in characters of text, plus a fixed amount for each row.
@@ -34,9 +35,15 @@ class Unfinished(NamedTuple):
     """A conversation that has more messages in the file than here."""
 
     conversation_id: str
-    messages: Sequence[IncomingMessage]
+    incoming: IncomingConversation
     # The title and dates that it has with all of its messages.
     whole: Conversation
+
+
+class ListedProject(NamedTuple):
+    origin: str
+    # This import created it.
+    is_new: bool
 
 
 def cost(message: IncomingMessage) -> int:
@@ -48,26 +55,32 @@ def _version_cost(version: IncomingVersion) -> int:
     return ROW_COST + max(len(version.text), sum(map(length_of, version.parts)))
 
 
-def add_projects(tx: Transaction, batch: Sequence[IncomingProject]) -> tuple[Report, dict[str, str]]:
-    """Also maps each project's key in the file to its id in this database."""
+def add_projects(
+    tx: Transaction, batch: Sequence[IncomingProject]
+) -> tuple[Report, dict[str, ListedProject]]:
+    """Also gives them by their keys in the file."""
     origins = [fitting.origin_of(project.origin, project.name, project.created_at) for project in batch]
-    here = _by_origin(tx, tx.projects.with_origins(origins), tx.projects.get(_jazz_ids(origins)))
-    report, ids = Report(), {}
+    here = _projects_here(tx, origins)
+    report, listed = Report(), {}
     for origin, incoming in zip(origins, batch, strict=True):
+        if incoming.key:
+            listed[incoming.key] = ListedProject(origin, is_new=origin not in here)
         if origin in here:
             report.skipped[Skip.PRESENT_PROJECT] += 1
         else:
             here[origin] = project = fitting.project(tx, incoming, origin)
             tx.projects.add(project)
             tx.announce(Change(ChangeKind.CREATED, project.id, project.owner_id))
+            _file_in(tx, project, tx.conversations.stop_awaiting(origin))
             report.projects += 1
             report.skipped += incoming.left_out
-        if incoming.file_ids and not here[origin].shared:
-            files = tx.files.get(incoming.file_ids).values()
-            report.skipped[Skip.PROJECT_FILES] += len(add_those_that_fit(tx, here[origin], files))
-        if incoming.key:
-            ids[incoming.key] = here[origin].id
-    return report, ids
+        if files := tx.files.get(incoming.file_ids):
+            if here[origin].shared:
+                left_out = len(files.keys() - {file.id for file in all_in_project(tx, here[origin].id)})
+            else:
+                left_out = len(add_those_that_fit(tx, here[origin], files.values()))
+            report.skipped[Skip.PROJECT_FILES] += left_out
+    return report, listed
 
 
 def keep_origins(
@@ -85,40 +98,53 @@ def keep_origins(
 
 
 def add_conversations(
-    tx: Transaction, batch: Sequence[IncomingConversation], project_ids: Mapping[str, str]
+    tx: Transaction, batch: Sequence[IncomingConversation], listed: Mapping[str, ListedProject]
 ) -> tuple[Report, list[Unfinished]]:
     """Takes what `fitting.checked` gave. A long one gets its first messages, and `add_more` the rest."""
     here = _conversations_here(tx, [incoming.origin or "" for incoming in batch])
-    filed_in = [project_ids.get(incoming.project_key or "") for incoming in batch]
-    # A project may have been deleted meanwhile, and an import never shows anything to colleagues.
-    private = {p.id for p in tx.projects.get(set(filter(None, filed_in))).values() if not p.shared}
+    wanted = [_project_of(incoming, listed) for incoming in batch]
+    projects = _projects_here(tx, [each.origin for each in wanted if each])
 
     report, unfinished = Report(), []
-    existing: list[tuple[Conversation, Sequence[IncomingMessage]]] = []
-    conversations: list[Conversation] = []
+    existing: list[tuple[Conversation, IncomingConversation]] = []
+    conversations: dict[str, Conversation] = {}
+    awaited: dict[str, str] = {}
     rows = fitting.MessageRows()
-    for project_id, incoming in zip(filed_in, batch, strict=True):
-        stored = here.get(incoming.origin or "")
-        if stored and stored.message_count >= len(incoming.messages):
-            existing.append((stored, incoming.messages))
+    for its_project, incoming in zip(wanted, batch, strict=True):
+        stored, made = here.get(incoming.origin or ""), fitting.conversation(tx, incoming)
+        project = projects.get(its_project.origin) if its_project else None
+        if stored is None:
+            if incoming.messages_before:  # It was deleted after its first piece.
+                continue
+            here[incoming.origin or ""] = conversations[made.id] = stored = made
+            # An import never shows anything to colleagues.
+            made.project_id = project.id if project and not project.shared else None
+            fitting.add_messages(tx, rows, made, _step(incoming.messages, 0), made.created_at)
+        elif stored.id not in conversations:
+            # One that changed here after the export may have been taken out of its project on purpose.
+            if project and its_project and (its_project.is_new or stored.updated_at <= made.updated_at):
+                _file_in(tx, project, [stored])
+            if not restore_links(tx, stored, incoming):
+                report.skip(Skip.DIVERGED, stored)
+                continue
+        if its_project and project is None and stored.project_id is None:
+            awaited[stored.id] = its_project.origin
+        if stored is not made and stored.message_count >= _length(incoming):
+            if incoming.is_last_piece:
+                existing.append((stored, incoming))
             continue
-        made = fitting.conversation(tx, incoming)
-        if not stored:
-            here[incoming.origin or ""] = stored = made
-            made.project_id = project_id if project_id in private else None
-            step = _step(incoming.messages, 0)
-            fitting.add_messages(tx, rows, made, step, made.created_at)
-            conversations.append(made)
         report.skipped += incoming.left_out
         if incoming.left_out[Skip.CUT]:
             report.name(Skip.CUT, stored)
-        if stored.message_count < len(incoming.messages):
-            unfinished.append(Unfinished(stored.id, incoming.messages, made))
+        if stored.message_count < _length(incoming):
+            unfinished.append(Unfinished(stored.id, incoming, made))
 
     if conversations:
-        tx.conversations.add(conversations)
+        tx.conversations.add(list(conversations.values()))
         rows.store(tx)
-        writing.announce(tx, [(None, conversation) for conversation in conversations])
+        writing.announce(tx, [(None, conversation) for conversation in conversations.values()])
+    tx.conversations.await_projects(awaited)
+    report.skipped[Skip.NO_PROJECT] += len(awaited)
     _report_existing(tx, existing, report)
     report.conversations, report.messages = len(conversations), len(rows.messages)
     return report, unfinished
@@ -126,13 +152,15 @@ def add_conversations(
 
 def add_more(tx: Transaction, unfinished: Unfinished) -> Report:
     """Adds the next messages, if the conversation here ends as the file has it and is not shared."""
-    conversation_id, sources, whole = unfinished
-    stored = tx.conversations.get([conversation_id]).get(conversation_id)
-    if stored is None or (count := stored.message_count) >= len(sources):
+    conversation_id, incoming, whole = unfinished
+    stored, before = tx.conversations.get([conversation_id]).get(conversation_id), incoming.messages_before
+    if stored is None or (count := stored.message_count) >= _length(incoming):
+        return Report()
+    if before and count <= before:  # An earlier piece differed, and was reported.
         return Report()
     [last] = tx.messages.spans([Span(conversation_id, count, count)])
-    shared = any(project.shared for project in tx.projects.get([stored.project_id or ""]).values())
-    if shared or (last and not fitting.is_copy(tx, last[0], sources[count - 1])):
+    differs = last and not fitting.is_copy(tx, last[0], incoming.messages[count - before - 1])
+    if differs or in_shared_project(tx, stored):
         report = Report()
         report.skip(Skip.DIVERGED, stored)
         return report
@@ -140,7 +168,7 @@ def add_more(tx: Transaction, unfinished: Unfinished) -> Report:
     rows = fitting.MessageRows()
     with writing.editing(tx, stored):
         time = last[0].created_at if last else stored.created_at
-        fitting.add_messages(tx, rows, stored, _step(sources, count), time)
+        fitting.add_messages(tx, rows, stored, _step(incoming.messages, count - before), time)
         stored.updated_at, stored.retained_from = max(stored.updated_at, whole.updated_at), tx.now
         if not stored.title_chosen:
             stored.title, stored.title_chosen = whole.title, whole.title_chosen
@@ -162,14 +190,34 @@ def link_forks(tx: Transaction, batch: Sequence[IncomingFork]) -> None:
                 fork.forked_from_conversation_id, fork.forked_from_message_id = original.id, message_id
 
 
+def _project_of(incoming: IncomingConversation, listed: Mapping[str, ListedProject]) -> ListedProject | None:
+    if incoming.project_key and incoming.project_key in listed:
+        return listed[incoming.project_key]
+    return (
+        ListedProject(fitting.origin_of(incoming.project_origin), False) if incoming.project_origin else None
+    )
+
+
+def _file_in(tx: Transaction, project: Project, conversations: Sequence[Conversation]) -> None:
+    """Only those that are in no project, and never where colleagues would see them."""
+    if not project.shared and (unfiled := [each for each in conversations if each.project_id is None]):
+        with writing.editing(tx, *unfiled):
+            for conversation in unfiled:
+                conversation.project_id = project.id
+
+
 def _report_existing(
-    tx: Transaction, existing: Sequence[tuple[Conversation, Sequence[IncomingMessage]]], report: Report
+    tx: Transaction, existing: Sequence[tuple[Conversation, IncomingConversation]], report: Report
 ) -> None:
     """The file's copy has no new messages, but it can still be another branch, after an edit."""
-    ends = [Span(stored.id, len(messages), len(messages)) for stored, messages in existing]
-    for (stored, messages), last in zip(existing, tx.messages.spans(ends), strict=True):
-        differs = last and not fitting.is_copy(tx, last[0], messages[-1])
+    ends = [Span(stored.id, _length(incoming), _length(incoming)) for stored, incoming in existing]
+    for (stored, incoming), last in zip(existing, tx.messages.spans(ends), strict=True):
+        differs = last and not fitting.is_copy(tx, last[0], incoming.messages[-1])
         report.skip(Skip.DIVERGED if differs else Skip.PRESENT, stored)
+
+
+def _length(incoming: IncomingConversation) -> int:
+    return incoming.messages_before + len(incoming.messages)
 
 
 def _step(messages: Sequence[IncomingMessage], start: int) -> Sequence[IncomingMessage]:
@@ -182,6 +230,10 @@ def _step(messages: Sequence[IncomingMessage], start: int) -> Sequence[IncomingM
 
 def _conversations_here(tx: Transaction, origins: Sequence[str]) -> dict[str, Conversation]:
     return _by_origin(tx, tx.conversations.with_origins(origins), tx.conversations.get(_jazz_ids(origins)))
+
+
+def _projects_here(tx: Transaction, origins: Sequence[str]) -> dict[str, Project]:
+    return _by_origin(tx, tx.projects.with_origins(origins), tx.projects.get(_jazz_ids(origins)))
 
 
 def _jazz_ids(origins: Sequence[str]) -> set[str]:

@@ -1,6 +1,6 @@
 """Conversations in SQL. What lists, searches and saves them is prebuilt."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 
@@ -25,6 +25,7 @@ from jazz.storage.rows import Statement, select_record, table_of
 from jazz.storage.scope import (
     Condition,
     anyones_conversation,
+    conversation_is,
     in_workspace,
     own_conversation,
     owned,
@@ -32,7 +33,7 @@ from jazz.storage.scope import (
     visible_conversation,
 )
 from jazz.storage.session import IDS, CallerSession
-from jazz.storage.tables import ConversationRow, ProjectRow
+from jazz.storage.tables import AwaitedProjectRow, ConversationRow, ProjectRow
 
 _GET = select_record(ConversationRow).where(visible_conversation(), col(ConversationRow.id).in_(IDS))
 _COUNT = (
@@ -139,6 +140,17 @@ class SqlConversations:
             owned(ConversationRow), col(ConversationRow.id) > conversation_id
         )
         return list(self._session.exec(ids.order_by(ConversationRow.id).limit(limit)))
+
+    def await_projects(self, origins: Mapping[str, str]) -> None:
+        awaited = [{"conversation_id": key, "origin": origin} for key, origin in origins.items()]
+        self._session.upsert(AwaitedProjectRow, awaited)
+
+    def stop_awaiting(self, project_origin: str) -> list[Conversation]:
+        row = AwaitedProjectRow
+        awaiting = (in_workspace(row), col(row.origin) == project_origin)
+        is_own = conversation_is(col(row.conversation_id), own_conversation())
+        ended = delete(row).where(*awaiting, is_own).returning(col(row.conversation_id))
+        return list(self.get(self._session.run(ended).scalars().all()).values())
 
     def hashed_origins(self) -> dict[tuple[datetime, str], str]:
         row = ConversationRow

@@ -149,7 +149,7 @@ class SqlFiles:
             still_there = select(FileRow.id).where(_BY_ID, col(FileRow.ready)).order_by(FileRow.id)
             locked = still_there.with_for_update(read=True, key_share=True)
             ids = set(self._session.run(locked, ids=wanted).scalars())
-            self._session.insert(
+            self._session.upsert(
                 AttachmentRow, [each._asdict() for each in attachments if each.file_id in ids]
             )
 

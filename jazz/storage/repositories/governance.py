@@ -13,6 +13,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import col, delete, func, select, update
 
 from domain.records.governance import (
+    AuditAction,
     AuditEntry,
     AuditEvent,
     Balance,
@@ -54,6 +55,11 @@ from jazz.storage.tables import (
 _WHOLE_WORKSPACE = ""
 # A call counts in the month in which its reply was admitted, and starts at most this long after that.
 _LONGEST_REPLY = timedelta(days=1)
+_EVENTS_WITH_PROJECT_NAMES = (
+    AuditAction.PROJECT_SHARED,
+    AuditAction.PROJECT_UNSHARED,
+    AuditAction.PROJECT_DELETED,
+)
 _USAGE_KEYS = {
     UsageGrouping.PERSON: ModelRequestRow.person_id,
     UsageGrouping.MODEL: ModelRequestRow.model,
@@ -254,7 +260,9 @@ class SqlAuditLog:
     def forget_person(self, limit: int) -> int:
         exports_of_them = (owned(AuditEventRow, "subject_id"), sa.text(IS_HISTORY_EXPORT))
         self._session.exec(update(AuditEventRow).where(*exports_of_them).values(subject_id=None))
-        return self._session.exec(_anonymize(AuditEventRow, "actor_id", limit)).rowcount
+        names_a_project = col(AuditEventRow.action).in_(_EVENTS_WITH_PROJECT_NAMES)
+        detail = sa.case((names_a_project, sa.null()), else_=col(AuditEventRow.detail))
+        return self._session.exec(_anonymize(AuditEventRow, "actor_id", limit).values(detail=detail)).rowcount
 
     def _page(self, page: PageRequest[TimeKey], *conditions: sa.TextClause) -> list[AuditEvent]:
         query = select(AuditEventRow).where(in_workspace(AuditEventRow), *conditions)

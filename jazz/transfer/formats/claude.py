@@ -49,13 +49,15 @@ def read_conversation(entry: Json) -> IncomingConversation:
     if not messages:
         raise Skipped(Skip.EMPTY)
     key = as_text(entry.get("uuid"))
+    project = as_text(entry.get("project_uuid") or as_object(entry.get("project")).get("uuid"))
     return IncomingConversation(
         origin=f"claude:{key}" if key else None,
         title=as_text(entry.get("name")),
         messages=messages,
         created_at=as_time(entry.get("created_at")),
         updated_at=as_time(entry.get("updated_at")),
-        project_key=as_text(entry.get("project_uuid") or as_object(entry.get("project")).get("uuid")),
+        project_key=project,
+        project_origin=f"claude:{project}" if project else None,
         left_out=left_out,
     )
 

@@ -141,6 +141,9 @@ class _Conversation(_Original):
     messages: list[Any]
 
 
+CONVERSATION_KEYS = {field.alias for field in _Conversation.model_fields.values()}
+
+
 def check_version(version: object) -> None:
     if isinstance(version, float) and version > VERSION:
         raise JazzError(

@@ -213,3 +213,13 @@ def test_an_import_that_is_being_stored_stops_at_an_erasure(server, leaver, admi
 
     assert (importing.result().status_code, "are kept" in importing.result().text) == (409, False)
     assert tables_holding(server, leaver.person) == set()
+
+
+def test_a_shared_projects_name_is_in_the_audit_log_until_its_owner_is_erased(api, admin):
+    configure(api, retentionDays=9)
+    do(api, "projectDelete", id=create_project(api, "Café", shared=True))
+    assert pick(audit_log(admin), "detail")[1:] == [('{"name": "Café"}',)] * 2
+
+    erase(admin, "ada")
+
+    assert [event["detail"] for event in audit_log(admin)] == ['{"retentionDays": 9}', None, None, None]

@@ -209,8 +209,8 @@ def test_admins_see_feedback_as_totals_by_model(server, api, admin, provider):
 def test_the_audit_log_records_who_changed_settings_shared_exported_deleted_or_erased(api, admin):
     configure(admin, monthlyTokens=5000, aiEnabled=True)
     configure(admin, monthlyTokens=5000)
-    project = create_project(api, "Secret name", shared=True)
-    do(api, "projectUpdate", id=project, input={"shared": False})
+    project = create_project(api, "Launch", shared=True)
+    do(api, "projectUpdate", id=project, input={"shared": False, "name": "Secret name"})
     chat = create(api, "Secret words")
     assert api.request("GET", "/export").status_code == 200
     do(api, "conversationDelete", id=chat)
@@ -219,8 +219,8 @@ def test_the_audit_log_records_who_changed_settings_shared_exported_deleted_or_e
 
     assert pick(audit_log(admin), "action", "actorId", "subjectId", "detail") == [
         ("SETTINGS_CHANGED", "root", None, '{"monthlyTokens": 5000}'),
-        ("PROJECT_SHARED", "ada", project, None),
-        ("PROJECT_UNSHARED", "ada", project, None),
+        ("PROJECT_SHARED", "ada", project, '{"name": "Launch"}'),
+        ("PROJECT_UNSHARED", "ada", project, '{"name": "Launch"}'),
         ("HISTORY_EXPORTED", "ada", None, None),
         ("CONVERSATION_DELETED", "ada", chat, None),
         ("PROJECT_DELETED", "ada", project, None),
