@@ -42,7 +42,9 @@ def open_store(
     """A migrated store. Raises StorageError where the database cannot be used."""
     database = connect(settings.database_url, settings.database_listen_url)
     default_plan = Plan(monthly_tokens=settings.default_monthly_tokens)
-    return open_sql_store(database, clock, signals or SignalHub(), default_plan, upgrade=upgrade)
+    return open_sql_store(
+        database, clock, signals or SignalHub(), default_plan, settings.platform_workspace, upgrade=upgrade
+    )
 
 
 @contextmanager

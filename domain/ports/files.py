@@ -15,7 +15,7 @@ class FileReader(Protocol):
 
 
 class Files(Protocol):
-    """The caller sees their own, and a colleague's while that colleague shares it."""
+    """The caller sees their own, a colleague's while that colleague shares it, and readable documents'."""
 
     def get(self, ids: Collection[str]) -> dict[str, File]: ...
 

@@ -8,6 +8,7 @@ from domain.ports.files import Contents, Files, RecallIndex
 from domain.ports.governance import AuditLog, Ledger, Platform, Workspace
 from domain.ports.history import Answers, Contexts, Conversations, Messages, Projects
 from domain.ports.jobs import JobQueue, Jobs
+from domain.ports.knowledge import Collections, Documents
 from domain.ports.replies import IdempotencyKeys, Leases, Replies, Reservations
 from domain.records.callers import Caller
 from domain.records.errors import Unavailable
@@ -40,6 +41,8 @@ class Transaction(Protocol):
     answers: Answers
     contexts: Contexts
     projects: Projects
+    collections: Collections
+    documents: Documents
     files: Files
     contents: Contents
     recall: RecallIndex

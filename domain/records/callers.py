@@ -9,6 +9,9 @@ from domain.records.jobs import Job
 MAX_IDENTITY_LENGTH = 200
 # No token can name this person.
 NOBODY = ""
+# Nor this one, who owns the files of documents. Every change to a collection is made as this person, so
+# those of one workspace are made one at a time.
+LIBRARIAN = " "
 # In an audit log: whoever runs the server, acting from outside the workspace.
 OPERATOR = "(operator)"
 
@@ -16,6 +19,7 @@ OPERATOR = "(operator)"
 class Permission(StrEnum):
     USE_AI = "ai:use"
     SHARE_PROJECTS = "project:share"
+    MANAGE_KNOWLEDGE = "knowledge:manage"
     ADMINISTER = "workspace:admin"
     ADMINISTER_PLATFORM = "platform:admin"
 

@@ -47,6 +47,10 @@ class File:
     # False until all of it is stored.
     ready: bool = False
     origin: str | None = None
+    # Only a document's file has one.
+    title: str | None = None
+    # The SHA-256 of its bytes, in hex. An older release's file has none until it is read again.
+    digest: str | None = None
 
     @property
     def is_image(self) -> bool:

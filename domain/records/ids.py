@@ -18,6 +18,7 @@ class IdKind(StrEnum):
     AUDIT_EVENT = "audit_"
     TOOL_CALL = "call_"
     FILE = "file_"
+    COLLECTION = "coll_"
 
 
 def new_id(kind: IdKind) -> str:

@@ -7,11 +7,14 @@ import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 from sqlmodel import col, select
 
-from domain.records.callers import NOBODY
+from domain.records.callers import NOBODY, Permission
+from domain.records.knowledge import Audience
 from jazz.storage.columns import KEY
 from jazz.storage.tables import (
     AttachmentRow,
+    CollectionRow,
     ConversationRow,
+    DocumentRow,
     FileRow,
     InWorkspace,
     ProjectFileRow,
@@ -23,10 +26,18 @@ Holder = ConversationRow | ProjectRow
 
 WORKSPACE = sa.bindparam("caller_workspace", type_=KEY)
 PERSON = sa.bindparam("caller_person", type_=KEY)
+PERMISSIONS = sa.bindparam("caller_permissions", type_=KEY, expanding=True)
+# Null where there is none.
+PLATFORM = sa.bindparam("platform_workspace", type_=KEY)
 
 
 def in_workspace(model: type[InWorkspace]) -> Condition:
     return col(model.workspace_id) == WORKSPACE
+
+
+def in_reach(model: type[InWorkspace]) -> Condition:
+    """The caller's workspace or the platform's. Only for the rows of what the caller is known to see."""
+    return col(model.workspace_id).in_([WORKSPACE, PLATFORM])
 
 
 def owned(model: type[InWorkspace], owner_column: str = "owner_id") -> Condition:
@@ -109,6 +120,28 @@ def visible_file() -> Condition:
 def used_file() -> Condition:
     """Its owner has it in a conversation or a project. A colleague's fork does not keep it."""
     return sa.or_(*(use.by_files_owner(in_workspace(use.holder)) for use in FILE_USES))
+
+
+def readable_collection() -> Condition:
+    """Every way to a collection's text comes down to this."""
+    permission = col(CollectionRow.permission)
+    own = in_workspace(CollectionRow) & (permission.is_(None) | permission.in_(PERMISSIONS))
+    return in_reach(CollectionRow) & unindexed(own | (col(CollectionRow.audience) == Audience.EVERYONE))
+
+
+def listed_collection() -> Condition:
+    """Whoever manages collections sees the names in all the workspace's, but not therefore their text."""
+    managed = in_workspace(CollectionRow) & sa.literal(Permission.MANAGE_KNOWLEDGE.value).in_(PERMISSIONS)
+    return in_reach(CollectionRow) & unindexed(managed | readable_collection())
+
+
+def readable_document() -> Condition:
+    its_collection = sa.exists().where(
+        readable_collection(),
+        col(CollectionRow.workspace_id) == DocumentRow.workspace_id,
+        col(CollectionRow.id) == DocumentRow.collection_id,
+    )
+    return in_reach(DocumentRow) & unindexed(its_collection.correlate(DocumentRow))
 
 
 def anyones_conversation() -> Condition:

@@ -10,10 +10,11 @@ from sqlmodel import Session, insert, update
 
 from domain.records.callers import Caller
 from domain.records.ids import could_be_id
+from domain.records.text import is_storable
 from jazz.storage import fragments
 from jazz.storage.databases.database import Database, WorkspaceLockNeeded
 from jazz.storage.rows import Row, Values, require_columns, table_of
-from jazz.storage.scope import PERSON, WORKSPACE, in_workspace
+from jazz.storage.scope import PERMISSIONS, PERSON, PLATFORM, WORKSPACE, in_workspace
 from jazz.storage.tables import InWorkspace
 
 IDS = sa.bindparam("ids", expanding=True, type_=sa.Text)
@@ -29,12 +30,23 @@ class CallerSession(Session):
     """
 
     def __init__(
-        self, database: Database, connection: sa.Connection, caller: Caller, *, writes: bool
+        self,
+        database: Database,
+        connection: sa.Connection,
+        caller: Caller,
+        platform_workspace: str | None,
+        *,
+        writes: bool,
     ) -> None:
         super().__init__(join_transaction_mode="rollback_only")
         self.database = database
         self.caller = caller
-        self.caller_parameters = {WORKSPACE.key: caller.workspace_id, PERSON.key: caller.person_id}
+        self.caller_parameters = {
+            WORKSPACE.key: caller.workspace_id,
+            PERSON.key: caller.person_id,
+            PERMISSIONS.key: list(filter(is_storable, caller.permissions)),
+            PLATFORM.key: platform_workspace,
+        }
         self._connection = connection
         self._needs_lock = writes
         self._locks_workspace = False

@@ -47,7 +47,13 @@ def connect(url: str, listen_url: str | None = None) -> Database:
 
 @contextmanager
 def open_sql_store(
-    database: Database, clock: Clock, signals: SignalHub, default_plan: Plan, *, upgrade: bool = True
+    database: Database,
+    clock: Clock,
+    signals: SignalHub,
+    default_plan: Plan,
+    platform_workspace: str | None,
+    *,
+    upgrade: bool = True,
 ) -> Iterator["SqlStore"]:
     """Migrates the database first, or refuses one that needs it, and closes it afterwards."""
     pools = Pools(database)
@@ -58,7 +64,7 @@ def open_sql_store(
                 require_current(database)
         except sa.exc.DBAPIError as error:
             raise cannot_use(error) from None
-        yield SqlStore(database, pools, clock, signals, default_plan, created=created)
+        yield SqlStore(database, pools, clock, signals, default_plan, platform_workspace, created=created)
     finally:
         pools.close()
         database.engine.dispose()
@@ -72,6 +78,7 @@ class SqlStore(Store):
         clock: Clock,
         signals: SignalHub,
         default_plan: Plan,
+        platform_workspace: str | None,
         *,
         created: bool,
     ) -> None:
@@ -83,6 +90,7 @@ class SqlStore(Store):
         self._clock = clock
         self._signals = signals
         self._default_plan = default_plan
+        self._platform_workspace = platform_workspace
         self.read = _with_arguments(partial(self._read, pools.read))
         self.read_heavy = _with_arguments(partial(self._read, pools.read_heavy))
         self.write = _with_arguments(partial(self._write, urgent=False))
@@ -146,7 +154,13 @@ class SqlStore(Store):
 
     def _open(self, connection: sa.Connection, caller: Caller, *, writes: bool) -> SqlTransaction:
         return SqlTransaction(
-            self.database, connection, caller, self._clock, self._default_plan, writes=writes
+            self.database,
+            connection,
+            caller,
+            self._clock,
+            self._default_plan,
+            self._platform_workspace,
+            writes=writes,
         )
 
 

@@ -13,6 +13,7 @@ from sqlmodel import Field, SQLModel
 from domain.records.files import Citation, Rendition
 from domain.records.governance import AuditAction, ModelRequestPurpose, ModelRequestStatus
 from domain.records.history import Rating, Role, ScopeKind
+from domain.records.knowledge import Audience
 from domain.records.plans import PlanOverrides
 from domain.records.replies.context import ContextItem
 from domain.records.replies.evidence import NO_SOURCES, Evidence, ReplyNotice, Sources
@@ -225,6 +226,8 @@ class FileRow(InWorkspace, table=True):
     review_at: datetime | None = _column(Time)
     ready: bool
     origin: str | None = _column(KEY)
+    title: str | None = _column(sa.Text)
+    digest: str | None = _column(KEY)
 
 
 class InFile(InWorkspace):
@@ -264,6 +267,34 @@ class ProjectFileRow(InWorkspace, table=True):
 
     project_id: str = _column(KEY, key=True)
     file_id: str = _column(KEY, key=True)
+
+
+class CollectionRow(InWorkspace, table=True):
+    __tablename__ = "collections"
+    __table_args__ = (_index("collections_by_key", "key", unique=True),)
+
+    id: str = _column(KEY, key=True)
+    key: str = _column(KEY)
+    name: str = _column(sa.Text)
+    description: str | None = _column(sa.Text)
+    permission: str | None = _column(KEY)
+    audience: Audience = _column(one_of(Audience))
+
+
+class DocumentRow(InWorkspace, table=True):
+    """It outlives a deleted collection, until a job removes it."""
+
+    __tablename__ = "documents"
+    __table_args__ = (_part_of("file"), _index("documents_by_file", "file_id", unique=True))
+
+    collection_id: str = _column(KEY, key=True)
+    path: str = _column(KEY, key=True)
+    file_id: str = _column(KEY)
+    default_title: str = _column(sa.Text)
+    url: str | None = _column(sa.Text)
+    updated_at: datetime = _column(Time)
+    # Its path and title, as searches compare them.
+    folded: str = _column(KEY, internal=True)
 
 
 class AttachmentRow(InWorkspace, table=True):

@@ -14,6 +14,7 @@ from jazz.storage.repositories.contents import SqlContents, SqlRecallIndex
 from jazz.storage.repositories.conversations import SqlConversations
 from jazz.storage.repositories.files import SqlFiles
 from jazz.storage.repositories.governance import SqlAuditLog, SqlLedger, SqlWorkspace
+from jazz.storage.repositories.knowledge import SqlCollections, SqlDocuments
 from jazz.storage.repositories.leases import SqlLeases, SqlReservations
 from jazz.storage.repositories.message_details import SqlAnswers, SqlContexts
 from jazz.storage.repositories.messages import SqlMessages
@@ -31,10 +32,13 @@ class SqlTransaction(Transaction):
         caller: Caller,
         clock: Clock,
         default_plan: Plan,
+        platform_workspace: str | None,
         *,
         writes: bool,
     ) -> None:
-        self._session = session = CallerSession(database, connection, caller, writes=writes)
+        self._session = session = CallerSession(
+            database, connection, caller, platform_workspace, writes=writes
+        )
         self._clock = clock
         self._now: datetime | None = None
         self.caller = session.caller
@@ -44,6 +48,8 @@ class SqlTransaction(Transaction):
         self.answers = SqlAnswers(session)
         self.contexts = SqlContexts(session)
         self.projects = SqlProjects(session)
+        self.collections = SqlCollections(session)
+        self.documents = SqlDocuments(session)
         self.files = SqlFiles(session)
         self.contents = SqlContents(session)
         self.recall = SqlRecallIndex(session)

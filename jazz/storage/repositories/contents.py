@@ -9,7 +9,7 @@ from sqlmodel import col, delete, func, select
 from domain.records.files import File, Passage, Rendition, TermIndex
 from jazz.storage.databases.database import Database, RowShape
 from jazz.storage.rows import Statement, by_name, select_record, values_of
-from jazz.storage.scope import in_workspace
+from jazz.storage.scope import in_reach, in_workspace
 from jazz.storage.session import CallerSession
 from jazz.storage.tables import (
     FileBucketRow,
@@ -52,7 +52,7 @@ def _recall_buckets(database: Database) -> Statement:
 def _passages(database: Database) -> Statement:
     key = database.rows(_OF_FILE)
     named = (col(PassageRow.file_id) == key.c.file) & (col(PassageRow.number) == key.c.number)
-    return select_record(PassageRow).join_from(key, PassageRow, in_workspace(PassageRow) & named)
+    return select_record(PassageRow).join_from(key, PassageRow, in_reach(PassageRow) & named)
 
 
 def _read_buckets(
@@ -90,7 +90,7 @@ class SqlContents:
     def piece(self, file: File, rendition: Rendition, number: int) -> bytes | None:
         row = FilePieceRow
         named = (row.file_id == file.id, row.rendition == rendition, row.number == number)
-        return self._session.exec(select(row.data).where(in_workspace(row), *named)).first()
+        return self._session.exec(select(row.data).where(in_reach(row), *named)).first()
 
     def passages(self, wanted: Collection[tuple[File, int]]) -> dict[tuple[str, int], Passage]:
         if not wanted:
@@ -107,7 +107,7 @@ class SqlContents:
         return self._passages_of(file, col(PassageRow.page) == page)
 
     def _passages_of(self, file: File, *only: sa.ColumnElement[bool]) -> list[Passage]:
-        query = select_record(PassageRow).where(in_workspace(PassageRow), col(PassageRow.file_id) == file.id)
+        query = select_record(PassageRow).where(in_reach(PassageRow), col(PassageRow.file_id) == file.id)
         rows = self._session.rows(query.where(*only).order_by(col(PassageRow.number)))
         return [Passage(**values) for values in by_name(rows)]
 

@@ -12,6 +12,7 @@ from domain.records.files import Attachment, File
 from domain.records.paging import PageRequest, TimeKey
 from jazz.storage.databases.database import Database
 from jazz.storage.keyset import NewestFirst
+from jazz.storage.repositories.knowledge import SqlDocuments
 from jazz.storage.repositories.message_details import belonging_to_messages, read_for_messages
 from jazz.storage.rows import Row, Statement, by_name, select_record, values_of
 from jazz.storage.scope import (
@@ -88,7 +89,9 @@ class SqlFiles:
         self._session = session
 
     def get(self, ids: Collection[str]) -> dict[str, File]:
-        return {file.id: file for file in _load(self._session.rows_by_id(_GET, ids))}
+        found = {file.id: file for file in _load(self._session.rows_by_id(_GET, ids))}
+        documents = SqlDocuments(self._session).of_files(set(ids) - found.keys())
+        return found | {file.id: file for _, file in documents.values()}
 
     def own(self, limit: int) -> list[File]:
         return _load(self._session.rows(_FILES.where(owned(FileRow)).limit(limit)))

@@ -1,4 +1,4 @@
-"""Every workspace's totals and plan. Only here does a request read past its own workspace."""
+"""Every workspace's totals and plan. Only the platform's administrators read them."""
 
 import sqlalchemy as sa
 from sqlmodel import col, func, select

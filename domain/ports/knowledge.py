@@ -1,0 +1,46 @@
+"""Storing collections and their documents."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from domain.records.knowledge import Collection, Document, FiledDocument
+from domain.records.paging import PageRequest
+
+
+class Collections(Protocol):
+    """The workspace's own, and the platform's that are for everyone. Lists are by key."""
+
+    def readable(self) -> list[Collection]:
+        """Those whose text the caller may read."""
+
+    def listed(self) -> list[Collection]:
+        """Also those that the caller may manage without reading them."""
+
+    def own(self) -> list[Collection]:
+        """All of the workspace's, whoever the caller is."""
+
+    def save(self, collection: Collection) -> None: ...
+
+    def delete(self, collection_id: str) -> None:
+        """Its documents remain until they are deleted, but nobody can read them."""
+
+
+class Documents(Protocol):
+    """A Collection is the proof that the caller may list its documents."""
+
+    def at(self, collection: Collection, path: str) -> FiledDocument | None: ...
+
+    def select(self, collection: Collection, page: PageRequest[str], search: str = "") -> list[FiledDocument]:
+        """By path. `search` is folded text that the path or the title must contain."""
+
+    def count(self, collection: Collection) -> int: ...
+
+    def of_files(self, file_ids: Iterable[str]) -> dict[str, FiledDocument]:
+        """By file id, those that the caller may read."""
+
+    def file_ids(self, collection_id: str, limit: int) -> list[str]:
+        """Some of a collection of the caller's workspace, which may have been deleted."""
+
+    def save(self, document: Document, title: str) -> None: ...
+
+    def delete(self, file_ids: Iterable[str]) -> None: ...

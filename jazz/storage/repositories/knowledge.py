@@ -1,0 +1,111 @@
+"""Collections and their documents in SQL."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+
+import sqlalchemy as sa
+from sqlmodel import col, delete, func, select
+
+from domain.records.files import File
+from domain.records.folding import fold
+from domain.records.knowledge import Collection, Document, FiledDocument
+from domain.records.paging import PageRequest
+from jazz.storage.rows import Row, Statement, by_name, select_record, values_of
+from jazz.storage.scope import (
+    Condition,
+    in_workspace,
+    listed_collection,
+    readable_collection,
+    readable_document,
+)
+from jazz.storage.session import IDS, CallerSession
+from jazz.storage.tables import CollectionRow, DocumentRow, FileRow
+
+_COLLECTIONS = select_record(CollectionRow, workspace_id=col(CollectionRow.workspace_id)).order_by(
+    CollectionRow.key, CollectionRow.audience
+)
+_READABLE = _COLLECTIONS.where(readable_collection())
+_LISTED = _COLLECTIONS.where(listed_collection())
+_OWN = _COLLECTIONS.where(in_workspace(CollectionRow))
+
+_DOCUMENT_FIELDS = [field.name for field in fields(Document)]
+_DOCUMENTS = select_record(
+    FileRow, **{name: getattr(DocumentRow, name) for name in _DOCUMENT_FIELDS}
+).join_from(
+    DocumentRow,
+    FileRow,
+    (col(FileRow.workspace_id) == DocumentRow.workspace_id) & (col(FileRow.id) == DocumentRow.file_id),
+)
+_OF_FILES = _DOCUMENTS.where(readable_document(), col(DocumentRow.file_id).in_(IDS))
+
+
+def _in(collection: Collection) -> Condition:
+    return sa.and_(
+        col(DocumentRow.workspace_id) == collection.workspace_id,
+        col(DocumentRow.collection_id) == collection.id,
+    )
+
+
+def _load(rows: Sequence[Row]) -> list[FiledDocument]:
+    return [
+        FiledDocument(Document(*map(values.pop, _DOCUMENT_FIELDS)), File(**values))
+        for values in by_name(rows)
+    ]
+
+
+class SqlCollections:
+    def __init__(self, session: CallerSession) -> None:
+        self._session = session
+
+    def readable(self) -> list[Collection]:
+        return self._load(_READABLE)
+
+    def listed(self) -> list[Collection]:
+        return self._load(_LISTED)
+
+    def own(self) -> list[Collection]:
+        return self._load(_OWN)
+
+    def save(self, collection: Collection) -> None:
+        self._session.upsert(CollectionRow, [values_of(collection)])
+
+    def delete(self, collection_id: str) -> None:
+        named = col(CollectionRow.id) == collection_id
+        self._session.run(delete(CollectionRow).where(in_workspace(CollectionRow), named))
+
+    def _load(self, query: Statement) -> list[Collection]:
+        return [Collection(**values) for values in by_name(self._session.rows(query))]
+
+
+class SqlDocuments:
+    def __init__(self, session: CallerSession) -> None:
+        self._session = session
+
+    def at(self, collection: Collection, path: str) -> FiledDocument | None:
+        query = _DOCUMENTS.where(_in(collection), col(DocumentRow.path) == path)
+        return next(iter(_load(self._session.rows(query))), None)
+
+    def select(self, collection: Collection, page: PageRequest[str], search: str = "") -> list[FiledDocument]:
+        query = _DOCUMENTS.where(_in(collection), col(DocumentRow.path) > (page.after or ""))
+        if search:
+            query = query.where(col(DocumentRow.folded).contains(search, autoescape=True))
+        return _load(self._session.rows(query.order_by(DocumentRow.path).limit(page.rows)))
+
+    def count(self, collection: Collection) -> int:
+        return self._session.exec(select(func.count()).where(_in(collection))).one()
+
+    def of_files(self, file_ids: Iterable[str]) -> dict[str, FiledDocument]:
+        return {each.file.id: each for each in _load(self._session.rows_by_id(_OF_FILES, set(file_ids)))}
+
+    def file_ids(self, collection_id: str, limit: int) -> list[str]:
+        its_own = (in_workspace(DocumentRow), col(DocumentRow.collection_id) == collection_id)
+        return list(self._session.exec(select(DocumentRow.file_id).where(*its_own).limit(limit)))
+
+    def save(self, document: Document, title: str) -> None:
+        self._session.upsert(
+            DocumentRow, [values_of(document) | {"folded": fold(f"{document.path} {title}")}]
+        )
+
+    def delete(self, file_ids: Iterable[str]) -> None:
+        named = col(DocumentRow.file_id).in_(file_ids)
+        self._session.run(delete(DocumentRow).where(in_workspace(DocumentRow), named))
