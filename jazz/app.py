@@ -89,7 +89,7 @@ async def _open_services(
         replies = ReplyService(dependencies, signals)
         renderer = opened.enter_context(closing(MarkdownRenderer()))
         files = opened.enter_context(open_files(settings, store))
-        jobs = JobRunner(store, job_kinds(store, clock), clock, settings.reply_lease_seconds)
+        jobs = JobRunner(store, job_kinds(store, files.reader, clock), clock, settings.reply_lease_seconds)
         loops = []
         if isinstance(clock, DatabaseClock):
             await clock.synchronize(store)

@@ -20,6 +20,9 @@ class File(Node):
     media_type: str = field(description="Its kind: by its content or, for text, by its name's extension.")
     bytes: int = field(description="Its size.")
     page_count: int | None = field(description="Set for a PDF.")
+    unread_pages: list[int] = field(
+        description="Pages that are scans or pictures. No model gets their words."
+    )
     viewer_can_edit: bool = field(description="False for a colleague's, which you cannot delete or attach.")
     created_at: datetime = field(description="When it was uploaded.")
 
@@ -55,7 +58,7 @@ class Citation:
     def of(cls, record: records.Citation) -> "Citation":
         return cls(record=record, number=record.number)
 
-    @resolved("Null once its file is deleted, or for someone who cannot read it.")
+    @resolved("Null once its file is deleted or reads differently there, or for someone who cannot read it.")
     async def passage(self, info: Info) -> Passage | None:
         found = await info.context.load(passages.cited, self.record)
         return Passage.of(info.context, found) if found else None

@@ -83,6 +83,9 @@ class Contents(Protocol):
     def buckets(self, wanted: Sequence[tuple[File, int]]) -> list[bytes]:
         """Pieces of the files' indexes, by their numbers."""
 
+    def remove_text(self, file: File) -> None:
+        """Its passages and their index."""
+
     def purge_some(self, file: File) -> None:
         """Deletes some of what it holds or, once that is gone, the file."""
 

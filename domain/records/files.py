@@ -1,10 +1,11 @@
 """Files, the passages of their text, and what an answer says of them."""
 
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from domain.records.errors import ErrorCode, JazzError
 
@@ -28,7 +29,7 @@ def file_too_large() -> JazzError:
 
 @dataclass(slots=True)
 class File:
-    """Its contents never change."""
+    """Its bytes never change. Its text does only if it is read again."""
 
     id: str
     owner_id: str
@@ -51,6 +52,8 @@ class File:
     title: str | None = None
     # The SHA-256 of its bytes, in hex. An older release's file has none until it is read again.
     digest: str | None = None
+    # Pages that are scans or pictures, from 1.
+    unread_pages: tuple[int, ...] = ()
 
     @property
     def is_image(self) -> bool:
@@ -63,6 +66,15 @@ class Rendition(StrEnum):
     FOR_MODELS = "FOR_MODELS"
 
 
+class TablePart(NamedTuple):
+    """What one passage has of a table that spans several."""
+
+    # It tells a file's tables apart.
+    table: int
+    rows: int
+    total: int
+
+
 @dataclass(frozen=True, slots=True)
 class Passage:
     """A file's passages are numbered from 0, and their bodies join into its whole text."""
@@ -73,6 +85,7 @@ class Passage:
     # The section's title and the table's header, where those stand in an earlier passage.
     heading: str
     body: str
+    table_parts: tuple[TablePart, ...] = ()
 
     @property
     def key(self) -> tuple[str, int]:
@@ -81,6 +94,10 @@ class Passage:
     @property
     def text(self) -> str:
         return (self.heading + self.body).strip()
+
+    @property
+    def checksum(self) -> int:
+        return zlib.crc32(self.text.encode())
 
 
 class Found(NamedTuple):
@@ -102,6 +119,20 @@ class FileContents(NamedTuple):
     passages: Sequence[Passage]
     terms: TermIndex
     image_for_models: bytes
+    unread_pages: tuple[int, ...]
+
+    @property
+    def description(self) -> dict[str, Any]:
+        """The fields of a File that come from reading it."""
+        return {
+            "media_type": self.media_type,
+            "page_count": self.page_count,
+            "unread_pages": self.unread_pages,
+            "character_count": sum(len(passage.body) for passage in self.passages),
+            "passage_count": len(self.passages),
+            "term_count": self.terms.term_count,
+            "bucket_count": len(self.terms.buckets),
+        }
 
 
 class Attachment(NamedTuple):
@@ -124,6 +155,14 @@ class Citation:
     number: int
     file_id: str
     passage: int
+    # Of the passage's text, since reading the file again can put other text at that place.
+    checksum: int | None = None
+
+    def opens(self, found: Found) -> bool:
+        if self.checksum is not None:
+            return self.checksum == found.passage.checksum
+        # An older export has none. Only text without markup is sure to be cut into the same passages.
+        return found.file.media_type in ("text/plain", "text/markdown") and "</" not in found.passage.body
 
 
 class FileExtent(StrEnum):

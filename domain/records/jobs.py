@@ -6,6 +6,8 @@ from domain.records.errors import ErrorCode, JazzError
 
 # Removes the rows of what was deleted in a workspace.
 PURGE = "purge"
+# Reads a stored file again.
+READ_AGAIN = "read_again"
 # An import or an upload, which is run by the request that brought it.
 REQUEST = "request"
 

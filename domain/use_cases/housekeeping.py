@@ -7,13 +7,15 @@ from datetime import timedelta
 from functools import partial
 
 from domain.ports import Clock, Store, Transaction
+from domain.ports.files import FileReader
 from domain.ports.store import UseCase
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode
-from domain.records.jobs import PURGE, REQUEST
+from domain.records.jobs import PURGE, READ_AGAIN, REQUEST
 from domain.records.signals import Change, ChangeKind
 from domain.use_cases.conversations.soft_delete import CONVERSATIONS_AT_ONCE
 from domain.use_cases.files import deleting
+from domain.use_cases.files.reading_again import read_again
 from domain.use_cases.governance import removal
 from domain.use_cases.idempotency import KEY_LIFETIME
 from domain.use_cases.jobs import POLL_SECONDS, JobKind, logging_failure
@@ -27,9 +29,10 @@ _RECORDS_AT_ONCE = 500
 _WAITS_AT_ONCE = 50
 
 
-def job_kinds(store: Store, clock: Clock) -> list[JobKind]:
+def job_kinds(store: Store, reader: FileReader, clock: Clock) -> list[JobKind]:
     return [
         JobKind(PURGE, partial(_purge, store)),
+        JobKind(READ_AGAIN, partial(read_again, store, reader)),
         # Only a request whose instance died leaves its job behind, and nothing of it remains to be done.
         JobKind(REQUEST, lambda *_: asyncio.sleep(0)),
         JobKind("sweep", partial(_sweep, store, clock), every=timedelta(minutes=1)),

@@ -1,12 +1,11 @@
 """Cutting a document into passages, at the best break that is near, and never across a page."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 
-from domain.records.files import MAX_PASSAGE_LENGTH, Passage
-from domain.records.text import repair
-from jazz.files.document import Document
+from domain.records.files import MAX_PASSAGE_LENGTH, Passage, TablePart
+from jazz.files.document import Document, clean
 
 _LONGEST_BODY = 1_600
 _SHORTEST_SECTION = 200
@@ -14,29 +13,50 @@ _LONGEST_TITLE = 200
 _LONGEST_HEADER = 800
 _TITLE = re.compile(r"^#{1,6} +\S.*\n?", re.MULTILINE)
 # The row above the header's often names groups of columns.
-_TABLE = re.compile(r"^(\|.{0,300}\n)?(\|.*\n)\|[ :|-]+\n(?:\|.*\n?)*+", re.MULTILINE)
+_TABLE = re.compile(r"^(\|.{0,300}\n)?(\|.*\n)\|[ :|-]+\n((?:\|.*\n?)*+)", re.MULTILINE)
+_ROW = re.compile(r".+\n?")
 _ROW_END = re.compile(r"\n")
 _BREAKS = tuple(map(re.compile, (r"\n\s*\n", r"\n(?=\|)", r"[.!?…؟।][\"'”’)]?\s|[。！？]", r"\n", r"\s")))
 
 
 def split(document: Document) -> list[Passage]:
     passages: list[Passage] = []
+    tables_before = 0
     for page, written in enumerate(document.texts, 1):
-        text = repair(written).replace("\r\n", "\n").replace("\r", "\n")
-        for heading, body in _pieces(text, document.header) if text.strip() else ():
-            passages.append(Passage("", len(passages), page if document.page_count else None, heading, body))
+        text, start = clean(written), 0
+        tables = list(_TABLE.finditer(text))
+        row_ends = [[row.end() for row in _ROW.finditer(text, *table.span(3))] for table in tables]
+        counted = [ends for ends in ([document.row_ends] if document.header else row_ends) if ends]
+        for heading, body in _pieces(text, document.header, tables) if text.strip() else ():
+            parts = tuple(_table_parts(counted, tables_before, start, start := start + len(body)))
+            passages.append(
+                Passage("", len(passages), page if document.page_count else None, heading, body, parts)
+            )
+        tables_before += len(counted)
     return passages
 
 
-def _pieces(text: str, header: str) -> Iterator[tuple[str, str]]:
-    titles, tables = list(_TITLE.finditer(text)), list(_TABLE.finditer(text))
+def _table_parts(tables: Sequence[Sequence[int]], first: int, start: int, end: int) -> Iterator[TablePart]:
+    """Each table is given as where its rows end. A row counts for the passage in which it ends."""
+    for place in range(bisect_right(tables, start, key=lambda ends: ends[-1]), len(tables)):
+        ends = tables[place]
+        if ends[0] > end:
+            break
+        if (rows := bisect_right(ends, end) - bisect_right(ends, start)) < len(ends):
+            yield TablePart(first + place, rows, len(ends))
+
+
+def _pieces(text: str, header: str, tables: list[re.Match[str]]) -> Iterator[tuple[str, str]]:
+    titles = list(_TITLE.finditer(text))
     header_start = text.find(header) if header else len(text)
     start = 0
     while start < len(text):
         title = None if _TITLE.match(text, start) else _last_before(titles, start)
         table = _last_before(tables, start)
         columns = (
-            "".join(table.groups("")) if table and start < table.end() else header * (header_start < start)
+            "".join(table.groups("")[:2])
+            if table and start < table.end()
+            else header * (header_start < start)
         )
         lines = (title and title[0][:_LONGEST_TITLE], columns[:_LONGEST_HEADER])
         heading = "".join(f"{line.rstrip()}\n" for line in lines if line)

@@ -6,14 +6,15 @@ from typing import IO
 
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode, JazzError, restarting
-from domain.records.files import FileContents, Passage, TermIndex
+from domain.records.files import FileContents, Passage, TablePart, TermIndex
 from jazz.files.document import too_demanding
 from jazz.runtime.workers import WorkerEnded, Workers
 
 
 class ProcessFileReader:
     def __init__(self) -> None:
-        self._workers = Workers("jazz.files.worker", 2, single_use=True)
+        # No workspace takes both processes, so another's upload never waits for its files.
+        self._workers = Workers("jazz.files.worker", 2, single_use=True, per_workspace=1)
 
     async def read(self, caller: Caller, name: str, file: IO[bytes]) -> FileContents:
         file.seek(0)
@@ -24,9 +25,14 @@ class ProcessFileReader:
         if "code" in head:
             raise JazzError(ErrorCode(head["code"]), head["message"])
         image, count = rest.pop(), head["passage_count"]
-        passages = [Passage("", number, *fields) for number, fields in enumerate(rest[:count])]
+        passages = [
+            Passage("", number, page, heading, body, tuple(map(TablePart._make, parts)))
+            for number, (page, heading, body, parts) in enumerate(rest[:count])
+        ]
         terms = TermIndex(head["term_count"], rest[count:])
-        return FileContents(head["media_type"], head["page_count"], passages, terms, image)
+        return FileContents(
+            head["media_type"], head["page_count"], passages, terms, image, tuple(head["unread"])
+        )
 
     def close(self) -> None:
         self._workers.close()

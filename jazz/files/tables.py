@@ -11,6 +11,21 @@ Cells = Sequence[str]
 _ROWS_TO_FIND_HEADER_IN = 10
 # A year or a date can name a column.
 _FIGURE = re.compile(r"(?!(?:19|20)\d\d(?:-\d\d)*$)\W*\d")
+_AMOUNT = re.compile(r"\W*(?:[A-Z]{1,3}\$? ?)?\d[\d\s.,'’]*+(?:[^\W\d]{1,3})?\W*")
+
+
+def merged(text: str, *, below: bool) -> str:
+    """What stands in the rest of a merged cell. A label is repeated, but an amount would be counted twice."""
+    if _AMOUNT.fullmatch(text):
+        return "(merged with above)" if below else "(merged with left)"
+    return text
+
+
+def markdown_table(rows: Sequence[Cells], header: int = 0) -> Iterator[str]:
+    width = max(map(len, rows))
+    for cells in [*rows[: header + 1], ["---"] * width, *rows[header + 1 :]]:
+        padded = [*cells, *[""] * (width - len(cells))]
+        yield "| " + " | ".join(cell.replace("|", "\\|") for cell in padded) + " |"
 
 
 def header_place(rows: Sequence[Cells]) -> int | None:
@@ -48,15 +63,20 @@ def _tables(rows: Iterable[Cells]) -> list[list[Cells]]:
 
 def _lines(rows: list[Cells]) -> Iterator[str]:
     """Titles stay above the table."""
-    start = next((place for place, row in enumerate(rows) if len(_values(row)) > 1), len(rows))
+    start = next((place for place, row in enumerate(rows) if not _is_title(row)), len(rows))
+    start = 0 if start == len(rows) > _ROWS_TO_FIND_HEADER_IN else start  # It is a table of one column.
     yield from (_values(title).pop() for title in rows[:start])
     if rows := rows[start:]:
         place = header_place(rows) or 0
         names_groups = any(left and left == right for left, right in pairwise(rows[place]))
         if names_groups and place + 1 < len(rows) and not _has_figures(rows[place + 1]):
             place += 1
-        rows.insert(place + 1, ["---"] * len(rows[place]))
-        yield from map(_row, rows)
+        yield from markdown_table(rows, place)
+
+
+def _is_title(cells: Cells) -> bool:
+    """It has one value, which a merged cell can repeat."""
+    return len(_values(cells)) == 1 and (sum(map(bool, cells)) == 1 or not _has_figures(cells))
 
 
 def _values(cells: Cells) -> set[str]:
@@ -65,7 +85,3 @@ def _values(cells: Cells) -> set[str]:
 
 def _has_figures(cells: Cells) -> bool:
     return any(map(_FIGURE.match, cells))
-
-
-def _row(cells: Cells) -> str:
-    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"

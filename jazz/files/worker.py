@@ -21,10 +21,15 @@ def _read(name: str, *pieces: bytes) -> list[object]:
     # A question that names the file finds its beginning.
     index = build_index([each.text if each.number else f"{name} {each.text}" for each in passages])
     counts = {"page_count": document.page_count, "passage_count": len(passages)}
-    head = {"media_type": media_type, "term_count": index.term_count, **counts}
+    head = {
+        "media_type": media_type,
+        "term_count": index.term_count,
+        "unread": document.unread_pages,
+        **counts,
+    }
     return [
         head,
-        *([each.page, each.heading, each.body] for each in passages),
+        *([each.page, each.heading, each.body, each.table_parts] for each in passages),
         *index.buckets,
         document.image,
     ]
@@ -33,5 +38,7 @@ def _read(name: str, *pieces: bytes) -> list[object]:
 if __name__ == "__main__":
     if sys.platform != "win32":
         os.nice(10)
-    import_module("jazz.files.pdf")  # While it waits for a file: the slowest of the usual kinds to load.
-    serve(_read, megabytes=1024, cpu_seconds=45, seconds=120)
+    import_module(
+        "jazz.files.formats.pdf"
+    )  # While it waits for a file: the slowest of the usual kinds to load.
+    serve(_read, megabytes=1536, cpu_seconds=45, seconds=120)

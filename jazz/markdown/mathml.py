@@ -33,6 +33,7 @@ def typeset(latex: str, *, display: bool) -> str | None:
     """None for a formula that cannot be typeset."""
     if len(latex) > MAX_FORMULA_LENGTH or _DEFINITION.search(latex):
         return None
+    source = " ".join(latex.split())
     if "\\begin{" not in latex:  # The converter takes a tag only in a numbered environment.
         latex = _TAG.sub(r"\\qquad\\text{(\1)}", latex)
     try:
@@ -42,6 +43,7 @@ def typeset(latex: str, *, display: bool) -> str | None:
             if element.tag not in _ELEMENTS:
                 return None
             element.attrib = _safe_attributes(element.attrib)
+        formula.set("alttext", source)  # For copying: its characters alone would turn √16 into 16.
         return ElementTree.tostring(formula, "unicode", short_empty_elements=False)
     except (LatexError, ElementTree.ParseError, RecursionError, UnicodeError):
         return None

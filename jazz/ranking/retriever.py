@@ -50,8 +50,10 @@ def _best_passages(
     indexes = Indexes(
         [IndexShape(file.passage_count, file.term_count, file.bucket_count) for file in files],
         lambda wanted: tx.contents.buckets([(files[place], bucket) for place, bucket in wanted]),
-        # A file's id is random, and its contents never change.
-        cache_key=sha256(" ".join(file.id for file in files).encode()).digest(),
+        # A file's id is random, and its counts change when reading it again gives other text.
+        cache_key=sha256(
+            " ".join(f"{file.id} {file.character_count} {file.term_count}" for file in files).encode()
+        ).digest(),
     )
     in_turn = filter(None, chain.from_iterable(zip_longest(*rank([indexes], queries, limit))))
     best = list(dict.fromkeys((hit.source, hit.text) for hit in in_turn))[:limit]

@@ -27,11 +27,17 @@ class Workers:
     """`module` runs `child.serve`. With `single_use`, a process is replaced after one answer."""
 
     def __init__(
-        self, module: str, count: int, *, single_use: bool = False, max_waiting: int = MAX_WAITING
+        self,
+        module: str,
+        count: int,
+        *,
+        single_use: bool = False,
+        per_workspace: int | None = None,
+        max_waiting: int = MAX_WAITING,
     ) -> None:
         self._module = module
         self._single_use = single_use
-        self._scheduler = Scheduler(module, count, max_waiting=max_waiting)
+        self._scheduler = Scheduler(module, count, per_workspace=per_workspace, max_waiting=max_waiting)
         self._lock = threading.Lock()
         self._idle: list[ChildProcess] = []
         self._busy: set[ChildProcess] = set()

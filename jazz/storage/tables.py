@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
-from domain.records.files import Citation, Rendition
+from domain.records.files import Citation, Rendition, TablePart
 from domain.records.governance import AuditAction, ModelRequestPurpose, ModelRequestStatus
 from domain.records.history import Rating, Role, ScopeKind
 from domain.records.knowledge import Audience
@@ -228,6 +228,7 @@ class FileRow(InWorkspace, table=True):
     origin: str | None = _column(KEY)
     title: str | None = _column(sa.Text)
     digest: str | None = _column(KEY)
+    unread_pages: tuple[int, ...] | None = _column(Json(tuple[int, ...], ()))
 
 
 class InFile(InWorkspace):
@@ -251,6 +252,7 @@ class PassageRow(InFile, table=True):
     page: int | None
     heading: str = _column(sa.Text)
     body: str = _column(sa.Text)
+    table_parts: tuple[TablePart, ...] | None = _column(Json(tuple[TablePart, ...], ()))
 
 
 class FileBucketRow(InFile, table=True):

@@ -74,5 +74,6 @@ def _as_json(file: File) -> dict[str, object]:
         "mediaType": file.media_type,
         "bytes": file.size,
         "pageCount": file.page_count,
+        "unreadPages": file.unread_pages,
         "createdAt": file.created_at.isoformat(),
     }

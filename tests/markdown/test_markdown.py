@@ -192,6 +192,19 @@ def test_right_to_left_blocks_are_marked_by_their_words():
     assert directions == [("ul", "rtl"), ("blockquote", "rtl"), ("p", "ltr"), ("table", "rtl")]
 
 
+@pytest.mark.parametrize(
+    "number", ["+971 50 123 4567", "(02) 555-0100", "٠٥٠ ١٢٣٤٥٦٧", "4111 1111 1111 1111"]
+)
+def test_a_number_in_groups_runs_left_to_right_in_arabic(number):
+    for text in (f"اتصل على {number} اليوم", f"| هاتف |\n|-|\n| {number} |"):
+        assert f'<bdo dir="ltr">{number}</bdo>' in render_markdown(text)
+    assert "bdo" not in render_markdown(f"Call {number}\n\nمن 10 إلى 20")
+
+
+def test_a_formula_carries_its_source_for_copying():
+    assert dict(elements(render_markdown("So $\\sqrt{16} < 5$.")))["math"]["alttext"] == "\\sqrt{16} < 5"
+
+
 def test_a_table_is_aligned_without_an_inline_style():
     html = render_markdown("| Item | Sum |\n|:-:|--:|\n| Tea | 4 |")
     assert '<th align="center">Item</th>' in html
@@ -292,9 +305,9 @@ PIECES = [
     *["$", "$$", "\\(", "\\)", "\\[", "\\]", "\\text{", "}", "x", "/", "```html\n", "<br>", "- [ ] ", "م"],
 ]
 TAGS = {"p", "br", "hr", "a", "em", "strong", "s", "code", "pre", "blockquote", "ul", "ol", "li", "h1", "h2"}
-TAGS |= {"span", "input", "math", "mi", "mo", "mn", "mtext", "mrow", "mspace", "msup"}
+TAGS |= {"span", "bdo", "input", "math", "mi", "mo", "mn", "mtext", "mrow", "mspace", "msup"}
 ATTRIBUTES = {"href", "title", "target", "rel", "align", "class", "start", "dir", "type", "disabled"}
-ATTRIBUTES |= {"display", "lspace", "rspace", "stretchy", "width", "mathvariant", "form"}
+ATTRIBUTES |= {"display", "lspace", "rspace", "stretchy", "width", "mathvariant", "form", "alttext"}
 TABLE_TAGS = {"table", "thead", "tbody", "tr", "th", "td"}
 
 

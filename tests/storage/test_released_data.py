@@ -5,10 +5,12 @@ import json
 import subprocess
 
 import pytest
+import sqlalchemy as sa
 
 from jazz.setting_types import sqlite_url
 from tests.storage.record_release import RELEASED, WORKSPACE
 from tests.support.postgres import programs_folder
+from tests.support.server import eventually
 
 DELETE = "mutation($ids: [ID!]!) { conversationsDelete(ids: $ids) { userErrors { code } } }"
 BY_LAST_MESSAGE = """{ conversations(first: 50, filter: {archived: null}, orderBy: LAST_MESSAGE_AT) {
@@ -21,8 +23,7 @@ def last_written(chat):
     return max(each["createdAt"] for each in [chat, message, *message["versions"]])
 
 
-@pytest.mark.parametrize("recording", sorted(RELEASED.glob("*.gz")), ids=lambda path: path.stem)
-def test_what_a_release_stored_can_be_read_found_and_deleted(recording, request, tmp_path, start_server):
+def restored(recording, request, tmp_path):
     stored = gzip.decompress(recording.read_bytes())
     if recording.stem.endswith("sqlite"):
         (tmp_path / "jazz.db").write_bytes(stored)
@@ -31,6 +32,26 @@ def test_what_a_release_stored_can_be_read_found_and_deleted(recording, request,
         url = request.getfixturevalue("postgresql_url")
         restore = [programs_folder() / "psql", "--quiet", "--set=ON_ERROR_STOP=1", url]
         subprocess.run(restore, input=stored, check=True)
+    return url
+
+
+@pytest.mark.parametrize("recording", sorted(RELEASED.glob("0008*.gz")), ids=lambda path: path.stem)
+def test_a_file_is_read_again_and_no_citation_opens_other_text(recording, request, tmp_path, start_server):
+    url = restored(recording, request, tmp_path)
+    database = sa.create_engine(url.replace("postgresql:", "postgresql+psycopg:"), poolclass=sa.NullPool)
+    with database.begin() as connection:
+        connection.execute(sa.text("UPDATE passages SET body = 'Misread.'"))
+    query = json.loads(recording.with_suffix(".json").read_bytes())["query"]
+    api = start_server(url, workspace=WORKSPACE).client()
+
+    eventually(lambda: "Holidays are 27 days." in json.dumps(api.data(query)["projects"]), 30)
+
+    assert '"citations": [{"number": 1, "passage": null}]' in json.dumps(api.data(query))
+
+
+@pytest.mark.parametrize("recording", sorted(RELEASED.glob("*.gz")), ids=lambda path: path.stem)
+def test_what_a_release_stored_can_be_read_found_and_deleted(recording, request, tmp_path, start_server):
+    url = restored(recording, request, tmp_path)
     seen = json.loads(recording.with_suffix(".json").read_bytes())
     api = start_server(url, workspace=WORKSPACE).client()
 

@@ -100,8 +100,9 @@ async def in_project(
 
 
 def cited(tx: Transaction, citations: Sequence[Citation]) -> list[Found | None]:
-    """None where the file is gone, or the caller cannot read it."""
+    """None where the file or that text of it is gone, or the caller cannot read it."""
     files = tx.files.get({citation.file_id for citation in citations})
     wanted = [(files[each.file_id], each.passage) for each in citations if each.file_id in files]
     found = {each.passage.key: each for each in read(tx, wanted)}
-    return [found.get((citation.file_id, citation.passage)) for citation in citations]
+    at_place = ((each, found.get((each.file_id, each.passage))) for each in citations)
+    return [there if there and citation.opens(there) else None for citation, there in at_place]

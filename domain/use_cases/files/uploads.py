@@ -43,7 +43,7 @@ def valid_name(name: str) -> str:
 class FileService:
     def __init__(self, store: Store, reader: FileReader, bytes_per_person: int) -> None:
         self._store = store
-        self._reader = reader
+        self.reader = reader
         self._bytes_per_person = bytes_per_person
 
     async def check_room(self, caller: Caller, size: int) -> None:
@@ -55,7 +55,7 @@ class FileService:
         """`source` is a file on disk."""
         name, size = valid_name(name), source.seek(0, SEEK_END)
         await self.check_room(caller, size)
-        contents = await self._reader.read(caller, name, source)
+        contents = await self.reader.read(caller, name, source)
         file = await self._store.write(caller, self._begin, name, size, contents)
         source.seek(0)
         renditions = {Rendition.ORIGINAL: source, Rendition.FOR_MODELS: BytesIO(contents.image_for_models)}
@@ -83,15 +83,10 @@ class FileService:
             id=new_id(IdKind.FILE),
             owner_id=tx.caller.person_id,
             name=name,
-            media_type=contents.media_type,
             size=size,
-            page_count=contents.page_count,
-            character_count=sum(len(passage.body) for passage in contents.passages),
-            passage_count=len(contents.passages),
-            term_count=contents.terms.term_count,
-            bucket_count=len(contents.terms.buckets),
             created_at=tx.now,
             review_at=tx.now + _LONGEST_UPLOAD,
+            **contents.description,
         )
         tx.files.add(file)
         return file

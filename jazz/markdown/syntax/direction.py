@@ -1,5 +1,7 @@
 """Marks the blocks that read from right to left, so that their lists, bars and columns are mirrored."""
 
+from collections.abc import Iterator
+
 import regex
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
@@ -7,6 +9,10 @@ from markdown_it.token import Token
 
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+# Groups of digits that are one number, as in a phone or card number. Alone, they would run right to left.
+_GROUPED_NUMBER = regex.compile(
+    r"(?<![\w+])((?:\+|\(\+?\d+\) ?|(?=[0٠۰]\d|\d+[ -]\d+[ -]\d))\d+(?:[ -]\d+| ?\(\d+\) ?\d+)*+)"
+)
 # Items and cells follow their list or table, or its markers and columns would not line up.
 _DIRECTED = {"p", "h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "blockquote", "table"}
 
@@ -31,6 +37,20 @@ def _mark_directions(state: StateCore) -> None:
             if direction != enclosing[-1]:
                 token.attrs["dir"] = direction
             enclosing.append(direction)
+        elif token.children and (enclosing[-1] == "rtl" or "rtl" in words[index]):
+            token.children = [piece for child in token.children for piece in _isolate_numbers(child)]
+
+
+def _isolate_numbers(token: Token) -> Iterator[Token]:
+    if token.type != "text":
+        yield token
+        return
+    for index, text in enumerate(_GROUPED_NUMBER.split(token.content)):
+        if index % 2:
+            opening = Token("number_open", "bdo", 1, attrs={"dir": "ltr"})
+            yield from (opening, token.copy(content=text), Token("number_close", "bdo", -1))
+        else:
+            yield token.copy(content=text)
 
 
 def _closing(tokens: list[Token], opening: int) -> int:

@@ -115,6 +115,10 @@ class SqlContents:
         keys = [(place, file.id, number) for place, (file, number) in enumerate(wanted)]
         return _read_buckets(self._session, _file_buckets(self._session.database), _OF_FILE, keys)
 
+    def remove_text(self, file: File) -> None:
+        for model in (PassageRow, FileBucketRow):
+            self._session.exec(delete(model).where(in_workspace(model), col(model.file_id) == file.id))
+
     def purge_some(self, file: File) -> None:
         for model, at_once in _PURGES:
             its_own = (in_workspace(model), col(model.file_id) == file.id)

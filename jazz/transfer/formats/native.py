@@ -95,6 +95,7 @@ class _Citation(_Entry):
     number: Annotated[int, Field(gt=0, lt=1000)]
     file_id: str
     passage: Annotated[int, Field(ge=0, lt=2**16)]
+    checksum: Annotated[int, Field(ge=0, lt=2**32)] | None = None
 
 
 class ListedFile(_Original):

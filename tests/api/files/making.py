@@ -72,22 +72,41 @@ def filler(paragraphs):
     )
 
 
+SCAN = "q 595 0 0 842 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 /F /AHx ID 80> EI Q "
+
+
+def shown(text, left, bottom):
+    return f"BT /F 10 Tf {left} {bottom} Td ({text}) Tj ET "
+
+
 def pdf(*pages):
     """Each page is lines of plain ASCII."""
-    kids = " ".join(f"{4 + 2 * number} 0 R" for number in range(len(pages)))
+    lines = ("".join(f"({line}) Tj T* " for line in text.splitlines()) for text in pages)
+    return drawn_pdf(*(f"BT /F 9 Tf 11 TL 40 800 Td {each}ET" for each in lines))
+
+
+def drawn_pdf(*pages, annotations=(), meanings=()):
+    """Each page is PDF operators. `meanings` are what the glyphs a, b, c and so on stand for."""
+
+    def stream(text):
+        packed = zlib.compress(text.encode())
+        return b"<< /Length %d /Filter /FlateDecode >>\nstream\n%b\nendstream" % (len(packed), packed)
+
+    first_page = 5 + len(annotations)
+    kids = " ".join(f"{first_page + 2 * number} 0 R" for number in range(len(pages)))
+    notes = " ".join(f"{number} 0 R" for number in range(5, first_page))
+    pairs = " ".join(f"<{97 + at:x}> <{each.encode('utf-16-be').hex()}>" for at, each in enumerate(meanings))
     objects = [
-        b"<< /Type /Catalog /Pages 2 0 R >>",
+        f"<< /Type /Catalog /Pages 2 0 R /AcroForm << /Fields [{notes}] >> >>".encode(),
         f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>".encode(),
-        b"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
+        b"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica %b>>" % (b"/ToUnicode 4 0 R" if pairs else b""),
+        stream(f"begincmap {len(meanings)} beginbfchar {pairs} endbfchar endcmap"),
+        *(f"<< /Type /Annot /Subtype {each} >>".encode() for each in annotations),
     ]
-    for text in pages:
-        shown = "".join(f"({line}) Tj T* " for line in text.splitlines())
-        stream = zlib.compress(f"BT /F 9 Tf 11 TL 40 800 Td {shown}ET".encode())
+    for operators in pages:
         page = "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 595 842] /Resources << /Font << /F 3 0 R >> >>"
-        objects.append(f"{page} /Contents {len(objects) + 2} 0 R >>".encode())
-        objects.append(
-            b"<< /Length %d /Filter /FlateDecode >>\nstream\n%b\nendstream" % (len(stream), stream)
-        )
+        objects.append(f"{page} /Annots [{notes}] /Contents {len(objects) + 2} 0 R >>".encode())
+        objects.append(stream(operators))
     body, table = bytearray(b"%PDF-1.4\n"), b"0000000000 65535 f \n"
     for number, content in enumerate(objects, 1):
         table += b"%010d 00000 n \n" % len(body)

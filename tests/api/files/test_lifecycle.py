@@ -1,6 +1,7 @@
 """Files follow forks, sharing, deletes, retention, erasure, export and import."""
 
 import io
+import re
 import zipfile
 from dataclasses import replace
 
@@ -23,7 +24,7 @@ from tests.api.files.making import (
 )
 from tests.api.governance import actions
 from tests.api.governance.backstage import tables_holding
-from tests.api.replies.asking import act, ask
+from tests.api.replies.asking import act, ask, conversation_ids
 from tests.api.replies.parts import FORK
 from tests.support.provider import Script
 from tests.support.server import eventually, new_workspace
@@ -148,6 +149,27 @@ def test_what_nothing_uses_goes_after_a_day_and_retention_takes_attachments(star
     assert statuses(api, filed) == [200]
     act(api, "projectDelete", project)
     eventually(lambda: statuses(api, filed) == [404])
+
+
+@pytest.mark.parametrize(
+    ("name", "checksum", "opens"),
+    [("a.txt", b'"checksum":1', False), ("a.txt", b'"older":1', True), ("a.html", b'"older":1', False)],
+)
+def test_an_imported_citation_opens_its_own_text_or_nothing(sqlite_server, provider, name, checksum, opens):
+    api, grace = sqlite_server.client(), sqlite_server.client("grace")
+    add(api, project := project_with(api), upload(api, SECRET, name))
+    provider.queue(Script(["See [1]."]))
+    ask(api, SECRET, projectId=project)
+    with zipfile.ZipFile(io.BytesIO(api.request("GET", "/export").content)) as exported:
+        members = {each: exported.read(each) for each in exported.namelist()}
+    members["conversations.json"], count = re.subn(
+        rb'"checksum": ?\d+', checksum, members["conversations.json"]
+    )
+
+    grace.request("POST", "/import", content=zipped(members))
+
+    [citation] = messages(grace, conversation_ids(grace)[0])[1]["citations"]
+    assert (count, bool(citation["passage"])) == (1, opens)
 
 
 def test_files_and_citations_survive_an_export_and_are_imported_once(server, api, provider):

@@ -1,8 +1,8 @@
 """What Jazz makes of each kind of file, and what it refuses."""
 
 import csv
-import io
-import zipfile
+import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date, datetime
 from pathlib import Path
@@ -13,7 +13,10 @@ import pytest
 
 from jazz.setting_types import sqlite_url
 from tests.api.files.making import (
+    SCAN,
     download,
+    drawn_pdf,
+    messages,
     passages,
     pdf,
     picture,
@@ -21,12 +24,14 @@ from tests.api.files.making import (
     project_with,
     refusal,
     saved,
+    shown,
     upload,
     word_document,
     workbook,
 )
 from tests.api.replies.asking import ask
-from tests.support.server import eventually
+from tests.support.server import eventually, new_workspace
+from tests.transfer.helpers import zipped
 
 SAMPLES = Path(__file__).with_name("samples")
 CSV = "Kunde;Stadt;Betrag\r\nMüller GmbH;Köln;12,50 €\r\nCafé Zoë;Orléans;7,00 €\r\n"
@@ -73,6 +78,32 @@ def test_a_pdf_keeps_its_pages(api, read):
 
     assert post(api, content).json()["pageCount"] == 3
     assert "[Page 1]\nHolidays are 27 days.\n[Page 3]\nRefunds take five days." in read(content)[1]
+
+
+def test_the_person_and_the_model_are_told_which_pages_were_not_read(server, provider):
+    api, content = server.client(), drawn_pdf(shown("Contract", 60, 780), SCAN, SCAN, "", SCAN)
+    described = post(api, content).json()
+
+    reply = ask(api, fileIds=[described["id"]])
+    ask(api, "Contract?", projectId=project_with(api, content))
+
+    stored = api.one("query($id: ID!) { node(id: $id) { ... on File { unreadPages } } }", id=described["id"])
+    assert described["unreadPages"] == stored["unreadPages"] == [2, 3, 5]
+    for request in provider.requests[-2:]:
+        assert "were not read: 2-3, 5." in request.question and 'sent="whole"' not in request.question
+    assert messages(api, reply["conversationId"])[-1]["evidence"]["files"][0]["extent"] == "PASSAGES"
+
+
+def test_a_model_that_gets_part_of_a_table_is_told_how_many_rows_of_how_many(server, provider):
+    api = server.client()
+    table = "Number,Note\n" + "".join(f"INV{n},{'Paid in full. ' * 8}\n" for n in range(5000))
+
+    ask(api, "What is the total?", fileIds=[upload(api, table, "invoices.csv")])
+    ask(api, "Is inv70 paid?", projectId=project_with(api, table, extension=".csv"))
+
+    for request in provider.requests[-2:]:
+        given = len(re.findall(r"^INV\d+,", request.question, re.MULTILINE))
+        assert given and f"Only {given} of 5,000 rows" in request.question
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le"])
@@ -255,14 +286,6 @@ def test_a_long_text_is_sent_exactly_and_cannot_close_its_block(read):
     assert (kind, email in text, text.count("</file>"), text.count("</files>")) == ("text/plain", True, 1, 1)
 
 
-def zipped(members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
 def sparse_workbook(far_cell):
     book = workbook(Sheet=[["Near"]])
     book["Sheet"][far_cell] = "Far"
@@ -286,7 +309,7 @@ REFUSED = {
     "pixels": (lambda: picture(size=(10_000, 5_001), mode="1"), 413, "50 megapixels"),
     "zip bomb": (lambda: zipped({"word/document.xml": bytes(210 * 2**20)}), 413, "unpacked"),
     "far cell": (lambda: sparse_workbook("XFD1048576"), 400, "far from the others"),
-    "memory": (lambda: sparse_workbook("CV900000"), 413, "memory or time"),
+    "memory": (lambda: sparse_workbook("T190000"), 413, "memory or time"),
 }
 
 
@@ -334,17 +357,30 @@ def test_a_person_has_only_so_much_room(start_server, database_url):
     assert upload(api, "b" * 100)
 
 
-def test_an_upload_is_read_though_the_waiting_process_was_killed(start_server, tmp_path):
-    def readers():
-        return {each for each in psutil.Process().children() if "jazz.files.worker" in _command(each)}
+def readers():
+    return {each for each in psutil.Process().children() if "jazz.files.worker" in _command(each)}
 
-    others, api = readers(), start_server(sqlite_url(tmp_path / "jazz.db")).client()
+
+def test_a_reader_that_is_stopped_from_outside_is_no_fault_of_the_file(start_server, tmp_path):
+    others, server = readers(), start_server(sqlite_url(tmp_path / "jazz.db"))
+    api = server.client()
     assert post(api, "One.").status_code == 201
     [waiting] = readers() - others
     waiting.kill()
     eventually(lambda: waiting.status() == psutil.STATUS_ZOMBIE)
-
     assert post(api, "Two.").status_code == 201
+
+    [busy], slow = readers() - others, "<p>word</p>" * 500_000
+    with ThreadPoolExecutor() as pool:
+        stopped = pool.submit(post, api, slow, "slow.html")
+        eventually(lambda: busy.cpu_times().user > 1 and busy.memory_info().rss > 120 * 2**20, 60)
+        # A colleague waits for the workspace's turn, and another workspace does not.
+        colleague = pool.submit(post, server.client("grace"), "Three.")
+        assert post(server.client(workspace=new_workspace()), "Four.").status_code == 201
+        assert not colleague.done()
+        busy.terminate()
+
+    assert (stopped.result().status_code, colleague.result().status_code) == (503, 201)
 
 
 def _command(process):

@@ -7,6 +7,7 @@ from itertools import count
 from domain.records.files import Citation, Found
 from domain.records.history import AnswerDetails, Message, Role
 from domain.use_cases.files.citations import numbers_in
+from domain.use_cases.replies.prompting.omissions import omissions
 from domain.use_cases.replies.prompting.quoting import as_name, as_quoted
 from domain.use_cases.replies.prompting.tokens import tokens_of_text
 
@@ -35,7 +36,7 @@ class PassageNumbers:
 
     def cite(self, found: Found) -> Citation:
         """A passage gets its number when it is first sent."""
-        citation = Citation(0, *found.passage.key)
+        citation = Citation(0, *found.passage.key, found.passage.checksum)
         for known in self._meanings.values():
             if known and replace(known, number=0) == citation:
                 return known
@@ -48,7 +49,7 @@ class PassageNumbers:
 
 
 def tokens_of_passage(found: Found) -> int:
-    return tokens_of_text(_block(0, found))
+    return tokens_of_text(_block(0, found), *omissions([found]))
 
 
 def fitting(candidates: Sequence[Found], room: int) -> list[Found]:

@@ -16,6 +16,7 @@ from domain.records.replies.reply import ProviderState
 from domain.use_cases.replies.dependencies import Dependencies
 from domain.use_cases.replies.prompting import turns
 from domain.use_cases.replies.prompting.draft import Draft
+from domain.use_cases.replies.prompting.omissions import omissions
 from domain.use_cases.replies.prompting.tokens import tokens_of_text, tokens_of_turns
 from domain.use_cases.replies.tools.toolbox import Toolbox
 
@@ -80,7 +81,7 @@ class Prompt:
         )
 
     def with_files(self, draft: Draft, blocks: Sequence[str], passages: Sequence[Found]) -> "Prompt":
-        blocks = [*blocks, *map(draft.numbers.block, passages)]
+        blocks = [*blocks, *map(draft.numbers.block, passages), *omissions(passages)]
         text = _FILES.format(_CITE if passages else "", "\n".join(blocks)) if blocks else ""
         cited = (*self.evidence.sources.passages, *map(draft.numbers.cite, passages))
         return self.with_preface(text).with_sources(passages=cited)

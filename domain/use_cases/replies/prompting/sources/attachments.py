@@ -12,6 +12,7 @@ from domain.use_cases.files import passages
 from domain.use_cases.replies.dependencies import Dependencies
 from domain.use_cases.replies.prompting.draft import Draft
 from domain.use_cases.replies.prompting.numbering import fitting
+from domain.use_cases.replies.prompting.omissions import unread_pages
 from domain.use_cases.replies.prompting.prompt import FILES_FRAME_TOKENS, NextCall, Prompt, Source
 from domain.use_cases.replies.prompting.quoting import as_name, as_quoted
 from domain.use_cases.replies.prompting.tokens import IMAGE_TOKENS, tokens_of_text
@@ -40,7 +41,8 @@ class _Attached:
             (f"\n[Page {page}]\n" if page else "") + "".join(passage.body for passage in run)
             for page, run in groupby(self.passages, lambda passage: passage.page)
         )
-        return f'<file name="{as_name(self.file.name)}" sent="whole">\n{as_quoted(text).strip()}\n</file>'
+        sent = f"in part. {unread_pages(self.file)}" if self.file.unread_pages else "whole"
+        return f'<file name="{as_name(self.file.name)}" sent="{sent}">\n{as_quoted(text).strip()}\n</file>'
 
     @cached_property
     def tokens(self) -> int:
@@ -86,7 +88,7 @@ class Attachments(Source):
 
         sent = [(each, extents.get(each.file.id, FileExtent.LEFT_OUT)) for each in reversed(self._attached)]
         blocks = [each.note(_NOTES[extent]) if extent in _NOTES else each.whole for each, extent in sent]
-        files = tuple(SentFile(each.file.id, extent) for each, extent in sent)
+        files = tuple(_as_sent(each.file, extent) for each, extent in sent)
         prompt = prompt.with_files(self.draft, blocks, chosen).with_sources(files=files)
         return replace(prompt, images=[each.image for each in reversed(whole) if each.image])
 
@@ -104,6 +106,11 @@ class Attachments(Source):
                 whole.append(each)
                 room -= each.tokens
         return whole
+
+
+def _as_sent(file: File, extent: FileExtent) -> SentFile:
+    is_partly_read = extent is FileExtent.WHOLE and file.unread_pages
+    return SentFile(file.id, FileExtent.PASSAGES if is_partly_read else extent)
 
 
 def _with_contents(tx: Transaction, files: Sequence[File]) -> Iterator[_Attached]:

@@ -1,52 +1,37 @@
-"""HTML's text, with its headings, lists and tables. A Word document is turned into HTML first."""
+"""HTML's text, with its headings, lists and tables."""
 
-import io
 import re
-import zipfile
 from collections.abc import Iterator
 from typing import Any
 
 from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
-from jazz.files.document import Document
-from jazz.files.tables import table_text
-from jazz.files.text import decode
+from jazz.files.document import EXPONENT, Document
+from jazz.files.formats.text import decode
+from jazz.files.tables import merged, table_text
 
 _MAX_SPAN = 100
-_WORD_MARGIN = re.compile(r"word/(header|footer)\d*\.xml")
-_EXPONENT = re.compile(r"[-−+]?\d")
+_STRUCK = re.compile("line-through")
 
 
 def read_html(data: bytes) -> Document:
-    return Document([_html_text(decode(data))])
+    return Document([html_text(decode(data))])
 
 
-def _html_text(html: str) -> str:
-    return _Converter(
+def html_text(html: str) -> str:
+    page = BeautifulSoup(html, "lxml")
+    for struck in [*page.find_all("strike"), *page.find_all(style=_STRUCK)]:
+        if struck.name not in ("s", "del"):
+            for text in struck.find_all(string=re.compile(r"\S")):
+                text.wrap(page.new_tag("del"))
+    converter = _Converter(
         strip=["b", "strong", "i", "em"],
-        bs4_options="lxml",
         escape_asterisks=False,
         escape_underscores=False,
         heading_style="ATX",
-    ).convert(html)
-
-
-def read_word(data: bytes) -> Document:
-    import mammoth
-
-    body = _html_text(mammoth.convert_to_html(io.BytesIO(data), convert_image=lambda _: []).value)
-    return Document(["\n\n".join([body, *dict.fromkeys(_margins(data))])])
-
-
-def _margins(data: bytes) -> Iterator[str]:
-    """A Word document's page headers and footers, which mammoth leaves out."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        for part in filter(None, map(_WORD_MARGIN.fullmatch, archive.namelist())):
-            for paragraph in BeautifulSoup(archive.read(part[0]), "xml").find_all("w:p"):
-                text = "".join(run.get_text() or " " for run in paragraph.find_all(["w:t", "w:tab"])).strip()
-                if text:
-                    yield f"Page {part[1]}: {text}"
+    )
+    return converter.convert_soup(page).strip()
 
 
 class _Converter(MarkdownConverter):
@@ -57,8 +42,13 @@ class _Converter(MarkdownConverter):
         address = str(el.get("href") or "")
         return f"[{text}]({address})" if address.startswith("http") and text.strip() != address else text
 
+    def convert_input(self, el: Tag, text: str, parent_tags: Any) -> str:
+        if el.get("type") in ("checkbox", "radio"):
+            return "☒ " if el.has_attr("checked") else "☐ "
+        return "" if el.get("type") in ("hidden", "password") else str(el.get("value") or "")
+
     def convert_sup(self, el: Tag, text: str, parent_tags: Any) -> str:
-        return f"^{text}" if _EXPONENT.match(text) else text
+        return f"^{text}" if EXPONENT.match(text) else text
 
     def convert_title(self, el: Tag, text: str, parent_tags: Any) -> str:
         return f"{text}\n\n"
@@ -82,17 +72,17 @@ class _Converter(MarkdownConverter):
 
 
 def _rows(table: Tag) -> Iterator[list[str]]:
-    """A merged cell's text stands in each of its rows and columns."""
     below: dict[int, dict[int, str]] = {}
     for number, row in enumerate(table.find_all("tr")):
         cells, column = below.pop(number, {}), 0
         for cell in row.find_all(["td", "th"], recursive=False):
-            for _ in range(_span(cell, "colspan")):
+            text = str(cell.get("data-text", "")).strip()
+            for across in range(_span(cell, "colspan")):
                 while column in cells:
                     column += 1
-                cells[column] = str(cell.get("data-text", ""))
+                cells[column] = merged(text, below=False) if across else text
                 for later in range(1, _span(cell, "rowspan")):
-                    below.setdefault(number + later, {})[column] = cells[column]
+                    below.setdefault(number + later, {})[column] = merged(text, below=True)
         yield [cells.get(column, "") for column in range(max(cells, default=-1) + 1)]
 
 

@@ -1,0 +1,35 @@
+"""Reading a stored file again, once Jazz reads its kind better. A migration adds this job for each file."""
+
+from dataclasses import replace
+from io import BytesIO
+
+from domain.ports import Store, Transaction
+from domain.ports.files import FileReader
+from domain.records.callers import Caller
+from domain.records.errors import ErrorCode, JazzError
+from domain.records.files import FileContents
+from domain.use_cases.files.uploads import pieces_of
+
+_GONE_OR_REFUSED = (ErrorCode.NOT_FOUND, ErrorCode.INVALID_INPUT, ErrorCode.LIMIT_EXCEEDED)
+
+
+async def read_again(store: Store, reader: FileReader, caller: Caller, file_id: str) -> None:
+    """A file that would now be refused keeps the text that it has."""
+    for file in (await store.read(caller, lambda tx: tx.files.get([file_id]))).values():
+        try:
+            data = b"".join([piece async for piece in pieces_of(store, caller, file)])
+            contents = await reader.read(caller, file.name, BytesIO(data))
+        except JazzError as error:
+            if error.code not in _GONE_OR_REFUSED:
+                raise
+        else:
+            await store.write(caller, _replace_text, file_id, contents)
+
+
+def _replace_text(tx: Transaction, file_id: str, contents: FileContents) -> None:
+    """In one transaction, so that a question finds the old text or the new."""
+    for file in tx.files.lock_own([file_id]):
+        tx.contents.remove_text(file)
+        tx.contents.add_passages(file, contents.passages)
+        tx.contents.add_buckets(file, 0, contents.terms.buckets)
+        tx.files.save(replace(file, **contents.description))

@@ -1,0 +1,183 @@
+"""A page's lines as text. Gaps that line up are a table, or columns that were drawn line by line."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from typing import NamedTuple
+
+import regex
+
+from jazz.files.tables import markdown_table
+
+# Gaps, in heights of the type. A wide one always parts two cells.
+_WIDE_GAP, _NARROW_GAP = 0.9, 0.15
+# In these scripts PDFium takes the step to a mark or a joined letter for a gap between words.
+_SHAPED = regex.compile(r"[\p{Arabic}\p{Hebrew}\u0900-\u109f\p{Khmer}]")
+_UNSPACED = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{2}|.\p{M}")
+_HYPHENATED = re.compile(r"\b([^\W\d_]+)-\n([^\W\d_]+)")
+_MOST_COLUMNS = 50
+
+
+class Piece(NamedTuple):
+    """A word, or words that stand together as a cell."""
+
+    text: str
+    left: float
+    right: float
+    bottom: float
+    top: float
+    # Whether a space was drawn before it, rather than a gap left.
+    after_space: bool = True
+
+    def gap_to(self, other: "Piece") -> float:
+        """Negative where one is above the other."""
+        return max(self.left - other.right, other.left - self.right)
+
+    def rise_to(self, other: "Piece") -> float:
+        """Negative where they are side by side."""
+        return max(self.bottom - other.top, other.bottom - self.top)
+
+
+Line = list[Piece]
+
+
+def cells_of(words: Sequence[Piece], *, draws_spaces: bool) -> Line:
+    """On a page that draws its spaces, even a narrow gap without one parts two cells.
+
+    The words keep their order, which in Arabic or Hebrew is not from left to right.
+    """
+    if len(words) == 1:
+        return list(words)
+    height = max(word.top - word.bottom for word in words)
+    draws_spaces = draws_spaces and not any(_SHAPED.match(word.text) for word in words)
+    groups: list[list[int]] = []
+    reach = float("-inf")
+    for index, word in sorted(enumerate(words), key=lambda each: each[1].left):
+        least = _NARROW_GAP if draws_spaces and not word.after_space else _WIDE_GAP
+        if not groups or word.left - reach > least * height:
+            groups.append([])
+        groups[-1].append(index)
+        reach = max(reach, word.right)
+    return [_joined([words[index] for index in group]) for group in sorted(map(sorted, groups))]
+
+
+def place(addition: Piece, lines: list[Line], *, as_cell: bool) -> None:
+    """Puts a field or a note in the line that it stands beside, or else after the nearest one."""
+    if not lines:
+        lines.append([addition])
+        return
+
+    middle = (addition.bottom + addition.top) / 2
+
+    def distance(line: Line) -> float:
+        """A step up or down counts for much more than one along the line."""
+        return min(
+            max(addition.gap_to(cell), 0) + 20 * abs(middle - (cell.bottom + cell.top) / 2) for cell in line
+        )
+
+    line = min(lines, key=distance)
+    if addition.rise_to(line[0]) >= 0 and as_cell:
+        lines.insert(lines.index(line) + 1, [addition])
+    elif as_cell:
+        line.insert(sum(cell.left < addition.left for cell in line), addition)
+    else:
+        cell = min(line, key=addition.gap_to)
+        line[line.index(cell)] = cell._replace(text=f"{cell.text} {addition.text}")
+
+
+def page_text(lines: Sequence[Line]) -> str:
+    text = "\n".join(line for block in _blocks(lines) for line in _block_lines(block))
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    def rejoined(word: re.Match[str]) -> str:
+        has_own_hyphen = not word[2][0].islower() or f"{word[1]}-{word[2]}" in text
+        return f"{word[1]}-{word[2]}" if has_own_hyphen else word[1] + word[2]
+
+    return _HYPHENATED.sub(rejoined, text) if "-\n" in text else text
+
+
+def _joined(pieces: Sequence[Piece]) -> Piece:
+    text = pieces[0].text
+    for each in pieces[1:]:
+        is_stray = not each.after_space and _UNSPACED.match(text[-1:] + each.text[:1])
+        text += each.text if is_stray else f" {each.text}"
+    _, lefts, rights, bottoms, tops, _ = zip(*pieces, strict=True)
+    return Piece(text, min(lefts), max(rights), min(bottoms), max(tops))
+
+
+def _blocks(lines: Sequence[Line]) -> Iterator[list[Line]]:
+    """Runs of lines with gaps, and each other line alone. A few short lines in a run are wrapped cells."""
+    block: list[Line] = []
+    runs = [(has_gaps, list(run)) for has_gaps, run in groupby(lines, lambda line: len(line) > 1)]
+    for number, (has_gaps, run) in enumerate(runs, 1):
+        above = next((line for line in reversed(block) if len(line) > 1), [])
+        is_wrapped = above and number < len(runs) and len(run) <= 4
+        if not has_gaps and not (is_wrapped and all(len(_overlapped(each, above)) < 2 for [each] in run)):
+            yield from filter(None, [block, *([line] for line in run)])
+            block = []
+            continue
+        for line in run:
+            if block and _starts_another(line, block):
+                yield block
+                block = []
+            block.append(line)
+    yield from filter(None, [block])
+
+
+def _starts_another(line: Line, block: Sequence[Line]) -> bool:
+    """It is far below, or it would be the second row and does not line up with the first."""
+    if line[0].rise_to(block[-1][0]) > 3 * (line[0].top - line[0].bottom):
+        return True
+    if any(len(each) > 1 for each in islice(block, 1, None)):
+        return False
+    pairs = ((line, block[0]), (block[0], line))
+    return any(len(_overlapped(cell, other)) > 1 for one, other in pairs for cell in one)
+
+
+def _block_lines(block: Sequence[Line]) -> list[str]:
+    if len(block) == 1:
+        return [" ".join(cell.text for cell in block[0])]
+    plain = [" ".join(cell.text for cell in line) for line in block]
+    if sum(len(line) > 1 for line in block) < 2 or max(map(len, block)) > _MOST_COLUMNS:
+        return plain
+    columns = _columns(block)
+    if len(columns) > 1 and all(map(_is_prose, columns)):
+        return [cell for column in columns for cell in column if cell]
+    # With two columns, as in a list or a form, the lines say as much as a table would.
+    return ["", *markdown_table(list(zip(*columns, strict=True))), ""] if len(columns) > 2 else plain
+
+
+def _columns(block: Sequence[Line]) -> list[list[str]]:
+    """The fullest lines and narrowest cells come first, so that a cell across two columns joins none."""
+    bands: list[Piece] = []
+    cells = ((-len(line), cell.right - cell.left, cell) for line in block for cell in line)
+    for *_, cell in sorted(cells):
+        match _overlapped(cell, bands):
+            case []:
+                bands.append(cell)
+            case [only]:
+                bands[only] = _joined([bands[only], cell])._replace(text="")
+    bands.sort(key=lambda band: band.left)
+    columns = [[""] * len(block) for _ in bands]
+    for row, line in enumerate(block):
+        for cell in line:
+            column = columns[next(iter(_overlapped(cell, bands)), 0)]
+            column[row] = f"{column[row]} {cell.text}".strip()
+    # Short values need not reach under their header, if it is aligned otherwise.
+    for side in (-1, 1):
+        for at in reversed(range(len(columns))):
+            if 0 <= at + side < len(columns) and not columns[at][0] and not any(columns[at + side][1:]):
+                columns[at + side][1:] = columns[at][1:]
+                del columns[at]
+    return columns
+
+
+def _overlapped(cell: Piece, others: Sequence[Piece]) -> list[int]:
+    return [index for index, other in enumerate(others) if cell.gap_to(other) <= 0]
+
+
+def _is_prose(column: Sequence[str]) -> bool:
+    """Its lines are several words long, and many go on with a sentence."""
+    lines = list(filter(None, column))
+    continued = sum(line[0].isalpha() and not line[0].isupper() for line in lines)
+    return sum(len(line.split()) for line in lines) >= 3.5 * len(lines) and 3 * continued >= len(lines)

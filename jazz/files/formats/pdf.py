@@ -1,0 +1,179 @@
+"""A PDF's text, page by page, with what is filled in or noted on it."""
+
+import ctypes
+import re
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import groupby, islice
+
+import regex
+from pypdfium2 import PdfDocument, PdfiumError, PdfPage, PdfTextPage, raw
+
+from domain.records.files import MAX_PAGES
+from jazz.files.document import Document, check_length, comment, locked, over_limit, unreadable
+from jazz.files.formats.layout import Line, Piece, cells_of, page_text, place
+
+# PDFium puts U+FFFE, and no line break, where a word is hyphenated at a line's end.
+_LINE = re.compile("[^\r\n\ufffe]+\ufffe?")
+_WORD = re.compile(r"\S+")
+_RUN = re.compile(r"\S(?:.*\S)?")
+_SPACE = re.compile(" ")
+_ARABIC_LETTERS = re.compile("[\u0620-\u064a\u066e-\u06d3]{2,}")
+_COMBINING = regex.compile(r"\p{M}")
+# A scan can have a stamp, a page number or a line about its signature as real text.
+_MOST_CHARACTERS_ON_A_SCAN = 300
+# Text that was turned into outlines is many paths.
+_MOST_PATHS_ON_A_BLANK_PAGE = 20
+_TICKED = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
+
+
+def read_pdf(data: bytes) -> Document:
+    try:
+        pdf = PdfDocument(data)
+    except PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise locked() from None
+        raise
+    if len(pdf) > MAX_PAGES:
+        raise over_limit(f"{MAX_PAGES:,} pages")
+    pdf.init_forms()
+    texts, unread, length = [], [], 0
+    for number, page in enumerate(pdf, 1):
+        with closing(page):
+            characters = page.get_textpage()
+            lines = list(_lines(characters, sideways=page.get_rotation() in (90, 270)))
+            _add_annotations(page, characters, lines)
+            texts.append(page_text(lines))
+            check_length(length := length + len(texts[-1]))
+            unread += [number] if _is_scan(page, characters.count_chars()) else []
+    if not any(texts):
+        scanned = "This PDF has no text: it looks scanned. Run text recognition (OCR) on it first."
+        raise unreadable(scanned if unread else "This PDF is empty: its pages are blank.")
+    return Document(texts, len(pdf), unread_pages=unread)
+
+
+def _is_scan(page: PdfPage, character_count: int) -> bool:
+    if character_count > _MOST_CHARACTERS_ON_A_SCAN:
+        return False
+    pictures = [each.get_bounds() for each in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])]
+    if character_count:
+        covered = sum((right - left) * (top - bottom) for left, bottom, right, top in pictures)
+        return bool(covered > page.get_width() * page.get_height() / 3)
+    return bool(pictures or list(islice(page.get_objects(), _MOST_PATHS_ON_A_BLANK_PAGE, None)))
+
+
+def _lines(characters: PdfTextPage, *, sideways: bool) -> Iterator[Line]:
+    """In the order in which they were drawn, which is nearly always the order to read them in."""
+    text, handle, box = _text(characters), characters.raw, raw.FS_RECTF()
+
+    is_generated = partial(raw.FPDFText_IsGenerated, handle)
+
+    def piece(word: re.Match[str]) -> Piece:
+        start, end = word.span()
+        raw.FPDFText_GetLooseCharBox(handle, start, box)
+        left, right, bottom, top = box.left, box.right, box.bottom, box.top
+        for index in (end - 1,) if word[0].isascii() else range(start + 1, end):
+            raw.FPDFText_GetLooseCharBox(handle, index, box)
+            left, right = min(left, box.left), max(right, box.right)
+            bottom, top = min(bottom, box.bottom), max(top, box.top)
+        edges = (bottom, top, left, right) if sideways else (left, right, bottom, top)
+        return Piece(word[0].replace("\ufffe", "-").replace("\0", ""), *edges, is_generated(start - 1) != 1)
+
+    def has_no_gaps(line: re.Match[str]) -> bool:
+        """Most lines of prose are one run with single spaces, and their words need no measuring."""
+        if not line[0].isascii() or "  " in line[0] or characters.count_rects(line.start(), len(line[0])) > 1:
+            return False
+        return not any(map(is_generated, map(re.Match.start, _SPACE.finditer(text, *line.span()))))
+
+    lines = [
+        list(map(piece, (_RUN if has_no_gaps(line) else _WORD).finditer(text, *line.span())))
+        for line in _LINE.finditer(text)
+    ]
+    gaps = sum(not word.after_space for words in lines for word in words[1:])
+    draws_spaces = gaps < 0.8 * text.count(" ")
+    return (cells_of(words, draws_spaces=draws_spaces) for words in lines if words)
+
+
+def _text(characters: PdfTextPage) -> str:
+    """A character's offset in it is its index on the page, so one that is to be left out becomes NUL."""
+    text, count = characters.get_text_range(), characters.count_chars()
+    if len(text) != count:
+        text = "".join(chr(raw.FPDFText_GetUnicode(characters, at)) for at in range(count))
+        text = text.replace("\x02", "\ufffe")
+    if not text.isascii() and _COMBINING.search(text):
+        text = "".join(_without_repeats(characters, text))
+    return _ARABIC_LETTERS.sub(lambda word: _in_reading_order(characters, word), text)
+
+
+def _without_repeats(characters: PdfTextPage, text: str) -> Iterator[str]:
+    """A Thai or Indian syllable is drawn in parts that share one text, which PDFium can repeat for each."""
+    first_parts: dict[int, int] = {}
+    for index, character in enumerate(text):
+        if part := raw.FPDFText_GetTextObject(characters, index):
+            mark = raw.FPDFPageObj_GetMark(part, max(raw.FPDFPageObj_CountMarks(part) - 1, 0))
+            if mark and raw.FPDFPageObjMark_GetParamValueType(mark, b"ActualText"):
+                address = ctypes.addressof(part.contents)
+                if first_parts.setdefault(ctypes.addressof(mark.contents), address) != address:
+                    character = "\0"
+        yield character
+
+
+def _in_reading_order(characters: PdfTextPage, word: re.Match[str]) -> str:
+    """PDFium leaves some Arabic words from left to right. In the others, it reverses each ligature too."""
+    if raw.FPDFText_GetCharAngle(characters, word.start()):
+        return word[0]
+    by_box = groupby(range(*word.span()), characters.get_charbox)
+    glyphs = [(box[0], "".join(word.string[at] for at in indexes)) for box, indexes in by_box]
+    if glyphs[0][0] < glyphs[-1][0]:
+        glyphs.reverse()
+    # An alef joins no letter after it, so a glyph that starts with one is backwards.
+    return "".join(each[::-1] if each[0] in "اأإآ" and each != "الله" else each for _, each in glyphs)
+
+
+def _add_annotations(page: PdfPage, characters: PdfTextPage, lines: list[Line]) -> None:
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation, box = raw.FPDFPage_GetAnnot(page, index), raw.FS_RECTF()
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        raw.FPDFAnnot_GetRect(annotation, box)
+        text = _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents")
+        if raw.FPDFAnnot_GetFlags(annotation) & raw.FPDF_ANNOT_FLAG_HIDDEN:
+            text = ""
+        elif kind == raw.FPDF_ANNOT_WIDGET:
+            text = _field(page.formenv, annotation) if page.formenv else ""
+        elif kind in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
+            text = ""
+        elif kind != raw.FPDF_ANNOT_FREETEXT:
+            marks_words = raw.FPDFAnnot_HasAttachmentPoints(annotation)
+            about = (
+                characters.get_text_bounded(box.left, box.bottom, box.right, box.top) if marks_words else ""
+            )
+            text = f"{text} (struck out)".strip() if kind == raw.FPDF_ANNOT_STRIKEOUT else text
+            text = text and comment(text, _string(raw.FPDFAnnot_GetStringValue, annotation, b"T"), about)
+        raw.FPDFPage_CloseAnnot(annotation)
+        if text:
+            piece = Piece(text, box.left, box.right, box.bottom, box.top)
+            place(piece, lines, as_cell=kind in (raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT))
+
+
+def _field(form: object, widget: object) -> str:
+    """A form field's name and value, since where it stands does not always say which label is its own."""
+    name = _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, widget)
+    name = name or _string(raw.FPDFAnnot_GetFormFieldName, form, widget)
+    value = _string(raw.FPDFAnnot_GetFormFieldValue, form, widget)
+    kind = raw.FPDFAnnot_GetFormFieldType(form, widget)
+    if kind in _TICKED:
+        state = _string(raw.FPDFAnnot_GetStringValue, widget, b"AS") or value
+        value = "☐ not ticked" if state in ("", "Off") else "☒ ticked"
+    elif kind in (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX):
+        options = range(raw.FPDFAnnot_GetOptionCount(form, widget))
+        chosen = (at for at in options if raw.FPDFAnnot_IsOptionSelected(form, widget, at))
+        value = ", ".join(_string(raw.FPDFAnnot_GetOptionLabel, form, widget, at) for at in chosen) or value
+    return value and f"[{name}: {value}]"
+
+
+def _string(function: Callable[..., int], *arguments: object) -> str:
+    """PDFium's way to give a string: one call for its size, and one to fill a buffer."""
+    buffer = ctypes.create_string_buffer(size := function(*arguments, None, 0))
+    function(*arguments, ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort)), size)
+    return " ".join(buffer.raw[:-2].decode("utf-16-le", "replace").split())

@@ -1,0 +1,162 @@
+"""A workbook's visible sheets, with each cell as the sheet shows it.
+
+The converter formats the values. What it does not know (notes, formulas without a value, and what is hidden)
+is read from the XML, as remarks on cells.
+"""
+
+import io
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from lxml import etree
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+from jazz.files.document import Document, comment
+from jazz.files.formats.converter import blocks_text, far_cell, parse, rows_of
+from jazz.files.formats.office import open_document
+from jazz.files.formats.packages import Element, Package, attribute, words
+from jazz.files.tables import table_text
+
+Cell = tuple[int, int]
+
+# The converter starts a table at its first value. This, in an empty A1, keeps each cell at its own address.
+_CORNER = "\ue000"
+_CORNER_ROW = rb'\g<0><\1row r="1"><\1c r="A1" t="str"><\1v>&#xe000;</\1v></\1c></\1row>'
+_ROWS_START = re.compile(rb"<(\w+:|)sheetData>")
+_HIDDEN = re.compile(rb"""(<(?:\w+:)?(?:row|col)\b[^>]*?)\shidden=["'](?:1|true)["']""")
+_FORMULA = re.compile(rb"<(\w+:)?f[ >]")
+_MAX_CELLS = 20_000_000
+
+
+@dataclass
+class _Remarks:
+    hidden_rows: list[range] = field(default_factory=list)
+    hidden_columns: list[range] = field(default_factory=list)
+    formulas: dict[Cell, str] = field(default_factory=dict)
+    notes: dict[Cell, str] = field(default_factory=dict)
+
+
+def read_xlsx(data: bytes) -> Document:
+    package = Package(data)
+    main = package.main_part()
+    if not main.endswith(".xml"):  # XLSB has binary parts.
+        return read_xls(data)
+    book, parts, remarks = package.xml(main), package.related(main, "worksheet"), {}
+    # A program that cannot compute a formula stores 0, and asks for all to be computed on opening.
+    stale = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iter("{*}calcPr"))
+    for sheet in book.iterfind("{*}sheets/{*}sheet"):
+        if part := parts.get(attribute(sheet, "id")):
+            remarks[sheet.get("name", "")] = _xlsx_remarks(package, part, stale=stale)
+            package.parts[part] = _ROWS_START.sub(_CORNER_ROW, _HIDDEN.sub(rb"\1", package.parts[part]), 1)
+    return _workbook(data, package.saved(), remarks)
+
+
+def read_xls(data: bytes) -> Document:
+    return _workbook(data, data, {})
+
+
+def read_ods(data: bytes) -> Document:
+    package = open_document(data)
+    root = package.xml("content.xml")
+    remarks = {
+        attribute(table, "name"): _Remarks(_unhide(table, "row"), _unhide(table, "column"))
+        for table in root.iter("{*}table")
+    }
+    package.replace("content.xml", root)
+    del root  # The converter needs the memory.
+    return _workbook(data, package.saved(), remarks)
+
+
+def _workbook(original: bytes, prepared: bytes, remarks: Mapping[str, _Remarks]) -> Document:
+    blocks = parse(prepared).blocks
+    sheets = CalamineWorkbook.from_filelike(io.BytesIO(original)).sheets_metadata
+    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    hidden = {sheet.name for sheet in sheets} - set(visible)
+    name, texts = next((each for each in visible if each in remarks or not remarks), ""), []
+    for block in blocks:
+        if block.kind == "heading":  # A workbook of one sheet has none.
+            name = blocks_text([block]).partition(" ")[2]
+        elif block.table and name not in hidden:
+            table = table_text(_with_remarks(rows_of(block.table), remarks.get(name, _Remarks())))
+            texts += [f"# Sheet: {name}\n\n{table}\n\n"] if table else []
+    return Document(texts)
+
+
+def _with_remarks(rows: list[list[str]], remarks: _Remarks) -> list[list[str]]:
+    rows[0][:1] = [cell.replace(_CORNER, "") for cell in rows[0][:1]]
+    for row, column in [*remarks.formulas, *remarks.notes]:
+        if (row + 1) * (column + 1) > _MAX_CELLS:
+            raise far_cell()
+        rows += [[] for _ in range(row + 1 - len(rows))]
+        rows[row] += [""] * (column + 1 - len(rows[row]))
+    for (row, column), formula in remarks.formulas.items():
+        rows[row][column] = formula
+    for (row, column), note in remarks.notes.items():
+        rows[row][column] += f" {note}"
+    # The first value of a hidden column or row carries the mark. In a column, that is its header.
+    filled = sorted({column for cells in rows for column, cell in enumerate(cells) if cell})
+    for column in filled:
+        if any(column in each for each in remarks.hidden_columns):
+            next(cells for cells in rows if any(cells[column : column + 1]))[column] += " (hidden column)"
+    for each in remarks.hidden_rows:
+        for cells in filter(any, rows[each.start : each.stop]):
+            cells[next(column for column, cell in enumerate(cells) if cell)] += " (hidden row)"
+    return [[cells[at] if at < len(cells) else "" for at in filled] if any(cells) else [] for cells in rows]
+
+
+def _xlsx_remarks(package: Package, part: str, *, stale: bool) -> _Remarks:
+    remarks, xml = _Remarks(), package.parts[part]
+    for cell, note in _xlsx_notes(package, part):
+        remarks.notes[cell] = note
+    if not xml.rstrip().endswith(b"worksheet>") and _ROWS_START.search(xml):
+        package.xml(part)  # It raises for a sheet that was cut short, which the converter would let pass.
+    if not _HIDDEN.search(xml) and not _FORMULA.search(xml):
+        return remarks
+    row = 0
+    for _, each in etree.iterparse(io.BytesIO(xml), tag=("{*}col", "{*}row"), resolve_entities=False):
+        is_hidden = each.get("hidden") in ("1", "true")
+        if etree.QName(each).localname == "col":
+            remarks.hidden_columns += (
+                [range(int(each.get("min")) - 1, int(each.get("max")))] if is_hidden else []
+            )
+            continue
+        row = int(each.get("r", row + 1))
+        remarks.hidden_rows += [range(row - 1, row)] if is_hidden else []
+        for formula in each.iterfind("{*}c[@r]/{*}f"):
+            element = formula.getparent()
+            value = element.findtext("{*}v")
+            if (not value and element.get("t") != "str") or (stale and value == "0"):
+                remarks.formulas[_cell(element.get("r"))] = f"={formula.text or '…'} (not computed)"
+        each.clear()
+    return remarks
+
+
+def _xlsx_notes(package: Package, part: str) -> Iterator[tuple[Cell, str]]:
+    """A thread comes last, to replace the note that stands in for it in old versions of Excel."""
+    for kind, tag in (("comments", "comment"), ("threadedComment", "threadedComment")):
+        texts = defaultdict(list)
+        for name in package.related(part, kind).values():
+            for each in package.xml(name).iter(f"{{*}}{tag}"):
+                texts[_cell(each.get("ref", "A1"))].append(comment(words(each, "text")))
+        yield from ((cell, " ".join(thread)) for cell, thread in texts.items())
+
+
+def _cell(address: str) -> Cell:
+    """B3 is row 2 and column 1."""
+    letters, digits = re.findall(r"[A-Z]+|\d+", address)[:2]
+    column = sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+    return int(digits) - 1, column - 1
+
+
+def _unhide(table: Element, kind: str) -> list[range]:
+    """Shows an OpenDocument sheet's hidden rows or columns, and says which they were."""
+    hidden, start = [], 0
+    for each in table.iter(f"{{*}}table-{kind}"):
+        stop = start + int(attribute(each, f"number-{kind}s-repeated") or 1)
+        if attribute(each, "visibility") in ("collapse", "filter"):
+            hidden.append(range(start, stop))
+            etree.strip_attributes(each, "{*}visibility")
+        start = stop
+    return hidden
