@@ -59,10 +59,10 @@ def test_a_stream_that_breaks_off_after_text_is_a_failure(api, provider, fault):
 
 @pytest.mark.parametrize("script", [Script(fault="too_long"), Script(status=413)], ids=["400", "413"])
 def test_a_prompt_that_is_too_long_is_sent_again_with_half_the_history(api, provider, script):
-    conversation = conversation_with(api, "1?", "1.", "2?", "2.")
+    conversation = conversation_with(api, *(text * 1500 for text in ("1?", "1.", "2?", "2.")))
     provider.queue(script)
     assert ask(api, "3?", conversationId=conversation)["status"] == "COMPLETED"
-    assert [text for _, text in provider.requests[1].turns[1:]] == ["2?", "2.", "3?"]
+    assert [text[:2] for _, text in provider.requests[1].turns[1:]] == ["2?", "2.", "3?"]
 
 
 def test_a_prompt_that_the_content_filter_rejects_is_a_refusal(api_with, provider):
