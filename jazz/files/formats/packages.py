@@ -7,11 +7,13 @@ from typing import TypeAlias
 
 from lxml import etree
 
-from jazz.files.document import over_limit
+from jazz.files.document import over_limit, too_demanding
 
 Element: TypeAlias = etree._Element
 
 _MAX_UNPACKED_BYTES = 200 * 2**20
+# The converter refuses a part of more than half as many elements, and parsing it first would fill the memory.
+_MAX_TAGS = 4_000_000
 
 
 class Package:
@@ -23,6 +25,8 @@ class Package:
             self.parts = {name: archive.read(name) for name in archive.namelist()}
 
     def xml(self, name: str) -> Element:
+        if self.parts[name].count(b"<") > _MAX_TAGS:
+            raise too_demanding()
         return etree.fromstring(self.parts[name], etree.XMLParser(huge_tree=True, resolve_entities=False))
 
     def replace(self, name: str, root: Element) -> None:

@@ -1,7 +1,9 @@
 """What Jazz makes of each kind of file, and what it refuses."""
 
 import csv
+import io
 import re
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import date, datetime
@@ -292,6 +294,13 @@ def sparse_workbook(far_cell):
     return saved(book)
 
 
+def crowded_document():
+    with zipfile.ZipFile(io.BytesIO(saved(word_document("A", [["b"]])))) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    body = parts["word/document.xml"].replace(b"<w:body>", b"<w:body>" + b"<w:p/>" * 15_000_000)
+    return zipped(parts | {"word/document.xml": body})
+
+
 REFUSED = {
     "empty": (lambda: b"", 400, "empty"),
     "blank": (lambda: b" \r\n", 400, "empty"),
@@ -309,7 +318,7 @@ REFUSED = {
     "pixels": (lambda: picture(size=(10_000, 5_001), mode="1"), 413, "50 megapixels"),
     "zip bomb": (lambda: zipped({"word/document.xml": bytes(210 * 2**20)}), 413, "unpacked"),
     "far cell": (lambda: sparse_workbook("XFD1048576"), 400, "far from the others"),
-    "memory": (lambda: sparse_workbook("T190000"), 413, "memory or time"),
+    "memory": (crowded_document, 413, "memory or time"),
 }
 
 
