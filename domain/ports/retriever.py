@@ -1,9 +1,10 @@
 """The port to ranking: which passages, or which earlier messages, bear on a question."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from domain.records.callers import Caller
+from domain.records.corpora import Corpus
 from domain.records.files import File, Found, Query
 
 
@@ -11,9 +12,22 @@ class Retriever(Protocol):
     """It opens its own transactions, so call it outside any."""
 
     async def passages(
+        self,
+        caller: Caller,
+        corpora: Sequence[Corpus],
+        queries: Sequence[Query],
+        limit: int,
+        without: Collection[str] = (),
+    ) -> list[Found]:
+        """The corpora are ranked as one, and nothing outside them moves a score. `without` has file ids."""
+
+    async def attached(
         self, caller: Caller, files: Sequence[File], queries: Sequence[Query], limit: int
     ) -> list[Found]:
-        """The queries take turns to name their best. Nothing outside these files moves a score."""
+        """The best passages of these files, by words alone."""
+
+    async def backlog(self, caller: Caller, corpus: Corpus) -> dict[str, str | None]:
+        """The files that have no vectors yet, by id, each with the reason if its last attempt failed."""
 
     async def messages(
         self, caller: Caller, conversation_id: str, last_position: int, queries: Sequence[Query]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
+from domain.ports.corpora import Corpora
 from domain.ports.files import Contents, Files, RecallIndex
 from domain.ports.governance import AuditLog, Ledger, Platform, Workspace
 from domain.ports.history import Answers, Contexts, Conversations, Messages, Projects
@@ -45,6 +46,7 @@ class Transaction(Protocol):
     documents: Documents
     files: Files
     contents: Contents
+    corpora: Corpora
     recall: RecallIndex
     replies: Replies
     leases: Leases

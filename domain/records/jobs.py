@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from domain.records.errors import ErrorCode, JazzError
 
+# Gives a corpus's files their vectors.
+EMBED = "embed"
 # Removes the rows of what was deleted in a workspace.
 PURGE = "purge"
 # Reads a stored file again.

@@ -100,6 +100,7 @@ def remove(tx: Transaction, project: Project) -> None:
     """A shared one needs the workspace's lock, because this unfiles colleagues' conversations."""
     _announce_conversations(tx, project.id, was_shared=project.shared, is_shared=False)
     tx.conversations.unfile(project.id, keep_own=False)
+    tx.corpora.drop([project.id])
     if tx.files.release([project.id], tx.now):
         tx.jobs.add(PURGE)
     tx.projects.delete(project.id)

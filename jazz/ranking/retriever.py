@@ -1,11 +1,12 @@
 """The retriever: ranks a caller's stored passages and messages by their words."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from hashlib import sha256
 from itertools import chain, zip_longest
 
 from domain.ports import Store, Transaction
 from domain.records.callers import Caller
+from domain.records.corpora import Corpus
 from domain.records.files import File, Found, Query
 from domain.records.history import Span
 from domain.use_cases.files import passages
@@ -24,6 +25,22 @@ class WordRetriever:
         self._store = store
 
     async def passages(
+        self,
+        caller: Caller,
+        corpora: Sequence[Corpus],
+        queries: Sequence[Query],
+        limit: int,
+        without: Collection[str] = (),
+    ) -> list[Found]:
+        def files_of(tx: Transaction) -> list[File]:
+            return [file for corpus in corpora for file in tx.corpora.files(corpus) if file.id not in without]
+
+        return await self.attached(caller, await self._store.read_heavy(caller, files_of), queries, limit)
+
+    async def backlog(self, caller: Caller, corpus: Corpus) -> dict[str, str | None]:
+        return {}
+
+    async def attached(
         self, caller: Caller, files: Sequence[File], queries: Sequence[Query], limit: int
     ) -> list[Found]:
         return await self._store.read_heavy(caller, _best_passages, files, queries, limit) if files else []

@@ -299,6 +299,33 @@ class DocumentRow(InWorkspace, table=True):
     folded: str = _column(KEY, internal=True)
 
 
+class CorpusRow(InWorkspace, table=True):
+    __tablename__ = "corpora"
+
+    holder_id: str = _column(KEY, key=True)
+    version: int
+
+
+class CorpusFileRow(InWorkspace, table=True):
+    __tablename__ = "corpus_files"
+    __table_args__ = (
+        _part_of("file"),
+        _index("corpus_files_by_file", "file_id"),
+        _index("corpus_files_by_model", "holder_id", "model"),
+    )
+
+    holder_id: str = _column(KEY, key=True)
+    file_id: str = _column(KEY, key=True)
+    # The corpus's, when this file last changed.
+    version: int
+    title: str = _column(sa.Text)
+    # Who pays for embedding it: a person, NOBODY for the workspace, or OPERATOR. Null if it is not embedded.
+    payer_id: str | None = _column(KEY)
+    # The model whose vectors it has, or empty.
+    model: str = _column(KEY)
+    error: str | None = _column(sa.Text)
+
+
 class AttachmentRow(InWorkspace, table=True):
     __tablename__ = "attachments"
     __table_args__ = (_part_of("conversation"), _part_of("file"), _index("attachments_by_file", "file_id"))

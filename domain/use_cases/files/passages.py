@@ -1,12 +1,13 @@
 """Finding the passages that best answer a question, and those that an answer cites."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 
 from domain.ports import Store, Transaction
 from domain.ports.retriever import Retriever
 from domain.records.callers import Caller
+from domain.records.corpora import Corpus
 from domain.records.files import Citation, File, Found, Query
 from domain.records.folding import fold
 from domain.records.inputs import MAX_QUESTION_LENGTH
@@ -61,24 +62,28 @@ async def best_for(
     store: Store,
     retriever: Retriever,
     caller: Caller,
-    files: Sequence[File],
+    corpora: Sequence[Corpus],
     queries: Sequence[Query],
     limit: int,
+    without: Collection[str] = (),
 ) -> list[Found]:
-    """The best passages, after those that the question asks for by their place, which no ranking finds."""
+    """The best passages, after a project's that the question asks for by place, which no ranking finds."""
     [question] = queries[-1]
-    best = await retriever.passages(caller, files, queries, limit)
+    best = await retriever.passages(caller, corpora, queries, limit, without)
+    asked, projects = fold(question), [each.holder_id for each in corpora if not each.is_collection]
 
-    asked, named = fold(question), _named(files, question)
-    placed: list[Found] = []
-    if _PAGE.search(asked):
-        placed = await store.read_heavy(caller, on_named_pages, files, question)
-    elif _SUMMARY.search(asked) and (named or _ALL_FILES.search(asked) or not best):
-        # A quarter of the places stay with the matches, for "Summarize what the files say about refunds".
-        placed = await store.read_heavy(
-            caller, beginnings, named or files, limit - min(len(best), limit // 4)
-        )
-    return distinct([*placed, *best])[:limit]
+    def placed(tx: Transaction) -> list[Found]:
+        files = [file for each in projects for file in all_in_project(tx, each) if file.id not in without]
+        if _PAGE.search(asked):
+            return on_named_pages(tx, files, question)
+        if (named := _named(files, question)) or _ALL_FILES.search(asked) or not best:
+            # A quarter of the places stay with the matches, for "Summarize what the files say about refunds".
+            return beginnings(tx, named or files, limit - min(len(best), limit // 4))
+        return []
+
+    if projects and (_PAGE.search(asked) or _SUMMARY.search(asked)):
+        return distinct([*await store.read_heavy(caller, placed), *best])[:limit]
+    return best
 
 
 def _named(files: Sequence[File], question: str) -> Sequence[File]:
@@ -95,8 +100,9 @@ async def in_project(
     store: Store, retriever: Retriever, caller: Caller, project_id: str, question: str, first: int
 ) -> list[Found]:
     queries = queries_for(trimmed(question, "A question", MAX_QUESTION_LENGTH, ["question"]), [])
-    files = await store.read_heavy(caller, all_in_project, project_id)
-    return await best_for(store, retriever, caller, files, queries, page_size(first, "first"))
+    visible = await store.read(caller, lambda tx: tx.projects.get([project_id]))
+    corpora = [Corpus(caller.workspace_id, each) for each in visible]
+    return await best_for(store, retriever, caller, corpora, queries, page_size(first, "first"))
 
 
 def cited(tx: Transaction, citations: Sequence[Citation]) -> list[Found | None]:

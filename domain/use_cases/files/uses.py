@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from domain.ports import Transaction
+from domain.records.corpora import Corpus
 from domain.records.errors import ErrorCode, JazzError, invalid
 from domain.records.files import MAX_FILES_A_PROJECT, UNUSED_LIFETIME, File
 from domain.records.history import Project
@@ -33,12 +34,13 @@ def add_those_that_fit(tx: Transaction, project: Project, files: Iterable[File])
     """Returns those that it left out: images, and files past the limit."""
     there = {file.id for file in all_in_project(tx, project.id)}
     missing = [file for file in files if file.id not in there]
-    added = [file.id for file in missing if not file.is_image][: MAX_FILES_A_PROJECT - len(there)]
-    for file_id in added:
-        tx.files.add_to_project(project.id, file_id)
+    added = [file for file in missing if not file.is_image][: MAX_FILES_A_PROJECT - len(there)]
+    for file in added:
+        tx.files.add_to_project(project.id, file.id)
+        tx.corpora.add(Corpus(tx.caller.workspace_id, project.id), file, file.name)
     if added:
         tx.announce(project.updated())
-    return [file for file in missing if file.id not in added]
+    return [file for file in missing if file not in added]
 
 
 def all_in_project(tx: Transaction, project_id: str) -> list[File]:

@@ -35,9 +35,7 @@ _PURGES = ((FilePieceRow, 4), (PassageRow, 1_000), (FileBucketRow, 2_000))
 @cache
 def _file_buckets(database: Database) -> Statement:
     key, row = database.rows(_OF_FILE), FileBucketRow
-    bucket = select(row.postings).where(
-        in_workspace(row), row.file_id == key.c.file, row.number == key.c.number
-    )
+    bucket = select(row.postings).where(in_reach(row), row.file_id == key.c.file, row.number == key.c.number)
     return sa.select(key.c.place, bucket.scalar_subquery())
 
 

@@ -12,6 +12,7 @@ from domain.records.files import Attachment, File
 from domain.records.paging import PageRequest, TimeKey
 from jazz.storage.databases.database import Database
 from jazz.storage.keyset import NewestFirst
+from jazz.storage.repositories.corpora import SqlCorpora
 from jazz.storage.repositories.knowledge import SqlDocuments
 from jazz.storage.repositories.message_details import belonging_to_messages, read_for_messages
 from jazz.storage.rows import Row, Statement, by_name, select_record, values_of
@@ -132,6 +133,7 @@ class SqlFiles:
         own = [file.id for file in self.lock_own(ids)]
         hidden = {"owner_id": NOBODY, "name": "", "origin": None, "ready": False, "review_at": now}
         self._session.run(update(FileRow).where(_BY_ID).values(hidden), ids=own)
+        SqlCorpora(self._session).remove_everywhere(own)
         holders: list[tuple[str, str]] = []
         for model, holder, table in _USES:
             uses = in_workspace(model) & col(model.file_id).in_(own)

@@ -65,7 +65,7 @@ class Attachments(Source):
     async def gather(self, dependencies: Dependencies, limit: int | None) -> None:
         draft = self.draft
         texts = [file for file in draft.attached_files if not file.is_image]
-        best = await dependencies.retriever.passages(draft.caller, texts, draft.queries, MAX_PASSAGES)
+        best = await dependencies.retriever.attached(draft.caller, texts, draft.queries, MAX_PASSAGES)
 
         def read(tx: Transaction) -> tuple[list[_Attached], list[Found]]:
             # "Summarize this" matches nothing, so the files' beginnings follow the best passages.

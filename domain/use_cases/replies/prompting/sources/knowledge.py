@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from domain.ports import Transaction
+from domain.records.corpora import Corpus
 from domain.records.files import Found
 from domain.use_cases.files import passages
 from domain.use_cases.files.uses import all_in_project, has_files
@@ -33,8 +34,9 @@ class Knowledge(Source):
         files = await dependencies.store.read_heavy(draft.caller, all_in_project, draft.project.id)
         files = [file for file in files if file.id not in attached]
         store, retriever = dependencies.store, dependencies.retriever
+        corpora = [Corpus(draft.caller.workspace_id, draft.project.id)]
         self._best = await passages.best_for(
-            store, retriever, draft.caller, files, draft.queries, MAX_PASSAGES
+            store, retriever, draft.caller, corpora, draft.queries, MAX_PASSAGES, attached
         )
         if files:
             names = "; ".join(as_name(file.name) for file in files[:_MAX_NAMES])
