@@ -1,4 +1,4 @@
-"""Measures Jazz on both databases beside Open WebUI and two floors, and prints one table."""
+"""Measures real Jazz servers on both databases, and prints a table. By default, the headline rows."""
 
 import argparse
 import asyncio
@@ -11,19 +11,17 @@ from pathlib import Path
 
 import platformdirs
 
-from benchmark import first_release
+from benchmark import commits
 from benchmark.cache import progress, scratch_folder
 from benchmark.data import Data
 from benchmark.lab import Lab
 from benchmark.processes import ROOT
-from benchmark.report import has_markers, line, report, write_page
+from benchmark.report import PAGE, line, origin, tables, write_docs
 from benchmark.results import DATABASES, Failure, Measure, Row, System, Target
-from benchmark.rows import MEASUREMENTS
+from benchmark.rows import DEFAULT, MEASUREMENTS
 from benchmark.sizes import SIZES
 from tests.support.postgres import MISSING, programs_folder
 
-PAGE = ROOT / "docs" / "performance.md"
-DEFAULT_SEED = 1
 OPEN_FILES = 10_000
 
 
@@ -35,81 +33,59 @@ def _names(text: str) -> list[str]:
     return names
 
 
-def _options() -> argparse.Namespace:
+def _commit(name: str) -> str:
+    if commit := commits.find(name):
+        return commit
+    raise argparse.ArgumentTypeError(f"this clone has no commit {name}")
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     add = parser.add_argument
-    add(
-        "--open-webui",
-        action="store_true",
-        help="measure Open WebUI too; the first run installs it from PyPI",
-    )
-    add(
-        "--first-release",
-        action="store_true",
-        help=f"measure Jazz's first release too: commit {first_release.COMMIT} of this repository",
-    )
-    add(
-        "--only",
-        type=_names,
-        action="extend",
-        default=[],
-        metavar="NAMES",
-        help=f"rows ({', '.join(MEASUREMENTS)}) and systems ({', '.join(System)}), separated by commas",
-    )
-    add("--size", choices=SIZES, default="full", help="tiny only shows that the benchmark works")
-    add("--seed", type=int, default=DEFAULT_SEED, help="of the generated text")
-    add(
-        "--cache",
-        type=Path,
-        default=platformdirs.user_cache_path("jazz-benchmark"),
-        metavar="FOLDER",
-        help="where loaded data is kept between runs (default: %(default)s)",
-    )
-    add(
-        "--public-sets",
-        type=Path,
-        metavar="FOLDER",
-        help="measure the ranking on the xquad.LANGUAGE.json and locomo/*.json in this folder",
-    )
-    add("--load-only", action="store_true", help="fill the cache, and measure nothing")
-    add(
-        "--write",
-        nargs="?",
-        const=PAGE,
-        type=Path,
-        metavar="PAGE",
-        help="put the results and the chart into docs/performance.md, or a copy of it",
-    )
+    add("--all", action="store_true", help="every row, and the floors")
+    names = f"rows ({', '.join(MEASUREMENTS)}) and systems ({', '.join(System)}), separated by commas"
+    add("--only", type=_names, action="extend", default=[], metavar="NAMES", help=names)
+    add("--open-webui", action="store_true", help="measure it too; the first run installs it from PyPI")
+    add("--against", type=_commit, metavar="COMMIT", help="measure that commit too, taking turns with it")
+    add("--size", choices=SIZES, default="full", help="small suits --against; tiny only shows that it works")
+    cache = platformdirs.user_cache_path("jazz-benchmark")
+    add("--cache", type=Path, default=cache, metavar="FOLDER", help="for loaded data (default: %(default)s)")
+    add("--public-sets", type=Path, metavar="FOLDER", help="holds xquad.LANGUAGE.json and locomo/*.json")
+    docs = ROOT / "docs"
+    add("--write", nargs="?", const=docs, type=Path, metavar="FOLDER", help="update docs, or a copy of it")
+    return parser
+
+
+def _options() -> argparse.Namespace:
+    parser = _parser()
     options = parser.parse_args()
-    named = [system for system in System if system in options.only]
-    options.systems = named or [*DATABASES, System.FLOORS]
-    if options.open_webui and System.OPEN_WEBUI not in named:
-        options.systems.append(System.OPEN_WEBUI)
-    if options.first_release and System.FIRST_RELEASE not in named:
-        options.systems.append(System.FIRST_RELEASE)
-    loads_only_open_webui = options.load_only and System.FIRST_RELEASE not in options.systems
-    if not loads_only_open_webui and not set(DATABASES) & set(options.systems):
-        options.systems += DATABASES
-    if System.FIRST_RELEASE in options.systems and not first_release.is_in_history():
-        parser.error(f"The first release needs git, and a clone whose history has {first_release.COMMIT}.")
+    named_rows = [name for name in MEASUREMENTS if name in options.only]
+    options.rows = named_rows or [name for name in MEASUREMENTS if options.all or name in DEFAULT]
+    options.systems = {system for system in System if system in options.only}
+    if not options.systems & set(DATABASES):
+        options.systems |= set(DATABASES)
+    options.systems |= {System.FLOORS} if options.all else set()
+    options.systems |= {System.OPEN_WEBUI} if options.open_webui else set()
     if System.POSTGRESQL in options.systems and programs_folder() is None:
-        parser.error(f"{MISSING}. Install them, or add --only sqlite,floors.")
+        parser.error(f"{MISSING}. Install them, or add --only sqlite.")
     if options.public_sets and not options.public_sets.is_dir():
         parser.error(f"{options.public_sets} is not a folder.")
-    if options.write and not has_markers(options.write):
-        parser.error(f"{options.write} is not a copy of docs/performance.md.")
+    if options.write and (named_rows or options.against):
+        parser.error("The docs hold whole runs of this commit, so --write takes no rows and no --against.")
+    if options.write and not (options.write / PAGE).is_file():
+        parser.error(f"{options.write} has no {PAGE}.")
     return options
 
 
 def _command(options: argparse.Namespace) -> str:
     """The part of the command line that decides what is measured."""
     words = ["scripts/benchmark"]
+    words += ["--all"] if options.all else []
     words += ["--open-webui"] if options.open_webui else []
-    words += ["--first-release"] if options.first_release else []
+    words += ["--against", options.against] if options.against else []
     words += ["--public-sets", "FOLDER"] if options.public_sets else []
     words += ["--only", ",".join(options.only)] if options.only else []
     words += ["--size", options.size] if options.size != "full" else []
-    words += ["--seed", str(options.seed)] if options.seed != DEFAULT_SEED else []
     return " ".join(words)
 
 
@@ -118,9 +94,9 @@ async def _measure(name: str, lab: Lab) -> list[Row]:
     start = time.monotonic()
     try:
         async for row in MEASUREMENTS[name](lab):
-            if row.says_something:
-                rows.append(row)
-                progress(line(row))
+            for shown in row.as_shown():
+                rows.append(shown)
+                progress(line(shown))
     except Exception as error:
         rows.append(Row(name, dict.fromkeys(lab.databases, Failure.of(error)), Target(Measure.ITSELF)))
         progress(line(rows[-1]))
@@ -128,17 +104,19 @@ async def _measure(name: str, lab: Lab) -> list[Row]:
     return rows
 
 
-async def _run(options: argparse.Namespace, data: Data) -> int:
-    names = [name for name in MEASUREMENTS if name in options.only] or list(MEASUREMENTS)
+async def _run(options: argparse.Namespace) -> int:
+    data = Data(options.cache.resolve(), SIZES[options.size])
     async with AsyncExitStack() as exits:
-        lab = Lab(data, options.systems, exits.enter_context(scratch_folder()), exits, options.public_sets)
-        results = {name: await _measure(name, lab) for name in names}
+        scratch = exits.enter_context(scratch_folder())
+        lab = Lab(data, options.systems, scratch, exits, options.against, options.public_sets)
+        results = {name: await _measure(name, lab) for name in options.rows}
         # Before the servers stop, so that one that will not cannot lose the results.
-        sections = report(results, _command(options), options.systems)
-        print(*sections.values(), sep="\n\n", flush=True)
+        rows = [row for group in results.values() for row in group]
+        run = origin(_command(options), options.systems)
+        print(run, tables(rows), sep="\n\n", flush=True)
         if options.write:
-            write_page(options.write, sections, results, data.size)
-    return int(any(row.failures for rows in results.values() for row in rows))
+            write_docs(options.write, run, results, data.size, every_row=options.all)
+    return int(any(row.failures for row in rows))
 
 
 def main() -> int:
@@ -150,11 +128,7 @@ def main() -> int:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < OPEN_FILES:
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(OPEN_FILES, hard) if hard > 0 else OPEN_FILES, hard))
-    data = Data(options.cache.resolve(), SIZES[options.size], options.seed)
-    if options.load_only:
-        data.load_all(options.systems)
-        return 0
-    return asyncio.run(_run(options, data))
+    return asyncio.run(_run(options))
 
 
 if __name__ == "__main__":

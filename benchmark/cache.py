@@ -16,16 +16,12 @@ def progress(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def is_complete(folder: Path) -> bool:
-    return (folder / _MARKER).exists()
-
-
 def cached(folder: Path, make: Callable[[Path], None]) -> Path:
     """Fills `folder` once, or waits for the run that is filling it. An interrupted attempt is thrown away."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with (folder.parent / f"{folder.name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not is_complete(folder):
+        if not (folder / _MARKER).exists():
             progress(f"  making {folder}, once")
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()

@@ -36,7 +36,6 @@ class Streamed:
     first_token_seconds: float
     seconds: float
     conversation_id: str | None = None
-    events: int = 0
 
 
 # Is told when each event arrived, and the whole text so far.

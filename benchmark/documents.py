@@ -50,8 +50,6 @@ mutation SetAllowance($tokens: Long!) {{
 
 USAGE = "{ viewer { usage { usedTokens remainingTokens } } }"
 
-SINCE_FIRST_RELEASE = '{ __type(name: "TextPart") { name } }'
-
 CREATE = f"""
 mutation Create($messages: [MessageInput!]!) {{
   result: conversationCreate(input: {{messages: $messages}}) {{ conversation {{ id }} {_ERRORS} }}
@@ -96,11 +94,3 @@ _THREAD = "query Thread($id: ID!) { conversation(id: $id) { id title messages(la
 
 OPEN_AS_TEXT = _THREAD % _MESSAGE
 OPEN_AS_HTML = _THREAD % f"{_MESSAGE} parts {{ {_PART} }}"
-
-WATCH_AS_HTML = f"""
-subscription ReplyEvents($id: ID!) {{
-  event: replyEvents(id: $id) {{
-    cursor partCount index delta htmlPatches {{ index keep append }} part {{ {_PART} }}
-    reply {{ status error {{ code }} messages {{ {_MESSAGE} parts {{ {_PART} }} }} }}
-  }}
-}}"""

@@ -30,8 +30,8 @@ class Floor:
 
 
 @asynccontextmanager
-async def running_floor(loop: str, history: History, folder: Path, provider_url: str) -> AsyncIterator[Floor]:
-    command = [sys.executable, "-m", "benchmark.floors", loop, str(history.corpus.seed), str(history.size)]
+async def running_floor(history: History, folder: Path, provider_url: str) -> AsyncIterator[Floor]:
+    command = [sys.executable, "-m", "benchmark.floors", str(history.size)]
     async with (
         serving(command, "/ready", folder, model_settings(provider_url)) as server,
         session(server.url) as http,

@@ -2,8 +2,6 @@
 
 import argparse
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from datetime import datetime
 
 import strawberry
@@ -17,7 +15,7 @@ from strawberry.extensions import ParserCache, ValidationCache
 
 from benchmark.clients import PAGE_SIZE
 from benchmark.corpus import Corpus, History
-from domain.ports.model import ModelCall, PromptTurn, TextDelta
+from benchmark.sizes import SEED
 from jazz.runtime.process import set_litellm_environment
 from jazz.settings import Settings
 
@@ -67,28 +65,16 @@ def bare_schema(history: History) -> strawberry.Schema:
     return strawberry.Schema(Query, extensions=[ParserCache, ValidationCache])
 
 
-class Listener:
-    def __init__(self) -> None:
-        self.asked = time.perf_counter()
-        self.first_token_seconds = 0.0
-        self.pieces: list[str] = []
-
-    def on_text(self, text: str) -> None:
-        if not self.pieces:
-            self.first_token_seconds = time.perf_counter() - self.asked
-        self.pieces.append(text)
-
-
-Loop = Callable[[str, Listener], Awaitable[None]]
-
-
-@asynccontextmanager
-async def litellm_loop(settings: Settings) -> AsyncIterator[Loop]:
-    """LiteLLM as its documentation calls it."""
+def create_app(history: History) -> Starlette:
     set_litellm_environment()
     import litellm
 
-    async def loop(question: str, listener: Listener) -> None:
+    settings = Settings()
+
+    async def reply(request: Request) -> JSONResponse:
+        """LiteLLM as its documentation calls it."""
+        question = await request.json()
+        asked, first_token, pieces = time.perf_counter(), 0.0, []
         stream = await litellm.acompletion(
             model=settings.model,
             api_base=settings.model_api_base,
@@ -100,69 +86,25 @@ async def litellm_loop(settings: Settings) -> AsyncIterator[Loop]:
         )
         async for chunk in stream:
             if chunk.choices and chunk.choices[0].delta.content:
-                listener.on_text(chunk.choices[0].delta.content)
-
-    yield loop
-
-
-@asynccontextmanager
-async def gateway_loop(settings: Settings) -> AsyncIterator[Loop]:
-    """LiteLLM as Jazz's gateway sets it up and calls it, which is its share of a reply."""
-    from jazz.gateway import create_gateway
-
-    async with create_gateway(settings) as gateway:
-        model = (await gateway.profiles())[0].name
-        await gateway.prepare(model)
-
-        async def loop(question: str, listener: Listener) -> None:
-            turns = [PromptTurn("system", INSTRUCTION), PromptTurn("user", question)]
-            async for event in gateway.stream(ModelCall(model, turns, settings.max_output_tokens)):
-                if isinstance(event, TextDelta):
-                    listener.on_text(event.text)
-
-        yield loop
-
-
-LOOPS: dict[str, Callable[[Settings], AbstractAsyncContextManager[Loop]]] = {
-    "litellm": litellm_loop,
-    "gateway": gateway_loop,
-}
-
-
-def create_app(loop_name: str, history: History) -> Starlette:
-    @asynccontextmanager
-    async def lifespan(_: Starlette) -> AsyncIterator[dict[str, Loop]]:
-        async with LOOPS[loop_name](Settings()) as loop:
-            yield {"loop": loop}
-
-    async def reply(request: Request) -> JSONResponse:
-        question = await request.json()
-        listener = Listener()
-        await request.state.loop(question, listener)
-        return JSONResponse(
-            {
-                "text": "".join(listener.pieces),
-                "first_token_seconds": listener.first_token_seconds,
-                "seconds": time.perf_counter() - listener.asked,
-            }
-        )
+                first_token = first_token or time.perf_counter()
+                pieces.append(chunk.choices[0].delta.content)
+        times = {"first_token_seconds": first_token - asked, "seconds": time.perf_counter() - asked}
+        return JSONResponse({"text": "".join(pieces), **times})
 
     routes = [
         Route("/ready", JSONResponse(True)),
         Route("/reply", reply, methods=["POST"]),
         Route("/graphql", GraphQL(bare_schema(history))),
     ]
-    return Starlette(routes=routes, lifespan=lifespan)
+    return Starlette(routes=routes)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("loop", choices=LOOPS)
-    parser.add_argument("seed", type=int)
     parser.add_argument("chats", type=int)
     parser.add_argument("--port", type=int, required=True)
     options = parser.parse_args()
-    app = create_app(options.loop, History(Corpus(options.seed), "reader", options.chats))
+    app = create_app(History(Corpus(SEED), "reader", options.chats))
     uvicorn.run(app, host="127.0.0.1", port=options.port, access_log=False)
 
 

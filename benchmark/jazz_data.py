@@ -1,30 +1,24 @@
-"""Loads histories through Jazz's own store, so that its rows and search index are the real ones."""
+"""Loads histories with `jazz import`, so that any commit's rows and search index are its real ones."""
 
-import asyncio
-from collections.abc import Iterator, Sequence
+import subprocess
+import sys
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from itertools import islice
 from pathlib import Path
 
+import orjson
 import psycopg
 
 from benchmark.cache import copy_contents, scratch_folder
-from benchmark.corpus import Chat
+from benchmark.corpus import History
 from benchmark.jazz_server import WORKSPACE
+from benchmark.processes import clean_environment
 from benchmark.results import System
-from benchmark.sizes import DataSet
-from domain.ports import Transaction
-from domain.records.callers import Caller
-from domain.records.history import Conversation, Message, Role
-from domain.records.ids import IdKind, new_id
-from jazz.app import open_store
 from jazz.setting_types import sqlite_url
-from jazz.settings import Settings
 from tests.support.postgres import Postgres
 
-CHATS_PER_TRANSACTION = 250
 # Below this the index grows row by row, as in use, so that the database's size is a true one.
-BULK_MESSAGES = 500_000
+BULK_BYTES = 200_000_000
 _SQLITE_FILE = "jazz.db"
 _SIZE_FILE = "bytes"
 
@@ -43,31 +37,46 @@ def served_database(database: System, folder: Path) -> Iterator[str]:
             yield cluster.create_database("jazz")
 
 
-def load_jazz(data_set: DataSet, database: System, folder: Path, start: Path | None = None) -> None:
-    """Adds to a new database, or to a copy of the one in `start`, which it first migrates."""
-    if database is System.SQLITE:
-        if start:
-            copy_contents(start, folder)
-        with served_database(database, folder) as url:
-            _store_all(url, data_set)
-        size = sum(file.stat().st_size for file in folder.glob(f"{_SQLITE_FILE}*"))
-    else:
-        # PostgreSQL's user may not be able to reach the cache.
-        with scratch_folder() as scratch:
-            if start:
-                copy_contents(start, scratch)
-            with served_database(database, scratch) as url:
-                size = _load_postgresql(url, data_set)
-            copy_contents(scratch, folder)
+def write_export(history: History, path: Path) -> None:
+    with path.open("wb") as file:
+        file.write(b'{"format": "jazz-export", "version": 1, "projects": [], "conversations": [')
+        for number, chat in enumerate(history.oldest_first()):
+            messages = [
+                {"role": ("USER", "ASSISTANT")[index % 2], "text": text, "createdAt": chat.time_of(index)}
+                for index, text in enumerate(chat.texts)
+            ]
+            times = {"createdAt": chat.time_of(0), "updatedAt": chat.updated_at}
+            conversation = {"id": f"conv_{number}", "title": chat.title, **times, "messages": messages}
+            file.write(b"," * bool(number) + orjson.dumps(conversation))
+        file.write(b"]}")
+
+
+def load_jazz(source: Path, exports: dict[str, Path], database: System, folder: Path) -> None:
+    """Has the Jazz in `source` import each person's export into a new database in `folder`."""
+    # PostgreSQL's user may not be able to reach the cache.
+    with scratch_folder() as scratch:
+        with served_database(database, scratch) as url:
+
+            def jazz(*arguments: str | Path) -> None:
+                environment = clean_environment(scratch, source) | {"JAZZ_DATABASE_URL": url}
+                command = [sys.executable, "-m", "jazz", *arguments]
+                subprocess.run(command, cwd=scratch, env=environment, stdout=sys.stderr, check=True)
+
+            on_postgresql = database is System.POSTGRESQL
+            bulk = on_postgresql and sum(path.stat().st_size for path in exports.values()) > BULK_BYTES
+            if bulk:
+                jazz("migrate")
+            with _search_indexes_rebuilt(url) if bulk else nullcontext():
+                for person, path in exports.items():
+                    jazz("import", path, "--workspace", WORKSPACE, "--person", person)
+            files = scratch.glob(f"{_SQLITE_FILE}*")
+            size = _vacuumed_size(url) if on_postgresql else sum(file.stat().st_size for file in files)
+        copy_contents(scratch, folder)
     (folder / _SIZE_FILE).write_text(str(size))
 
 
-def _load_postgresql(url: str, data_set: DataSet) -> int:
-    _store_all(url, ())
-    bulk = sum(history.size * history.messages_per_chat for history in data_set) > BULK_MESSAGES
+def _vacuumed_size(url: str) -> int:
     with psycopg.connect(url, autocommit=True) as connection:
-        with _search_indexes_rebuilt(connection) if bulk else nullcontext():
-            _store_all(url, data_set)
         # As autovacuum would have left it, so that it does not start in the middle of a run.
         connection.execute("VACUUM (ANALYZE, FREEZE)")
         [(size,)] = connection.execute("SELECT pg_database_size(current_database())")
@@ -75,56 +84,14 @@ def _load_postgresql(url: str, data_set: DataSet) -> int:
 
 
 @contextmanager
-def _search_indexes_rebuilt(connection: psycopg.Connection) -> Iterator[None]:
-    indexes = connection.execute(
-        "SELECT quote_ident(indexname), indexdef FROM pg_indexes WHERE strpos(indexdef, ' USING gin ') > 0"
-    ).fetchall()
-    for name, _ in indexes:
-        connection.execute(f"DROP INDEX {name}")
-    yield
-    connection.execute("SET maintenance_work_mem = '1GB'")
-    for _, definition in indexes:
-        connection.execute(definition)
-
-
-def _store_all(url: str, data_set: DataSet) -> None:
-    async def store_all() -> None:
-        with open_store(Settings(database_url=url, database_listen_url=None)) as store:
-            for history in data_set:
-                chats = history.oldest_first()
-                while batch := list(islice(chats, CHATS_PER_TRANSACTION)):
-                    await store.write(Caller(WORKSPACE, history.person), _add, batch)
-
-    asyncio.run(store_all())
-
-
-def _add(tx: Transaction, chats: Sequence[Chat]) -> None:
-    conversations = [
-        Conversation(
-            id=new_id(IdKind.CONVERSATION),
-            owner_id=tx.caller.person_id,
-            title=chat.title,
-            title_chosen=True,
-            created_at=chat.time_of(0),
-            updated_at=chat.updated_at,
-            retained_from=chat.updated_at,
-            last_message_at=chat.time_of(len(chat.texts) - 1),
-            message_count=len(chat.texts),
-        )
-        for chat in chats
-    ]
-    tx.conversations.add(conversations)
-    tx.messages.add(
-        [
-            Message(
-                id=new_id(IdKind.MESSAGE),
-                conversation_id=conversation.id,
-                position=index + 1,
-                role=Role.ASSISTANT if index % 2 else Role.USER,
-                text=text,
-                created_at=chat.time_of(index),
-            )
-            for conversation, chat in zip(conversations, chats, strict=True)
-            for index, text in enumerate(chat.texts)
-        ]
-    )
+def _search_indexes_rebuilt(url: str) -> Iterator[None]:
+    with psycopg.connect(url, autocommit=True) as connection:
+        indexes = connection.execute(
+            "SELECT quote_ident(indexname), indexdef FROM pg_indexes WHERE indexdef LIKE '% USING gin %'"
+        ).fetchall()
+        for name, _ in indexes:
+            connection.execute(f"DROP INDEX {name}")
+        yield
+        connection.execute("SET maintenance_work_mem = '1GB'")
+        for _, definition in indexes:
+            connection.execute(definition)

@@ -8,19 +8,16 @@ import time
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import aiohttp
+import jwt
 import orjson
 
 from benchmark import documents
 from benchmark.clients import PAGE_SIZE, Hearing, Listed, Streamed, WrongAnswer, expect, fetch, session
-from benchmark.processes import ROOT, START_SECONDS, Server, serving
-from domain.records.callers import Permission
-from jazz.settings import Settings
-from jazz.web.sign_in.auth import issue_token
+from benchmark.processes import START_SECONDS, Server, serving
 
 WORKSPACE = "benchmark"
 MODEL = "openai/scripted"
@@ -38,14 +35,12 @@ class Socket:
 
     def __init__(self, connection: aiohttp.ClientWebSocketResponse) -> None:
         self.connection = connection
-        self.received_bytes = 0
         self._messages: asyncio.Queue[tuple[float, Any]] = asyncio.Queue()
         self._reading = asyncio.create_task(self._read())
 
     async def _read(self) -> None:
         try:
             async for frame in self.connection:
-                self.received_bytes += len(frame.data.encode())
                 self._messages.put_nowait((time.perf_counter(), orjson.loads(frame.data)))
         finally:
             self._messages.put_nowait((time.perf_counter(), None))
@@ -63,10 +58,6 @@ class JazzClient:
         self._headers = {"Authorization": f"Bearer {token}"}
         self._sockets: list[Socket] = []
         self._idle_sockets: list[Socket] = []
-
-    @property
-    def received_bytes(self) -> int:
-        return sum(socket.received_bytes for socket in self._sockets)
 
     async def query(self, document: str, **variables: object) -> Any:
         request = {"query": document, "variables": variables}
@@ -131,54 +122,47 @@ class JazzClient:
         expect(message["type"] == "connection_ack", "the socket was refused")
         return socket
 
-    async def watch(self, document: str, reply_id: str) -> AsyncIterator[tuple[float, Any]]:
-        """Each event, and when it arrived, up to the one that carries the completed reply."""
-        socket = self._idle_sockets.pop()
-        request = {"query": document, "variables": {"id": reply_id}}
-        await socket.connection.send_json({"type": "subscribe", "id": reply_id, "payload": request})
-        ended = None
-        while not ended:
-            arrived, message = await socket.receive()
-            if message.get("id") != reply_id:
-                continue
-            if message["type"] != "next" or "errors" in message["payload"]:
-                raise WrongAnswer(f"it failed: {message}")
-            event = message["payload"]["data"]["event"]
-            if ended := event["reply"]:
-                expect(ended["status"] == "COMPLETED", f"the reply failed: {ended['error']}")
-                self._idle_sockets.append(socket)
-            yield arrived, event
-
-    async def start(self, question: str, conversation_id: str | None = None) -> Any:
-        return (await self.mutate(documents.START_REPLY, question=question, id=conversation_id))["reply"]
-
     async def reply(
         self, question: str, conversation_id: str | None = None, *, heard: Hearing | None = None
     ) -> Streamed:
         asked = time.perf_counter()
-        reply = await self.start(question, conversation_id)
-        text, first_token, events = "", asked, 0
-        async for arrived, event in self.watch(documents.WATCH_REPLY, reply["id"]):
+        reply = (await self.mutate(documents.START_REPLY, question=question, id=conversation_id))["reply"]
+        socket = self._idle_sockets.pop()
+        request = {"query": documents.WATCH_REPLY, "variables": {"id": reply["id"]}}
+        await socket.connection.send_json({"type": "subscribe", "id": reply["id"], "payload": request})
+        text, first_token, ended = "", asked, None
+        while not ended:
+            arrived, message = await socket.receive()
+            if message.get("id") != reply["id"]:
+                continue
+            if message["type"] != "next" or "errors" in message["payload"]:
+                raise WrongAnswer(f"it failed: {message}")
+            event = message["payload"]["data"]["event"]
             first_token = first_token if text else arrived
-            text += event["delta"]
-            events += bool(event["delta"])
+            text, ended = text + event["delta"], event["reply"]
             if heard:
                 heard(arrived, text)
-        return Streamed(text, first_token - asked, arrived - asked, reply["conversationId"], events)
+        expect(ended["status"] == "COMPLETED", f"the reply failed: {ended['error']}")
+        self._idle_sockets.append(socket)
+        return Streamed(text, first_token - asked, arrived - asked, reply["conversationId"])
 
 
 @dataclass(frozen=True, slots=True)
 class Jazz:
     server: Server
-    settings: Settings
+    secret: str
     http: aiohttp.ClientSession
 
-    def client(self, person: str, permission: Permission = Permission.USE_AI) -> JazzClient:
-        token = issue_token(self.settings, WORKSPACE, person, [permission], timedelta(hours=6))
-        return JazzClient(self.http, token)
+    def client(self, person: str, permission: str = "ai:use") -> JazzClient:
+        claims = {"workspace": WORKSPACE, "sub": person, "scope": permission, "exp": time.time() + 6 * 3600}
+        return JazzClient(self.http, jwt.encode(claims, self.secret))
+
+    @property
+    def administrator(self) -> JazzClient:
+        return self.client("administrator", "workspace:admin")
 
     async def set_recall(self, *, enabled: bool) -> None:
-        await self.client("administrator", Permission.ADMINISTER).mutate(documents.SET_RECALL, on=enabled)
+        await self.administrator.mutate(documents.SET_RECALL, on=enabled)
 
 
 def model_settings(provider_url: str) -> dict[str, str]:
@@ -190,9 +174,9 @@ async def running_jazz(
     database_url: str,
     folder: Path,
     provider_url: str,
-    workers: int = 1,
-    source: Path = ROOT,
-    more_settings: Mapping[str, str] | None = None,
+    workers: int,
+    source: Path,
+    more_settings: Mapping[str, str],
 ) -> AsyncIterator[Jazz]:
     secret = secrets.token_hex(32)
     settings = {
@@ -201,12 +185,11 @@ async def running_jazz(
         "JAZZ_JWT_SECRET": secret,
         "JAZZ_REPLIES_PER_MINUTE": "1000000",
         "JAZZ_RUNNING_REPLIES_PER_PERSON": "1000",
-        **(more_settings or {}),
+        **more_settings,
     }
     command = [sys.executable, "-m", "jazz", "serve", f"--workers={workers}"]
     async with serving(command, "/readyz", folder, settings, source) as server, session(server.url) as http:
-        # Not validated, so that the user's own JAZZ_ variables are not read.
-        jazz = Jazz(server, Settings.model_construct(jwt_secret=secret), http)
+        jazz = Jazz(server, secret, http)
         async with asyncio.timeout(START_SECONDS):
             await _turn_metering_on(jazz, replies=1 if workers == 1 else 8 * workers)
         yield jazz
@@ -214,9 +197,7 @@ async def running_jazz(
 
 async def _turn_metering_on(jazz: Jazz, replies: int) -> None:
     """The replies prove it, and wait for LiteLLM to load in every worker."""
-    await jazz.client("administrator", Permission.ADMINISTER).mutate(
-        documents.SET_ALLOWANCE, tokens=ALLOWANCE
-    )
+    await jazz.administrator.mutate(documents.SET_ALLOWANCE, tokens=ALLOWANCE)
     client = jazz.client("first")
     await client.connect(replies)
     await asyncio.gather(*(client.reply("Are you there?") for _ in range(replies)))

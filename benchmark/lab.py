@@ -8,9 +8,8 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, TypeVar
 
-from benchmark import documents
 from benchmark.cache import copy_contents
-from benchmark.clients import ChatClient, ChatServer, expect, fetch, session
+from benchmark.clients import ChatClient, ChatServer, fetch, session
 from benchmark.data import Data
 from benchmark.floor_client import Floor, running_floor
 from benchmark.jazz_data import served_database
@@ -18,7 +17,7 @@ from benchmark.jazz_server import Jazz, running_jazz
 from benchmark.open_webui import OpenWebUI, running_open_webui
 from benchmark.processes import Server, running_provider
 from benchmark.provider import STOP_CLOCKS_PATH
-from benchmark.results import DATABASES, Contender, Released, System
+from benchmark.results import DATABASES, Contender, Earlier, System
 from benchmark.sizes import DataSet
 
 Started = TypeVar("Started")
@@ -31,13 +30,15 @@ class Lab:
         systems: Collection[System],
         scratch: Path,
         exits: AsyncExitStack,
-        public_sets: Path | None = None,
+        commit: str | None,
+        public_sets: Path | None,
     ) -> None:
         self.public_sets = public_sets
         self.data = data
         self.size = data.size
         self.histories = data.histories
         self._systems = systems
+        self._commit = commit
         self._scratch = scratch
         self._exits = exits
         self._started: dict[Hashable, asyncio.Task[Any]] = {}
@@ -50,17 +51,12 @@ class Lab:
         return self.chosen(*DATABASES)
 
     @property
-    def chat_servers(self) -> list[System]:
-        return self.chosen(*DATABASES, System.OPEN_WEBUI)
-
-    @property
-    def releases(self) -> list[Contender]:
-        """The first release on each database, if it was asked for."""
-        return [Released(database) for database in self.databases if System.FIRST_RELEASE in self._systems]
+    def earlier(self) -> list[Earlier]:
+        return [Earlier(self._commit, database) for database in self.databases] if self._commit else []
 
     @property
     def contenders(self) -> list[Contender]:
-        return [*self.chat_servers, *self.releases]
+        return [*self.chosen(*DATABASES, System.OPEN_WEBUI), *self.earlier]
 
     async def _once(
         self, key: Hashable, start: Callable[[], AbstractAsyncContextManager[Started]]
@@ -86,38 +82,24 @@ class Lab:
         async with session(await self._provider_url()) as http:
             await fetch(http, "POST", STOP_CLOCKS_PATH)
 
-    async def jazz(self, database: System, data_set: DataSet | None = None, workers: int = 1) -> Jazz:
+    async def jazz(self, contender: Contender, data_set: DataSet | None = None, workers: int = 1) -> Jazz:
         data_set = data_set or self.histories.usual
-
-        @asynccontextmanager
-        async def start() -> AsyncIterator[Jazz]:
-            folder = await asyncio.to_thread(lambda: self._copy(self.data.jazz(data_set, database)))
-            with served_database(database, folder) as url:
-                async with running_jazz(url, folder, await self._provider_url(), workers) as jazz:
-                    yield jazz
-
-        return await self._once((database, data_set, workers), start)
+        return await self._once(
+            (contender, data_set, workers), lambda: self.own_jazz(contender, data_set, workers)
+        )
 
     @asynccontextmanager
-    async def own_jazz(self, database: System, **settings: str) -> AsyncIterator[Jazz]:
-        """A server with a small history, for one row alone."""
-        folder = await asyncio.to_thread(lambda: self._copy(self.data.jazz(self.histories.alone, database)))
+    async def own_jazz(
+        self, contender: Contender, data_set: DataSet | None = None, workers: int = 1, **settings: str
+    ) -> AsyncIterator[Jazz]:
+        """A server for one row alone. Unless it is given a data set, it has a small history."""
+        commit, database = contender if isinstance(contender, Earlier) else (None, contender)
+        loaded = await asyncio.to_thread(self.data.jazz, data_set or self.histories.alone, database, commit)
+        folder, provider_url = await asyncio.to_thread(self._copy, loaded), await self._provider_url()
         with served_database(database, folder) as url:
-            async with running_jazz(url, folder, await self._provider_url(), more_settings=settings) as jazz:
+            source = self.data.source(commit)
+            async with running_jazz(url, folder, provider_url, workers, source, settings) as jazz:
                 yield jazz
-
-    async def first_release(self, database: System) -> Jazz:
-        @asynccontextmanager
-        async def start() -> AsyncIterator[Jazz]:
-            folder = await asyncio.to_thread(lambda: self._copy(self.data.first_release(database)))
-            source = self.data.first_release_source()
-            with served_database(database, folder) as url:
-                async with running_jazz(url, folder, await self._provider_url(), source=source) as jazz:
-                    known = await jazz.client("first").query(documents.SINCE_FIRST_RELEASE)
-                    expect(known["__type"] is None, "this is not the first release")
-                    yield jazz
-
-        return await self._once(Released(database), start)
 
     async def open_webui(self) -> OpenWebUI:
         @asynccontextmanager
@@ -130,15 +112,13 @@ class Lab:
 
         return await self._once(System.OPEN_WEBUI, start)
 
-    async def floor(self, loop: str = "litellm") -> Floor:
+    async def floor(self) -> Floor:
         provider_url = await self._provider_url()
         return await self._once(
-            loop, lambda: running_floor(loop, self.histories.reader, self._scratch, provider_url)
+            System.FLOORS, lambda: running_floor(self.histories.reader, self._scratch, provider_url)
         )
 
     async def chat_server(self, contender: Contender) -> ChatServer:
-        if isinstance(contender, Released):
-            return await self.first_release(contender.database)
         return await (self.open_webui() if contender is System.OPEN_WEBUI else self.jazz(contender))
 
     async def reader(self, contender: Contender) -> ChatClient:

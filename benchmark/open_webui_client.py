@@ -89,7 +89,7 @@ class OpenWebUIClient:
         }
         asked = time.perf_counter()
         started = await self.request("POST", "/api/chat/completions", json=request)
-        text, first_token, deltas = "", asked, 0
+        text, first_token = "", asked
         while True:
             arrived, event = await events.get()
             data = event.get("data") or {}
@@ -98,9 +98,8 @@ class OpenWebUIClient:
             if data.get("type") == "response.output_text.delta":
                 first_token = first_token if text else arrived
                 text += data["delta"]
-                deltas += 1
                 if heard:
                     heard(arrived, text)
             elif event["type"] == "chat:completion" and data.get("done"):
                 del self._watchers[answer_id]
-                return Streamed(text, first_token - asked, arrived - asked, started["chat_id"], deltas)
+                return Streamed(text, first_token - asked, arrived - asked, started["chat_id"])

@@ -49,6 +49,11 @@ class Server:
                 return
 
 
+def clean_environment(folder: Path, source: Path) -> dict[str, str]:
+    """It runs the code in `source`. No setting, key or proxy of the user's is in it."""
+    return {"PATH": os.environ["PATH"], "HOME": str(folder), "PYTHONPATH": str(source)}
+
+
 @asynccontextmanager
 async def serving(
     command: Sequence[str | Path],
@@ -57,16 +62,15 @@ async def serving(
     settings: Mapping[str, str] | None = None,
     source: Path = ROOT,
 ) -> AsyncIterator[Server]:
-    """Runs `command --port N` in `folder`. No setting, key or proxy of the user's reaches it."""
+    """Runs `command --port N` in `folder`."""
     port = free_port()
-    environment = {"PATH": os.environ["PATH"], "HOME": str(folder), "PYTHONPATH": str(source)}
     log_path = folder / f"server-{port}.log"
     with log_path.open("wb") as log:
         child = await asyncio.create_subprocess_exec(
             *command,
             f"--port={port}",
             cwd=folder,
-            env={**environment, **(settings or {})},
+            env={**clean_environment(folder, source), **(settings or {})},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

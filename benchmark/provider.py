@@ -1,4 +1,4 @@
-"""The tests' scripted provider, with more kinds of answer: Markdown, a look-up, and one that keeps time."""
+"""The tests' scripted provider, with more kinds of answer: a look-up, and one that keeps time."""
 
 import argparse
 import asyncio
@@ -9,7 +9,6 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from benchmark.answers import markdown_tokens
 from tests.support.provider import Call, Provider, Request, Script
 from tests.support.provider_wire import OpenAIWire, Usage
 
@@ -23,10 +22,6 @@ LOOK_UP_DIRECTIVE = "@look-up"
 LOOKED_UP = "Invoice 1042 is overdue."
 
 
-def markdown_directive(seed: int, tokens: int, pace: float) -> str:
-    return f"@markdown {seed} {tokens} {pace:f}"
-
-
 def clock_directive(chunks: int) -> str:
     return f"@clock {chunks}"
 
@@ -37,8 +32,6 @@ def _script(request: Request) -> Script:
         return Script([last["content"]])
     if LOOK_UP_DIRECTIVE in request.question:
         return Script((), calls=[Call("echo", {"text": LOOKED_UP})])
-    if asked := re.search(r"@markdown (\d+) (\d+) ([\d.]+)", request.question):
-        return Script(markdown_tokens(int(asked[1]), int(asked[2])), pace=float(asked[3]))
     return Script()
 
 

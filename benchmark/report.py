@@ -6,7 +6,7 @@ import re
 import sqlite3
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -15,18 +15,13 @@ import psutil
 
 from benchmark import open_webui_install
 from benchmark.chart import chart
-from benchmark.results import DATABASES, FIRST_RELEASE, OPEN_WEBUI, Measure, Row, System, number
+from benchmark.results import DATABASES, OPEN_WEBUI, Measure, Row, System, number
 from benchmark.sizes import Size
 from benchmark.sizing import estimate
 from tests.support.postgres import programs_folder
 
 HEADINGS = ("Work", "SQLite", "PostgreSQL", "Beside", "Ratio", "Target", "Met")
-SECTIONS = ("headlines", "sizing", "results")
-GROUPS = {
-    OPEN_WEBUI: "Beside Open WebUI",
-    FIRST_RELEASE: "Beside Jazz's first release",
-    None: "Beside itself, and beside its libraries",
-}
+PAGE, FULL_TABLE = "performance.md", "benchmark-results.md"
 CHART = "images/performance.svg"
 Results = Mapping[str, Sequence[Row]]
 
@@ -59,7 +54,7 @@ def table(rows: Iterable[Row]) -> str:
 
 
 def summary(rows: Sequence[Row]) -> str:
-    verdicts = [row.verdict for row in rows if str(row.target)]
+    verdicts = [row.verdict for row in rows if str(row.target) and row.verdict != "not run"]
     first_failed = {failure: row.work for row in reversed(rows) for failure in row.failures}
     causes = [f'- From "{work}": {failure.cause}' for failure, work in reversed(first_failed.items())]
     return "\n".join([f"{verdicts.count('yes')} of {len(verdicts)} targets are met.", *causes])
@@ -70,14 +65,16 @@ def _table_with_notes(rows: Sequence[Row]) -> str:
     return f"{table(rows)}\n\n{notes}".strip()
 
 
-def _the_rest(rows: Sequence[Row]) -> str:
-    groups: dict[str, list[Row]] = {heading: [] for heading in GROUPS.values()}
-    for row in rows:
-        groups[GROUPS.get(row.beside if row.others else None, GROUPS[None])].append(row)
-    return "\n\n".join(f"### {name}\n\n{_table_with_notes(group)}" for name, group in groups.items() if group)
+def tables(rows: Sequence[Row]) -> str:
+    groups = {
+        "Beside Open WebUI": [row for row in rows if row.others and row.beside == OPEN_WEBUI],
+        "Other comparisons": [row for row in rows if not (row.others and row.beside == OPEN_WEBUI)],
+    }
+    parts = [f"## {name}\n\n{_table_with_notes(group)}" for name, group in groups.items() if group]
+    return "\n\n".join([*parts, summary(rows)])
 
 
-def machine(systems: Sequence[System]) -> str:
+def machine(systems: Collection[System]) -> str:
     cpu_info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.+)", cpu_info.read_text()) if cpu_info.exists() else None
     scratch = Path(tempfile.gettempdir()).resolve()
@@ -96,29 +93,23 @@ def machine(systems: Sequence[System]) -> str:
     )
 
 
-def report(results: Results, command: str, systems: Sequence[System]) -> dict[str, str]:
-    """The page's sections, by their markers' names. Each row stands in one of them."""
+def origin(command: str, systems: Collection[System]) -> str:
+    return f"`{command}`, on {datetime.now(UTC):%Y-%m-%d}: {machine(systems)}."
+
+
+def write_docs(folder: Path, run: str, results: Results, size: Size, *, every_row: bool) -> None:
     rows = [row for group in results.values() for row in group]
-    origin = f"`{command}`, on {datetime.now(UTC):%Y-%m-%d}: {machine(systems)}."
-    top = [row for row in rows if row.headline]
-    return {
-        "headlines": f"{origin}\n\n{_table_with_notes(top)}" if top else origin,
-        "results": f"{_the_rest([row for row in rows if not row.headline])}\n\n{summary(rows)}".strip(),
-    }
+    headlines = table(row for row in rows if row.headline)
+    _replace_section(folder / PAGE, "headlines", f"{headlines}\n\n{run}")
+    _replace_section(folder / PAGE, "sizing", estimate(results, size))
+    if any(row.others and row.beside == OPEN_WEBUI for row in rows):
+        (folder / CHART).write_text(chart(rows, size), encoding="utf-8")
+    if every_row:
+        _replace_section(folder / FULL_TABLE, "results", f"{run}\n\n{tables(rows)}")
 
 
-def write_page(page: Path, sections: Mapping[str, str], results: Results, size: Size) -> None:
-    """Replaces what stands between the page's markers, and draws the chart beside it."""
-    drawing = page.parent / CHART
-    drawing.parent.mkdir(exist_ok=True)
-    drawing.write_text(chart([row for group in results.values() for row in group], size), encoding="utf-8")
+def _replace_section(page: Path, name: str, section: str) -> None:
     content = page.read_text(encoding="utf-8")
-    for name, section in {**sections, "sizing": estimate(results, size)}.items():
-        start, end = f"<!-- {name} -->", f"<!-- /{name} -->"
-        content = f"{content[: content.index(start)]}{start}\n{section}\n{content[content.index(end) :]}"
-    page.write_text(content, encoding="utf-8")
-
-
-def has_markers(page: Path) -> bool:
-    content = page.read_text("utf-8") if page.is_file() else ""
-    return all(f"<!-- {mark}{name} -->" in content for name in SECTIONS for mark in ("", "/"))
+    start, end = f"<!-- {name} -->\n", f"\n<!-- /{name} -->"
+    before, after = content[: content.index(start)], content[content.index(end) :]
+    page.write_text(f"{before}{start}{section}{after}", encoding="utf-8")

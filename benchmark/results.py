@@ -14,22 +14,25 @@ class System(StrEnum):
     SQLITE = "sqlite"
     POSTGRESQL = "postgresql"
     OPEN_WEBUI = "open-webui"
-    FIRST_RELEASE = "first-release"
     FLOORS = "floors"
 
 
-class Released(NamedTuple):
-    """The first release, on one of the databases."""
+class Earlier(NamedTuple):
+    """Another commit of Jazz, on one of the databases."""
 
+    commit: str
     database: System
 
+    def __str__(self) -> str:
+        return f"{self.commit} on {self.database}"
 
-Contender = System | Released
 
+Contender = System | Earlier
 
 DATABASES = (System.SQLITE, System.POSTGRESQL)
 OPEN_WEBUI = "Open WebUI"
-FIRST_RELEASE = "first release"
+# No slower than before, give or take the noise of a run.
+AS_BEFORE = 1.05
 MIB = 2**20
 
 
@@ -92,7 +95,6 @@ class Measure(StrEnum):
     MULTIPLE = "{}×"
     P95_MULTIPLE = "{}× at p95"
     DELAY = "{} ms later"
-    SHARE = "{}%"
     ITSELF = "{}"
 
     def score(self, jazz: Figure, other: Figure) -> float:
@@ -102,8 +104,6 @@ class Measure(StrEnum):
         match self:
             case Measure.SPEED_UP:
                 return over(other.value, jazz.value)
-            case Measure.SHARE:
-                return 100 * over(other.value, jazz.value)
             case Measure.MULTIPLE:
                 return over(jazz.value, other.value)
             case Measure.P95_MULTIPLE:
@@ -148,17 +148,22 @@ class Row:
     # What the figures alone do not say, such as why replies failed.
     notes: Sequence[str] = ()
     headline: bool = False
+    earlier: Mapping[Earlier, Outcome] = field(default_factory=dict)
 
     def as_headline(self) -> "Row":
         return replace(self, headline=True)
 
-    @property
-    def says_something(self) -> bool:
-        """A run that leaves systems out leaves some rows with nothing to compare."""
-        if self.beside == FIRST_RELEASE and not self.others:
-            return False
-        stands_alone = str(self.target) or self.target.measure is Measure.ITSELF
-        return bool(self.jazz and (self.others or stands_alone or self.failures or self.headline))
+    def as_shown(self) -> list["Row"]:
+        """Itself, unless this run left it nothing to say, and its figures beside another commit's."""
+        if not self.earlier:
+            stands_alone = str(self.target) or self.target.measure is Measure.ITSELF or self.headline
+            return [self] if self.jazz and (self.others or stands_alone or self.failures) else []
+        others = {key.database: outcome for key, outcome in self.earlier.items()}
+        least, most = (2 - AS_BEFORE, None) if self.unit is Unit.COUNT else (None, AS_BEFORE)
+        target = Target(Measure.MULTIPLE, least, most, tuple(others))
+        commit = next(iter(self.earlier)).commit
+        compared = Row(self.work, self.jazz, target, commit, others, self.unit, self.notes)
+        return [self, compared] if self.others else [compared]
 
     @property
     def failures(self) -> list[Failure]:
@@ -194,16 +199,9 @@ def beside_one(work: str, outcomes: Mapping[Any, Outcome], other: str, name: str
 def beside_open_webui(
     work: str, outcomes: Mapping[Any, Outcome], target: Target, unit: Unit = Unit.MILLISECONDS
 ) -> Row:
-    return replace(beside_one(work, outcomes, System.OPEN_WEBUI, OPEN_WEBUI, target), unit=unit)
-
-
-def beside_first_release(work: str, outcomes: Mapping[Any, Outcome], at_most: float) -> Row:
-    """Each database beside the first release on the same one."""
-    jazz = {database: outcomes[database] for database in DATABASES if database in outcomes}
-    others = {key.database: outcome for key, outcome in outcomes.items() if isinstance(key, Released)}
-    return Row(
-        work, jazz, Target(Measure.MULTIPLE, at_most=at_most, databases=DATABASES), FIRST_RELEASE, others
-    )
+    row = beside_one(work, outcomes, System.OPEN_WEBUI, OPEN_WEBUI, target)
+    earlier = {key: outcome for key, outcome in outcomes.items() if isinstance(key, Earlier)}
+    return replace(row, unit=unit, earlier=earlier)
 
 
 def beside_itself(
@@ -218,7 +216,7 @@ def beside_itself(
     return Row(work, of(ours), target, other, of(other))
 
 
-def under_load_row(work: str, pairs: Mapping[System, tuple[Figure, Figure] | Failure], target: Target) -> Row:
-    busy = {system: pair if isinstance(pair, Failure) else pair[0] for system, pair in pairs.items()}
-    idle = {system: pair[1] for system, pair in pairs.items() if not isinstance(pair, Failure)}
-    return Row(work, busy, target, "idle", idle)
+def under_load_row(work: str, pairs: Mapping[Any, tuple[Figure, Figure] | Failure], target: Target) -> Row:
+    busy = {key: pair if isinstance(pair, Failure) else pair[0] for key, pair in pairs.items()}
+    idle = {key: pair[1] for key, pair in pairs.items() if key in DATABASES and not isinstance(pair, Failure)}
+    return replace(beside_open_webui(work, busy, target), beside="idle", others=idle)

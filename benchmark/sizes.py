@@ -1,11 +1,12 @@
 """How much is measured, and on whose histories."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from benchmark.corpus import Corpus, History
 from benchmark.timing import Effort
 
 DataSet = tuple[History, ...]
+SEED = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,11 +62,13 @@ SIZES = {
         effort=Effort(1, 1, 0.05),
     ),
 }
+# Quick to load, and with enough turns to tell two commits apart by a few percent.
+SIZES["small"] = replace(SIZES["full"], chats=250, import_bytes=20_000_000, effort=Effort(30, 10, 0.5))
 
 
 class Histories:
-    def __init__(self, size: Size, seed: int) -> None:
-        self.corpus = Corpus(seed)
+    def __init__(self, size: Size) -> None:
+        self.corpus = Corpus(SEED)
         self.reader = History(self.corpus, "reader", size.chats)
         self.hoarder = History(self.corpus, "reader", 10 * size.chats)
         self.neighbour = History(self.corpus, "neighbour", size.neighbour_chats)

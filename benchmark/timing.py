@@ -76,7 +76,8 @@ async def compared(
     failures = {key: sample for key, sample in samples.items() if isinstance(sample, Failure)}
     times: dict[Key, list[float]] = {key: [] for key in samples}
     for round_number in range(effort.rounds + 1):
-        for key, sample in samples.items():
+        # Every other round goes backwards, so that nobody always follows the same contender.
+        for key, sample in list(samples.items())[:: (-1) ** round_number]:
             spent = round_number > 3 and sum(times[key]) > effort.seconds_each
             if isinstance(sample, Failure) or key in failures or spent:
                 continue

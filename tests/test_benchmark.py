@@ -1,14 +1,6 @@
-"""The benchmark at a tiny size. No figure is judged here: only that it works and reports honestly."""
+"""The benchmark's arithmetic and reports. Its runs are in tests/integration."""
 
 import asyncio
-import json
-import re
-import shutil
-import sqlite3
-import subprocess
-import sys
-from contextlib import closing
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -25,73 +17,23 @@ from benchmark.corpus import (
     Corpus,
     History,
 )
-from benchmark.data import Data
 from benchmark.provider import TICK
 from benchmark.report import line
-from benchmark.results import DATABASES, Failure, Figure, Measure, System, Target, Unit, beside_open_webui
+from benchmark.results import (
+    DATABASES,
+    Earlier,
+    Failure,
+    Figure,
+    Measure,
+    System,
+    Target,
+    Unit,
+    beside_open_webui,
+)
 from benchmark.rows.live import Follower, Lags, most_that_pass
 from benchmark.sizes import SIZES
-from jazz.setting_types import sqlite_url
-from jazz.storage.migrations import latest_revision, migrate
-from jazz.storage.store import connect
 
-ROOT = Path(__file__).parent.parent
 CORPUS = Corpus(1)
-
-pytestmark = pytest.mark.slow
-
-
-def run(*arguments):
-    command = [sys.executable, "-m", "benchmark", "--size=tiny", *map(str, arguments)]
-    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-
-
-def rows_of(output):
-    """The cells of each row, by the row's work. Where one repeats, the first is kept."""
-    rows = [[cell.strip() for cell in row.split("|")] for row in re.findall(r"^\| (.*) \|$", output, re.M)]
-    return {work: cells for work, *cells in reversed(rows) if work != "Work"}
-
-
-@pytest.mark.timeout(900)  # It starts some twenty servers.
-def test_every_row_is_measured_and_written_into_the_page(tmp_path):
-    page = Path(shutil.copy(ROOT / "docs" / "performance.md", tmp_path))
-
-    done = run("--cache", tmp_path / "cache", "--only=sqlite,floors", "--write", page)
-
-    assert done.returncode == 0, done.stdout + done.stderr
-    rows = rows_of(done.stdout)
-    assert len(rows) > 35
-    assert all(re.match(r"\d", sqlite) for sqlite, *_ in rows.values())
-    assert rows["8 paced replies at once: stored whole"][0] == "8"
-    assert rows["Open one"][-1] == "not run"
-    assert set(done.stdout.splitlines()) <= set(page.read_text().splitlines())
-    assert "Citus" in page.read_text()
-    assert (tmp_path / "images" / "performance.svg").is_file()
-
-
-def test_a_wrong_answer_fails_its_own_row_and_no_other(tmp_path, postgres):
-    data = Data(tmp_path, SIZES["tiny"], seed=1)
-    found = data.titles_found(data.histories.reader)
-    (expected,) = tmp_path.glob("found-*/titles.json")
-    expected.write_text(json.dumps({**found, RARE_WORD: found[RARE_WORD][1:]}))
-
-    done = run("--cache", tmp_path, "--only=postgresql,search,rename")
-
-    assert done.returncode == 1
-    failed = {work: postgresql == "failed" for work, (_, postgresql, *_) in rows_of(done.stdout).items()}
-    assert failed == {
-        "Search for a common word": False,
-        "Search for a rare word": True,
-        "Search for an absent word": False,
-        "Rename": False,
-    }
-    assert "the search found the wrong conversations" in done.stdout
-
-
-def test_an_unknown_name_is_refused_with_the_known_ones():
-    done = run("--only=serach")
-    assert done.returncode == 2
-    assert "serach is not one of" in done.stderr and "hard-search" in done.stderr
 
 
 @pytest.mark.parametrize("size", [30, 300])
@@ -192,17 +134,13 @@ def test_live_streams_are_a_number_that_passed_a_trial(capacity, tried, found):
     assert trials == tried
 
 
-def test_cached_data_of_an_earlier_revision_is_migrated_and_not_loaded_again(tmp_path):
-    data = Data(tmp_path, SIZES["tiny"], seed=1)
-    current = data.jazz(data.histories.alone, System.SQLITE)
-    earlier = current.rename(tmp_path / current.name.replace(latest_revision(), "0002", 1))
-    (earlier / "jazz.db").unlink()
-    database = connect(sqlite_url(earlier / "jazz.db"))
-    migrate(database, "0002")
-    database.engine.dispose()
+@pytest.mark.parametrize(
+    ("unit", "verdict"), [(Unit.MILLISECONDS, "≤ 1.05×, both | **no**"), (Unit.COUNT, "≥ 0.95×, both | yes")]
+)
+def test_each_database_stands_beside_another_commit_on_the_same_one(unit, verdict):
+    now = {System.SQLITE: Figure(5), System.POSTGRESQL: Figure(11)}
+    before = {Earlier("abc", System.SQLITE): Figure(5), Earlier("abc", System.POSTGRESQL): Figure(10)}
 
-    assert data.jazz(data.histories.alone, System.SQLITE) == current
+    [row] = beside_open_webui("Work", now | before, Target(Measure.SPEED_UP), unit).as_shown()
 
-    with closing(sqlite3.connect(current / "jazz.db")) as stored:
-        found = stored.execute("SELECT version_num, (SELECT count(*) FROM messages) FROM alembic_version")
-        assert found.fetchall() == [(latest_revision(), 0)]
+    assert line(row) == f"| Work | 5 | 11 | abc: 5 / 10 | 1.00 / 1.10× | {verdict} |"

@@ -30,9 +30,7 @@ MEASUREMENTS: dict[str, Callable[[Lab], AsyncIterator[Row]]] = {
     "first-token": replies.first_token,
     "cpu": replies.cpu_unpaced,
     "cpu-paced": replies.cpu_paced,
-    "cpu-long": replies.cpu_long,
     "open-html": rendering.open_with_html,
-    "watch-html": rendering.watch_with_html,
     "tool-step": tools.read_only_step,
     "waiting": tools.waiting_replies,
     "xquad": ranking.xquad,
@@ -43,4 +41,9 @@ MEASUREMENTS: dict[str, Callable[[Lab], AsyncIterator[Row]]] = {
     "workers": bursts.large_burst_on_two_workers,
     # Last, because a server that it overwhelms stays busy afterwards.
     "large-burst": bursts.large_burst,
+}
+# The headlines, and the rows that cost only seconds more because they use the same servers.
+DEFAULT = {
+    *("list", "search", "busy-list", "first-token", "cpu-paced", "live", "large-burst"),
+    *("memory", "size", "open", "rename", "reply"),
 }

@@ -10,6 +10,7 @@ from benchmark.crowd import gathered
 from benchmark.lab import Lab
 from benchmark.results import (
     DATABASES,
+    Contender,
     Failure,
     Figure,
     Measure,
@@ -43,7 +44,7 @@ def _in_words(failure: Failure) -> str:
     return f"failed: {failure.cause.removeprefix('WrongAnswer: ')[:200]}"
 
 
-async def _burst(lab: Lab, replies: int, workers: int, system: System) -> Burst:
+async def _burst(lab: Lab, replies: int, workers: int, system: Contender) -> Burst:
     exchange = Exchange(lab.size.chunks, paced=True)
     contender = await (lab.chat_server(system) if workers == 1 else lab.jazz(system, workers=workers))
 
@@ -73,11 +74,11 @@ async def _burst(lab: Lab, replies: int, workers: int, system: System) -> Burst:
 
 
 async def _burst_rows(
-    lab: Lab, replies: int, workers: int, systems: Sequence[System], first_token_target: Target
+    lab: Lab, replies: int, workers: int, systems: Sequence[Contender], first_token_target: Target
 ) -> AsyncIterator[Row]:
     bursts = await in_turn(systems, lambda system: _burst(lab, replies, workers, system))
 
-    def part(name: str) -> Mapping[System, Outcome]:
+    def part(name: str) -> Mapping[Contender, Outcome]:
         return {
             system: each if isinstance(each, Failure) else getattr(each, name)
             for system, each in bursts.items()
@@ -85,7 +86,7 @@ async def _burst_rows(
 
     work = f"{replies} paced replies {'at once' if workers == 1 else 'on two workers'}"
     all_whole = Target(
-        Measure.ITSELF, at_least=replies, databases=DATABASES if workers == 1 else tuple(systems)
+        Measure.ITSELF, at_least=replies, databases=DATABASES if workers == 1 else (System.POSTGRESQL,)
     )
     yield beside_open_webui(f"{work}: first token", part("first_token"), first_token_target)
     yield replace(
@@ -97,11 +98,11 @@ async def _burst_rows(
 
 
 def small_burst(lab: Lab) -> AsyncIterator[Row]:
-    return _burst_rows(lab, lab.size.small_burst, 1, lab.chat_servers, Target(Measure.SPEED_UP, at_least=4))
+    return _burst_rows(lab, lab.size.small_burst, 1, lab.contenders, Target(Measure.SPEED_UP, at_least=4))
 
 
 def large_burst(lab: Lab) -> AsyncIterator[Row]:
-    return _burst_rows(lab, lab.size.people, 1, lab.chat_servers, Target(Measure.SPEED_UP))
+    return _burst_rows(lab, lab.size.people, 1, lab.contenders, Target(Measure.SPEED_UP))
 
 
 def large_burst_on_two_workers(lab: Lab) -> AsyncIterator[Row]:

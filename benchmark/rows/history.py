@@ -20,14 +20,12 @@ from benchmark.results import (
     System,
     Target,
     Unit,
-    beside_first_release,
     beside_one,
     beside_open_webui,
 )
 from benchmark.timing import Sample, at_once, compared, in_turn
 
 FOUR_TIMES_FASTER = Target(Measure.SPEED_UP, at_least=4)
-HARDLY_SLOWER = 1.3
 
 
 async def _reader_outcomes(
@@ -40,11 +38,11 @@ async def _reader_outcomes(
 
 
 async def idle_memory(lab: Lab) -> AsyncIterator[Row]:
-    async def resident(system: System) -> Figure:
-        return Figure((await lab.server(system)).resident_bytes() / MIB)
+    async def resident(contender: Contender) -> Figure:
+        return Figure((await lab.server(contender)).resident_bytes() / MIB)
 
-    await at_once(lab.chat_servers, lab.server)
-    outcomes = await in_turn(lab.chat_servers, resident)
+    await at_once(lab.contenders, lab.server)
+    outcomes = await in_turn(lab.contenders, resident)
     yield beside_open_webui("Idle memory, MiB", outcomes, Target(Measure.MULTIPLE, at_most=1), Unit.MEBIBYTES)
 
 
@@ -54,7 +52,8 @@ async def database_size(lab: Lab) -> AsyncIterator[Row]:
             return Figure((lab.data.open_webui() / DATABASE).stat().st_size / MIB)
         return Figure(stored_bytes(lab.data.jazz(lab.histories.usual, system)) / MIB)
 
-    outcomes = await in_turn(lab.chat_servers, lambda system: asyncio.to_thread(size, system))
+    systems = [*lab.databases, *lab.chosen(System.OPEN_WEBUI)]
+    outcomes = await in_turn(systems, lambda system: asyncio.to_thread(size, system))
     yield beside_open_webui(
         "Database size, MiB", outcomes, Target(Measure.MULTIPLE, at_most=0.5), Unit.MEBIBYTES
     )
@@ -68,14 +67,12 @@ async def list_page(lab: Lab) -> AsyncIterator[Row]:
     outcomes = await compared([*lab.contenders, *lab.chosen(System.FLOORS)], sample_of, lab.size.effort)
     work = f"List {PAGE_SIZE}"
     yield beside_open_webui(work, outcomes, FOUR_TIMES_FASTER).as_headline()
-    yield beside_first_release(work, outcomes, HARDLY_SLOWER)
     yield beside_one(work, outcomes, System.FLOORS, "bare Strawberry", Target(Measure.MULTIPLE))
 
 
 async def open_one(lab: Lab) -> AsyncIterator[Row]:
     outcomes = await _reader_outcomes(lab, partial(samples.opening, history=lab.histories.reader))
     yield beside_open_webui("Open one", outcomes, FOUR_TIMES_FASTER)
-    yield beside_first_release("Open one", outcomes, HARDLY_SLOWER)
 
 
 async def search(lab: Lab) -> AsyncIterator[Row]:
@@ -85,10 +82,8 @@ async def search(lab: Lab) -> AsyncIterator[Row]:
         row = beside_open_webui(work, outcomes, Target(Measure.SPEED_UP, at_least=100))
         # The search that Jazz leads by least.
         yield row.as_headline() if text == COMMON_WORD else row
-        yield beside_first_release(work, outcomes, HARDLY_SLOWER)
 
 
 async def rename(lab: Lab) -> AsyncIterator[Row]:
     outcomes = await _reader_outcomes(lab, samples.renaming)
     yield beside_open_webui("Rename", outcomes, FOUR_TIMES_FASTER)
-    yield beside_first_release("Rename", outcomes, HARDLY_SLOWER)

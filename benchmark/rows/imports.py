@@ -5,8 +5,19 @@ from collections.abc import AsyncIterator
 
 from benchmark import samples
 from benchmark.clients import expect
+from benchmark.jazz_server import Jazz
 from benchmark.lab import Lab
-from benchmark.results import Figure, Measure, Row, System, Target, under_load_row
+from benchmark.results import (
+    Contender,
+    Figure,
+    Measure,
+    Row,
+    System,
+    Target,
+    Unit,
+    beside_open_webui,
+    under_load_row,
+)
 from benchmark.timing import meanwhile, timed, under_load
 
 # Seldom enough that the lists take no noticeable share of the server from the import.
@@ -14,11 +25,9 @@ LIST_PAUSE_SECONDS = 0.25
 MEMORY_PAUSE_SECONDS = 0.1
 
 
-async def large_import(lab: Lab) -> AsyncIterator[Row]:
-    if not lab.chosen(System.SQLITE):
-        return
+async def _import(lab: Lab, jazz: Jazz) -> tuple[Figure, Figure, tuple[Figure, Figure]]:
+    """Messages a second, extra memory, and a list's time during it and without it."""
     export, messages = await asyncio.to_thread(lab.data.export)
-    jazz = await lab.jazz(System.SQLITE, lab.histories.alone)
     idle_bytes = peak_bytes = float(jazz.server.resident_bytes())
     seconds = 0.0
 
@@ -38,10 +47,19 @@ async def large_import(lab: Lab) -> AsyncIterator[Row]:
 
     listing = samples.listing(jazz.client(lab.histories.neighbour.person), lab.histories.neighbour)
     lists = await under_load(listing, watch_upload, lab.size.effort, LIST_PAUSE_SECONDS)
-    await jazz.server.until_idle()
+    return Figure(messages / seconds), Figure((peak_bytes - idle_bytes) / 1e6), lists
+
+
+async def large_import(lab: Lab) -> AsyncIterator[Row]:
+    rates, memory, lists = {}, {}, {}
+    earlier = [each for each in lab.earlier if each.database is System.SQLITE]
+    contenders: list[Contender] = [*lab.chosen(System.SQLITE), *earlier]
+    for each in contenders:
+        async with lab.own_jazz(each) as jazz:
+            rates[each], memory[each], lists[each] = await _import(lab, jazz)
 
     work = f"Import of {lab.size.import_bytes / 1e6:g} MB"
-    rate, extra = Figure(messages / seconds), Figure((peak_bytes - idle_bytes) / 1e6)
-    yield Row(f"{work}: messages a second", {System.SQLITE: rate}, Target(Measure.ITSELF, at_least=5000))
-    yield Row(f"{work}: extra memory, MB", {System.SQLITE: extra}, Target(Measure.ITSELF, at_most=200))
-    yield under_load_row("List, during that import", {System.SQLITE: lists}, Target(Measure.P95_MULTIPLE))
+    fast, small = Target(Measure.ITSELF, at_least=5000), Target(Measure.ITSELF, at_most=200)
+    yield beside_open_webui(f"{work}: messages a second", rates, fast, Unit.COUNT)
+    yield beside_open_webui(f"{work}: extra memory, MB", memory, small)
+    yield under_load_row("List, during that import", lists, Target(Measure.P95_MULTIPLE))

@@ -14,11 +14,11 @@ from benchmark.lab import Lab
 from benchmark.provider import PACE_SECONDS, STAMP_LENGTH, TICK, clock_directive
 from benchmark.results import (
     DATABASES,
+    Contender,
     Failure,
     Figure,
     Measure,
     Row,
-    System,
     Target,
     Unit,
     beside_open_webui,
@@ -164,7 +164,7 @@ async def most_that_pass(estimate: int, most: int, passes: Callable[[int], Await
     return passed
 
 
-async def _most_streams(lab: Lab, system: System) -> Figure:
+async def _most_streams(lab: Lab, system: Contender) -> Figure:
     chat_server = await lab.chat_server(system)
 
     async def passes(streams: int) -> bool:
@@ -179,6 +179,6 @@ async def _most_streams(lab: Lab, system: System) -> Figure:
 
 
 async def live_streams(lab: Lab) -> AsyncIterator[Row]:
-    outcomes = await in_turn(lab.chat_servers, lambda system: _most_streams(lab, system))
+    outcomes = await in_turn(lab.contenders, lambda system: _most_streams(lab, system))
     target = Target(Measure.MULTIPLE, at_least=5, databases=DATABASES)
     yield beside_open_webui("Live streams a worker", outcomes, target, Unit.COUNT).as_headline()

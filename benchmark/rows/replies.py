@@ -1,7 +1,7 @@
 """One reply: how soon it comes, and what it costs."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import partial
 
@@ -15,11 +15,9 @@ from benchmark.results import (
     Contender,
     Figure,
     Measure,
-    Outcome,
     Row,
     System,
     Target,
-    beside_first_release,
     beside_one,
     beside_open_webui,
     under_load_row,
@@ -28,33 +26,16 @@ from benchmark.samples import Exchange
 from benchmark.timing import Sample, compared, in_turn, under_load
 
 BARE_LOOP = "bare LiteLLM loop"
-GATEWAY = "gateway"
 WARM_UP_REPLIES = 3
-# No more than before, give or take the noise of a run.
-AS_BEFORE = 1.1
-Key = Contender | str
 
 
-async def _replier(lab: Lab, key: Key) -> tuple[Server, Replier]:
-    if key in (GATEWAY, System.FLOORS):
-        floor = await lab.floor(GATEWAY if key == GATEWAY else "litellm")
+async def _replier(lab: Lab, contender: Contender) -> tuple[Server, Replier]:
+    if contender is System.FLOORS:
+        floor = await lab.floor()
         return floor.server, floor
-    assert isinstance(key, Contender)
-    client = await lab.reader(key)
+    client = await lab.reader(contender)
     await client.connect(1)
-    return await lab.server(key), client
-
-
-async def _cpu(
-    lab: Lab, keys: Sequence[Key], exchange: Exchange, rounds: int, repeats: int = 1
-) -> dict[Key, Outcome]:
-    async def prepare(key: Key) -> Job:
-        server, client = await _replier(lab, key)
-        for _ in range(WARM_UP_REPLIES):
-            await Exchange(5).ask(client)
-        return Job(server, partial(exchange.ask, client), repeats)
-
-    return await cpu_compared(keys, prepare, rounds, together=exchange.paced)
+    return await lab.server(contender), client
 
 
 async def one_chunk(lab: Lab) -> AsyncIterator[Row]:
@@ -64,14 +45,13 @@ async def one_chunk(lab: Lab) -> AsyncIterator[Row]:
     outcomes = await compared(lab.contenders, sample_of, lab.size.effort.doubled)
     work = "A one-chunk reply, until stored"
     yield beside_open_webui(work, outcomes, Target(Measure.SPEED_UP, at_least=3))
-    yield beside_first_release(work, outcomes, AS_BEFORE)
 
 
 async def first_token(lab: Lab) -> AsyncIterator[Row]:
     exchange = Exchange(2, paced=True)
 
-    async def sample_of(system: System) -> Sample:
-        _, client = await _replier(lab, system)
+    async def sample_of(contender: Contender) -> Sample:
+        _, client = await _replier(lab, contender)
 
         async def sample() -> float:
             return (await exchange.ask(client)).first_token_seconds
@@ -79,7 +59,7 @@ async def first_token(lab: Lab) -> AsyncIterator[Row]:
         return sample
 
     outcomes = await compared(
-        [*lab.chat_servers, *lab.chosen(System.FLOORS)], sample_of, lab.size.effort.doubled
+        [*lab.contenders, *lab.chosen(System.FLOORS)], sample_of, lab.size.effort.doubled
     )
     yield beside_one("First token", outcomes, System.FLOORS, BARE_LOOP, Target(Measure.DELAY, at_most=10))
     yield beside_open_webui("First token", outcomes, Target(Measure.SPEED_UP)).as_headline()
@@ -88,13 +68,18 @@ async def first_token(lab: Lab) -> AsyncIterator[Row]:
 async def _cpu_rows(
     lab: Lab, exchange: Exchange, rounds: int, repeats: int, at_most: float
 ) -> AsyncIterator[Row]:
-    floors: list[Key] = [System.FLOORS, GATEWAY] if lab.chosen(System.FLOORS) else []
-    outcomes = await _cpu(lab, [*lab.chat_servers, *floors], exchange, rounds, repeats)
+    async def prepare(contender: Contender) -> Job:
+        server, client = await _replier(lab, contender)
+        for _ in range(WARM_UP_REPLIES):
+            await Exchange(5).ask(client)
+        return Job(server, partial(exchange.ask, client), repeats)
+
+    contenders = [*lab.contenders, *lab.chosen(System.FLOORS)]
+    outcomes = await cpu_compared(contenders, prepare, rounds, together=exchange.paced)
     work = f"Server CPU for a {'paced ' * exchange.paced}{lab.size.chunks}-chunk reply"
     row = beside_open_webui(work, outcomes, Target(Measure.MULTIPLE, at_most=at_most, databases=DATABASES))
     yield replace(row, headline=exchange.paced)
     yield beside_one(work, outcomes, System.FLOORS, BARE_LOOP, Target(Measure.MULTIPLE, at_most=1.3))
-    yield beside_one("The gateway's share of that", outcomes, GATEWAY, "gateway alone", Target(Measure.SHARE))
 
 
 def cpu_unpaced(lab: Lab) -> AsyncIterator[Row]:
@@ -106,24 +91,18 @@ def cpu_paced(lab: Lab) -> AsyncIterator[Row]:
     return _cpu_rows(lab, exchange, lab.size.effort.halved.rounds, repeats=1, at_most=0.5)
 
 
-async def cpu_long(lab: Lab) -> AsyncIterator[Row]:
-    keys, chunks = [*lab.databases, *lab.releases], lab.size.long_chunks
-    outcomes = await _cpu(lab, keys, Exchange(chunks), lab.size.effort.halved.rounds, repeats=2)
-    yield beside_first_release(f"Server CPU for a {chunks:,}-chunk reply", outcomes, 0.2)
-
-
 async def list_while_streaming(lab: Lab) -> AsyncIterator[Row]:
     exchange, streams = Exchange(lab.size.chunks, paced=True), lab.size.streams_beside_list
 
-    async def measure(database: System) -> tuple[Figure, Figure]:
-        colleague = (await lab.jazz(database)).client("colleague")
+    async def measure(contender: Contender) -> tuple[Figure, Figure]:
+        colleague = (await lab.jazz(contender)).client("colleague")
         await colleague.connect(streams)
         return await under_load(
-            samples.listing(await lab.reader(database), lab.histories.reader),
+            samples.listing(await lab.reader(contender), lab.histories.reader),
             lambda: asyncio.gather(*(exchange.ask(colleague) for _ in range(streams))),
             lab.size.effort,
         )
 
     work = f"List, while {streams} paced replies stream"
     target = Target(Measure.P95_MULTIPLE, at_most=3, databases=DATABASES)
-    yield under_load_row(work, await in_turn(lab.databases, measure), target).as_headline()
+    yield under_load_row(work, await in_turn([*lab.databases, *lab.earlier], measure), target).as_headline()

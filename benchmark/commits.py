@@ -1,0 +1,21 @@
+"""Another commit of this repository, to measure beside the working tree."""
+
+import subprocess
+from pathlib import Path
+
+from benchmark.cache import cached
+from benchmark.processes import ROOT
+
+
+def find(name: str) -> str | None:
+    """The short hash of a branch, tag or commit."""
+    command = ["git", "rev-parse", "--verify", "--short", "--end-of-options", f"{name}^{{commit}}"]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.strip() or None
+
+
+def checked_out(commit: str, cache: Path) -> Path:
+    def make(folder: Path) -> None:
+        archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+        subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+
+    return cached(cache / f"commit-{commit}", make)
