@@ -46,6 +46,9 @@ class ProjectMutations:
         project = await info.context.write(projects.update, id, given_fields(input))
         return ProjectPayload(project=Project.of(info.context, project))
 
-    @mutation(DeletePayload, "Deletes a project for good. Its conversations stay, unfiled.")
+    @mutation(
+        DeletePayload,
+        "Deletes a project for good, with the files that only it uses. Its conversations stay, unfiled.",
+    )
     async def project_delete(self, info: Info, id: ProjectId) -> DeletePayload | None:
         return DeletePayload(deleted_id=ID(await info.context.write(projects.delete, id)))

@@ -19,6 +19,7 @@ class File(Node):
     name: str = field(description="As it was uploaded. Show it as text.")
     media_type: str = field(description="Its kind: by its content or, for text, by its name's extension.")
     bytes: int = field(description="Its size.")
+    stored_bytes: int = field(description="What it takes with its text and index. Quotas count this.")
     page_count: int | None = field(description="Set for a PDF.")
     unread_pages: list[int] = field(
         description="Pages that are scans or pictures. No model gets their words."
@@ -36,6 +37,10 @@ class File(Node):
     async def find(cls, context: Context, file_id: str) -> "File | None":
         record = await context.load(loaders.files, file_id)
         return cls.of(context, record) if record else None
+
+    @resolved("Whether its owner has it in a project or a conversation.")
+    async def in_use(self, info: Info) -> bool:
+        return await info.context.load(loaders.files_in_use, str(self.id))
 
 
 @strawberry.type(description="Up to 2,000 characters of a file's text.")

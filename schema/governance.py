@@ -16,11 +16,13 @@ from domain.records.governance import (
     UsageOrder,
     WorkspaceSettings,
 )
+from domain.use_cases.files import uses
 from domain.use_cases.governance import allowances, reports
 from domain.use_cases.replies.admitting.admission import lasting_refusal
 from schema.common import After, Connection, First, UserError, connection
 from schema.context import Context, Info
 from schema.describing import argument, from_record, resolved
+from schema.files import File
 from schema.platform import Plan
 from schema.scalars import Long
 
@@ -123,6 +125,20 @@ class Viewer:
     @resolved("Your own usage this month.")
     async def usage(self, info: Info) -> Usage | None:
         return from_record(Usage, await info.context.read(allowances.usage, whole_workspace=False))
+
+    @resolved("The files that you uploaded, newest first.")
+    async def files(self, info: Info, first: First = 30, after: After = None) -> Connection[File]:
+        return connection(
+            await info.context.read(uses.own_page, first, after), partial(File.of, info.context)
+        )
+
+    @resolved("The `storedBytes` of all your files.")
+    async def file_bytes(self, info: Info) -> Long:
+        return Long(await info.context.read(lambda tx: tx.files.bytes_stored(whole_workspace=False)))
+
+    @resolved("The most that `fileBytes` can be. The workspace's plan can also limit everyone's together.")
+    def file_bytes_limit(self, info: Info) -> Long:
+        return Long(info.context.services.files.bytes_per_person)
 
     @resolved("The models that you can choose from, the default first.")
     async def models(self, info: Info) -> list[Model]:

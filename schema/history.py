@@ -145,6 +145,19 @@ class Conversation(Node):
         found = await info.context.load(loaders.spans, span)
         return connection(reading.message_page(self.record, span, found), Message.of)
 
+    @resolved("A search's best hit in each of its messages that has every word, newest first.")
+    async def matches(
+        self,
+        info: Info,
+        search: Annotated[str, argument("As in `ConversationFilter`.")],
+        first: First = 30,
+        after: After = None,
+    ) -> Connection[SearchMatch]:
+        page = await info.context.read_heavy(
+            reading.matches, self.id, parse_search(search, ["search"]), first, after
+        )
+        return connection(page, SearchMatch.of)
+
     @resolved("Its newest message, if it has any.")
     async def last_message(self, info: Info) -> Message | None:
         found = await info.context.load(loaders.spans, Span(self.id, self.message_count, self.message_count))
@@ -254,6 +267,10 @@ class Project(Node):
         wanted = loaders.ProjectPage(self.id, terms, order_by, request)
         page = await info.context.load(loaders.project_pages, wanted, heavy=bool(terms))
         return ConversationConnection.of(info.context, page)
+
+    @resolved("How many files it has.")
+    async def file_count(self, info: Info) -> int:
+        return await info.context.load(loaders.file_counts, str(self.id))
 
     @resolved("Its files, newest first.")
     async def files(self, info: Info, first: First = 30, after: After = None) -> Connection[File]:

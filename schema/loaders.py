@@ -44,9 +44,19 @@ def attached_files(tx: Transaction, questions: list[Message]) -> list[list[File]
     return [found.get(question.id, []) for question in questions]
 
 
+def files_in_use(tx: Transaction, ids: list[str]) -> list[bool]:
+    used = tx.files.in_use(ids)
+    return [file_id in used for file_id in ids]
+
+
+def file_counts(tx: Transaction, project_ids: list[str]) -> list[int]:
+    counts = tx.files.count_in_projects(project_ids)
+    return [counts.get(project_id, 0) for project_id in project_ids]
+
+
 def spans(tx: Transaction, wanted: list[Span]) -> list[list[Message]]:
     distinct = list(set(wanted))
-    found = dict(zip(distinct, tx.messages.spans(distinct), strict=True))
+    found = dict(zip(distinct, tx.messages.spans(distinct, limited=True), strict=True))
     return [found[span] for span in wanted]
 
 
@@ -78,5 +88,5 @@ def project_pages(tx: Transaction, wanted: list[ProjectPage]) -> list[Page[readi
 
 
 def contexts(tx: Transaction, questions: list[Message]) -> list[tuple[ContextItem, ...]]:
-    found = tx.contexts.of([question.key for question in questions])
+    found = tx.contexts.of([question.key for question in questions], limited=True)
     return [found.get(question.id, ()) for question in questions]

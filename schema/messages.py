@@ -8,9 +8,10 @@ from strawberry import ID, field
 
 from domain.records import history as records
 from domain.records import search
-from domain.records.history import Rating, Role, Span
+from domain.records.errors import not_found
+from domain.records.history import Bulk, Rating, Role, Span
 from domain.records.replies.evidence import ReplyNotice
-from domain.use_cases.conversations.answers import versions_of
+from domain.use_cases.conversations.answers import Wanted, read_versions
 from domain.use_cases.conversations.reading import message_cursor
 from schema import loaders
 from schema.common import Node
@@ -28,26 +29,6 @@ class Feedback:
     @classmethod
     def of(cls, version: records.AnswerVersion) -> "Feedback | None":
         return cls(rating=version.rating, comment=version.comment) if version.rating else None
-
-
-@strawberry.type(description="One wording of an answer. Regenerating adds another.")
-class MessageVersion:
-    version: int = field(description="Its number, from 1.")
-    text: str = field(description="The answer in this version.")
-    parts: list[Part] = field(description="Its reasoning, tool calls and text, in order.")
-    citations: list[Citation] = field(description="The passages that this version cites.")
-    feedback: Feedback | None = field(description="Your feedback on this version.")
-    truncated: bool = field(description="It was stopped, or reached its length limit.")
-    created_at: datetime = field(description="When it was written.")
-
-    @classmethod
-    def of(cls, record: records.AnswerVersion) -> "MessageVersion":
-        parts, citations = present_parts(record.parts), list(map(Citation.of, record.citations))
-        return from_record(cls, record, parts=parts, citations=citations, feedback=Feedback.of(record))
-
-    @resolved(HTML_DESCRIPTION)
-    async def html(self, info: Info) -> str:
-        return await info.context.html(self.text)
 
 
 @strawberry.type(description="What the model was given when it wrote an answer, over all of its steps.")
@@ -90,6 +71,53 @@ class Evidence:
     async def message_ids(self, info: Info) -> list[ID]:
         found = await asyncio.gather(*(info.context.load(loaders.message_ids, span) for span in self.sent))
         return [ID(each) for ids in found for each in ids]
+
+
+async def _load(
+    info: Info, message: records.Message, bulk: Bulk, number: int | None = None
+) -> records.AnswerVersion:
+    """By default the chosen version."""
+    version = await info.context.load(read_versions, Wanted(message, number or message.version, bulk))
+    if version is None:  # It was deleted while the request ran.
+        raise not_found("message")
+    return version
+
+
+@strawberry.type(description="One wording of an answer. Regenerating adds another.")
+class MessageVersion:
+    message: strawberry.Private[records.Message]
+    version: int = field(description="Its number, from 1.")
+    citations: list[Citation] = field(description="The passages that this version cites.")
+    model: str | None = field(description="The model that wrote it. Null for anyone but the owner.")
+    feedback: Feedback | None = field(description="Your feedback on this version.")
+    truncated: bool = field(description="It was stopped, or reached its length limit.")
+    created_at: datetime = field(description="When it was written.")
+
+    @classmethod
+    def of(cls, message: records.Message, record: records.AnswerVersion) -> "MessageVersion":
+        citations = list(map(Citation.of, record.citations))
+        return from_record(cls, record, message=message, citations=citations, feedback=Feedback.of(record))
+
+    @resolved("The answer in this version.")
+    async def text(self, info: Info) -> str:
+        return await self._text(info)
+
+    @resolved(HTML_DESCRIPTION)
+    async def html(self, info: Info) -> str:
+        return await info.context.html(await self._text(info))
+
+    @resolved("Its reasoning, tool calls and text, in order.")
+    async def parts(self, info: Info) -> list[Part]:
+        return present_parts((await _load(info, self.message, Bulk.PARTS, self.version)).parts)
+
+    @resolved("For a version that Jazz wrote. Null for anyone but the owner.")
+    async def evidence(self, info: Info) -> Evidence | None:
+        return Evidence.of(self.message, await _load(info, self.message, Bulk.INSTRUCTION, self.version))
+
+    async def _text(self, info: Info) -> str:
+        if self.version == self.message.version:
+            return self.message.text
+        return (await _load(info, self.message, Bulk.PARTS, self.version)).text
 
 
 @strawberry.type(description="Something that the person was looking at when they asked.")
@@ -143,14 +171,15 @@ class Message(Node):
 
     @resolved("Every version, oldest first. Colleagues see only the chosen one.")
     async def versions(self, info: Info) -> list[MessageVersion]:
-        versions = await info.context.load(versions_of, self.record)
-        return [MessageVersion.of(each) for each in versions.values()]
+        wanted = (Wanted(self.record, number, Bulk.NONE) for number in range(1, self.version_count + 1))
+        found = await asyncio.gather(*(info.context.load(read_versions, each) for each in wanted))
+        return [MessageVersion.of(self.record, each) for each in found if each]
 
     @resolved("The chosen version's parts. `text` is its text parts, joined by a blank line.")
     async def parts(self, info: Info) -> list[Part]:
         if self.role is Role.USER:
             return [TextPart(index=0, text=self.text)]
-        return present_parts((await self._chosen_version(info)).parts)
+        return present_parts((await _load(info, self.record, Bulk.PARTS)).parts)
 
     @resolved("What a question was asked with. Empty for anyone but the owner.")
     async def context(self, info: Info) -> list[ContextItem]:
@@ -164,22 +193,19 @@ class Message(Node):
 
     @resolved("The passages that the chosen version cites as `[number]`. Any other number is just text.")
     async def citations(self, info: Info) -> list[Citation]:
-        return list(map(Citation.of, (await self._chosen_version(info)).citations))
+        return list(map(Citation.of, (await _load(info, self.record, Bulk.NONE)).citations))
 
     @resolved("The model that wrote the chosen version. Null for anyone but the owner.")
     async def model(self, info: Info) -> str | None:
-        return (await self._chosen_version(info)).model
+        return (await _load(info, self.record, Bulk.NONE)).model
 
     @resolved("Your feedback on the chosen version. Null for anyone but the owner.")
     async def feedback(self, info: Info) -> Feedback | None:
-        return Feedback.of(await self._chosen_version(info))
+        return Feedback.of(await _load(info, self.record, Bulk.NONE))
 
     @resolved("For an answer that Jazz wrote. Null for anyone but the owner.")
     async def evidence(self, info: Info) -> Evidence | None:
-        return Evidence.of(self.record, await self._chosen_version(info))
-
-    async def _chosen_version(self, info: Info) -> records.AnswerVersion:
-        return (await info.context.load(versions_of, self.record))[self.version]
+        return Evidence.of(self.record, await _load(info, self.record, Bulk.INSTRUCTION))
 
 
 @strawberry.type(

@@ -18,14 +18,14 @@ from schema.scalars import Long
 @strawberry.type(description="The ceilings that the operator has set for a workspace. Null is no limit.")
 class Plan:
     monthly_tokens: Long | None = field(description="The workspace's own allowance can only be lower.")
-    file_bytes: Long | None = field(description="The size of everyone's files together.")
+    file_bytes: Long | None = field(description="The `storedBytes` of everyone's files.")
     models: list[str] | None = field(description="The models that may answer, as a choice or as a fallback.")
 
 
 @strawberry.input(description="An omitted field is kept, and null lifts its limit.")
 class PlanInput:
     monthly_tokens: Long | None = field(default=UNSET, description="Tokens in a UTC calendar month.")
-    file_bytes: Long | None = field(default=UNSET, description="The size of everyone's files together.")
+    file_bytes: Long | None = field(default=UNSET, description="The `storedBytes` of everyone's files.")
     models: list[str] | None = field(default=UNSET, description="Names of the server's models and fallbacks.")
 
 

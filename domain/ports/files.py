@@ -22,6 +22,9 @@ class Files(Protocol):
     def own(self, limit: int) -> list[File]:
         """Also those that are not ready."""
 
+    def select_own(self, page: PageRequest[TimeKey]) -> list[File]:
+        """Newest first."""
+
     def lock_own(self, ids: Collection[str]) -> list[File]:
         """Also those that are not ready. Colleagues' forks wait until the transaction ends."""
 
@@ -45,8 +48,8 @@ class Files(Protocol):
     def soft_delete(self, ids: Collection[str], now: datetime) -> list[tuple[str, str]]:
         """Clears their owner, name and uses. Gives the projects and conversations, with their owners."""
 
-    def release(self, holder_ids: Collection[str], now: datetime) -> bool:
-        """Takes the files out of these conversations or projects, and says whether any now await a review."""
+    def release(self, holder_ids: Collection[str]) -> set[str]:
+        """Takes the files out of these conversations or projects, and gives their ids."""
 
     def attach(self, attachments: Sequence[Attachment]) -> None:
         """Skips a file that has been deleted."""
@@ -58,6 +61,8 @@ class Files(Protocol):
         """With their questions' positions, the latest first."""
 
     def add_to_project(self, project_id: str, file_id: str) -> None: ...
+
+    def count_in_projects(self, project_ids: Collection[str]) -> dict[str, int]: ...
 
     def in_project(self, project_id: str, page: PageRequest[TimeKey]) -> list[File]:
         """Newest first."""

@@ -8,6 +8,7 @@ from domain.records.governance import FeedbackTotal
 from domain.records.history import (
     AnswerDetails,
     AnswerVersion,
+    Bulk,
     Conversation,
     ConversationFilter,
     ConversationOrder,
@@ -79,8 +80,11 @@ class Conversations(Protocol):
 class Messages(Protocol):
     def get(self, ids: Collection[str]) -> dict[str, Message]: ...
 
-    def spans(self, spans: Sequence[Span]) -> list[list[Message]]:
-        """The messages of each span, oldest first."""
+    def spans(self, spans: Sequence[Span], *, limited: bool = False) -> list[list[Message]]:
+        """The messages of each span, oldest first. With `limited`, it can raise TooMuchToLoad."""
+
+    def matching(self, conversation_id: str, terms: tuple[str, ...], page: PageRequest[int]) -> list[Message]:
+        """Those that have every term, newest first. The page's key is a position."""
 
     def ids(self, spans: Sequence[Span]) -> list[list[str]]: ...
 
@@ -96,8 +100,14 @@ class Answers(Protocol):
     def of(self, messages: Collection[tuple[str, str]]) -> list[AnswerVersion]:
         """The versions of the caller's own messages, named by conversation id and message id."""
 
+    def versions(self, keys: Collection[tuple[str, str, int]], bulk: Bulk) -> list[AnswerVersion]:
+        """By conversation id, message id and number. Several at once can raise TooMuchToLoad.
+
+        Of a colleague's answer there is only the chosen version's citations, and its parts `for_colleagues`.
+        """
+
     def chosen_details(self, messages: Collection[tuple[str, str]]) -> dict[str, AnswerDetails]:
-        """By message id, of the chosen versions that have any. A colleague's parts are `for_colleagues`."""
+        """By message id, of the caller's own answers whose chosen version has any."""
 
     def save(self, versions: Sequence[AnswerVersion]) -> None: ...
 
@@ -109,7 +119,9 @@ class Answers(Protocol):
 
 
 class Contexts(Protocol):
-    def of(self, messages: Collection[tuple[str, str]]) -> dict[str, tuple[ContextItem, ...]]:
+    def of(
+        self, messages: Collection[tuple[str, str]], *, limited: bool = False
+    ) -> dict[str, tuple[ContextItem, ...]]:
         """By message id, for those of the caller's own questions that have any."""
 
     def add(self, contexts: Sequence[QuestionContext]) -> None: ...

@@ -24,6 +24,9 @@ class Replies(Protocol):
     def waiting_conversation_ids(self) -> list[str]:
         """Where each waiting reply is."""
 
+    def awaited_file_ids(self) -> set[str]:
+        """The files of questions that are still being answered, which are not attached yet."""
+
     def conversation_ids(self, among: Collection[str]) -> set[str]:
         """Those that any reply belongs to."""
 

@@ -110,7 +110,7 @@ class Upkeep(Protocol):
     async def expired_conversations(self, limit: int) -> dict[Caller, list[str]]:
         """The ids of some that are past their workspace's retention, with no reply running or waiting."""
 
-    async def files_to_review(self, limit: int, workspace_id: str | None = None) -> dict[Caller, list[str]]:
+    async def files_to_review(self, limit: int) -> dict[Caller, list[str]]:
         """The ids of some whose `review_at` has come."""
 
     async def purge_replies(self, before: datetime, limit: int) -> dict[Caller, list[str]]:

@@ -36,6 +36,8 @@ class File:
     name: str
     media_type: str
     size: int
+    # With its text, its index and any image for models. Quotas count this.
+    stored_bytes: int
     page_count: int | None
     character_count: int
     passage_count: int
@@ -133,6 +135,12 @@ class FileContents(NamedTuple):
             "term_count": self.terms.term_count,
             "bucket_count": len(self.terms.buckets),
         }
+
+    @property
+    def stored_bytes(self) -> int:
+        """What these take beside the file's own bytes."""
+        text = sum(len(passage.heading.encode()) + len(passage.body.encode()) for passage in self.passages)
+        return text + sum(map(len, self.terms.buckets)) + len(self.image_for_models)
 
 
 class Attachment(NamedTuple):

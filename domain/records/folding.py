@@ -16,12 +16,16 @@ _ARABIC_VOWELS = (
 )
 _SYRIAC_VOWELS = "\u0730-\u074a"
 _VEDIC_TONES = "\u0951\u0952"
+# Of Devanagari, Gurmukhi and Gujarati. Writers of Bengali and Odia do not leave theirs out.
+_NUKTAS = "\u093c\u0a3c\u0abc"
 # The soft hyphen, Arabic's elongation, joiners, direction marks and variation selectors.
 _LAYOUT = (
     "\u00ad\u061c\u0640\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069"
     "\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef"
 )
-_IGNORED = re.compile(f"[{_ACCENTS}{_HEBREW_POINTS}{_ARABIC_VOWELS}{_SYRIAC_VOWELS}{_VEDIC_TONES}{_LAYOUT}]+")
+_IGNORED = re.compile(
+    f"[{_ACCENTS}{_HEBREW_POINTS}{_ARABIC_VOWELS}{_SYRIAC_VOWELS}{_VEDIC_TONES}{_NUKTAS}{_LAYOUT}]+"
+)
 
 # What people type for characters that Unicode does not decompose. The commonest quotes and dashes are not
 # here but in `search`: folding them would have most answers stored twice.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from enum import StrEnum
+from enum import Flag, StrEnum, auto
 from typing import NamedTuple
 
 from domain.records.files import Citation
@@ -192,8 +192,17 @@ class ConversationFilter:
     order: ConversationOrder = ConversationOrder.UPDATED_AT
 
 
+class Bulk(Flag):
+    """Which of a version's large fields to load."""
+
+    NONE = 0
+    PARTS = auto()
+    INSTRUCTION = auto()
+    ALL = PARTS | INSTRUCTION
+
+
 class AnswerDetails(NamedTuple):
-    """What a prompt or a colleague gets of an answer besides its text."""
+    """What a prompt gets of an answer besides its text."""
 
     # Empty unless it called tools.
     parts: tuple[Part, ...] = ()

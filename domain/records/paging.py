@@ -6,14 +6,24 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Generic, TypeVar
 
-from domain.records.errors import invalid
+from domain.records.errors import ErrorCode, JazzError, invalid
 from domain.records.text import is_storable
 
 MAX_PAGE_SIZE = 100
+# Of stored text that one read for a client may load. A larger response could not be sent anyway.
+MAX_LOADED_BYTES = 32 * 2**20
 
 Item = TypeVar("Item")
 Key = TypeVar("Key")
 TimeKey = tuple[datetime, str]
+
+
+class TooMuchToLoad(JazzError):
+    def __init__(self) -> None:
+        message = (
+            f"This would load more than the limit of {MAX_LOADED_BYTES // 2**20} MB. Ask for smaller pages."
+        )
+        super().__init__(ErrorCode.LIMIT_EXCEEDED, message)
 
 
 @dataclass(frozen=True, slots=True)

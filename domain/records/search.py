@@ -1,7 +1,11 @@
 """What a search means: its terms, how they are compared, and where a hit lies in the stored text."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass
+from itertools import chain, islice
+
+import regex
 
 from domain.records.errors import FieldPath
 from domain.records.folding import fold, stored_span
@@ -20,8 +24,14 @@ MARKUP = "*_`~"
 
 _QUOTED = re.compile('["“”„]([^"“”„]*)["“”„]')
 _SPACES = re.compile(f"[ {WHITE_SPACE}]+")
+# Unlike \w in `re`, this includes the vowel signs of Indian scripts.
+_WORD_CHARACTER = regex.compile(r"[\p{L}\p{M}\p{N}]")
+# These bound the work for a term that is all over a long text.
+_PLACES_READ = 200
+_PLACES_RANKED = 20
 
 Terms = tuple[str, ...]
+_Place = tuple[int, int]
 
 
 class Phrase(str):
@@ -49,12 +59,21 @@ def parse_search(text: str | None, field: FieldPath) -> Terms:
 
 
 def locate(terms: Terms, text: str, message: Message | None) -> SearchMatch | None:
-    """The first hit in `text`, or None if a term is missing from it."""
+    """The best hit in `text`, or None if a term is missing from it.
+
+    A term's whole words count where it has any. The best is the first with the most terms near it.
+    """
     comparable = _comparable(text)
-    spans = [span for term in terms if (span := _find(term, comparable))]
-    if len(spans) < len(terms):
+    places = [_places(term, comparable) for term in terms]
+    if not all(places):
         return None
-    start, end = stored_span(text, *min(spans, key=lambda span: (span[0], -span[1])))
+
+    def rank(place: _Place) -> tuple[int, int, int]:
+        low, high = place[0] - CONTEXT_LENGTH, place[1] + CONTEXT_LENGTH
+        terms_near = sum(bisect_left(each, (low,)) < bisect_left(each, (high,)) for each in places)
+        return -terms_near, place[0], -place[1]
+
+    start, end = stored_span(text, *min(chain.from_iterable(places), key=rank))
     before = text[max(0, start - CONTEXT_LENGTH) : start]
     return SearchMatch(message, before, text[start:end], text[end : end + CONTEXT_LENGTH])
 
@@ -71,13 +90,21 @@ def _comparable(text: str) -> str:
     return folded
 
 
-def _find(term: str, comparable: str) -> tuple[int, int] | None:
-    if not isinstance(term, Phrase):
-        start = comparable.find(term)
-        return (start, start + len(term)) if start >= 0 else None
-    skipped = "".join(sign for sign in MARKUP if sign not in term)
-    space = "|".join(filter(None, [quote_break(term), f"[ {WHITE_SPACE}]"]))
+def _places(term: str, comparable: str) -> list[_Place]:
+    """Its first few places as a whole word or, with none, as part of a word."""
+    pattern = _phrase_pattern(term) if isinstance(term, Phrase) else re.escape(term)
+    found = [match.span() for match in islice(re.finditer(pattern, comparable), _PLACES_READ)]
+    whole = [
+        (start, end)
+        for start, end in found
+        if not _WORD_CHARACTER.search(comparable[max(0, start - 1) : start] + comparable[end : end + 1])
+    ]
+    return (whole or found)[:_PLACES_RANKED]
+
+
+def _phrase_pattern(phrase: Phrase) -> str:
+    skipped = "".join(sign for sign in MARKUP if sign not in phrase)
+    space = "|".join(filter(None, [quote_break(phrase), f"[ {WHITE_SPACE}]"]))
     gap = f"(?:{space})(?:{'|'.join([space, *map(re.escape, skipped)])})*+"
     between = f"[{skipped}]*+" if skipped else ""
-    found = re.search(between.join(gap if each == " " else re.escape(each) for each in term), comparable)
-    return found.span() if found else None
+    return between.join(gap if each == " " else re.escape(each) for each in phrase)

@@ -54,9 +54,7 @@ async def recover_replies(dependencies: Dependencies) -> None:
 
 
 async def _purge(store: Store, caller: Caller, _subject: str) -> bool:
-    unused = await store.upkeep.files_to_review(deleting.FILES_AT_ONCE, caller.workspace_id)
-    await _for_each_owner(store, caller, deleting.review, unused)
-    return await store.write(caller, removal.purge_some) or bool(unused)
+    return await store.write(caller, removal.purge_some)
 
 
 async def _sweep(store: Store, clock: Clock, caller: Caller, _subject: str) -> bool:

@@ -13,12 +13,12 @@ from domain.records.governance import AuditAction
 from domain.records.history import Project, later_than
 from domain.records.ids import IdKind, new_id
 from domain.records.inputs import MAX_PROJECT_DESCRIPTION_LENGTH, MAX_PROJECT_NAME_LENGTH, valid_instructions
-from domain.records.jobs import PURGE
 from domain.records.paging import Cursors, Page, text_and_id
 from domain.records.signals import Change, ChangeKind
 from domain.records.text import trimmed, trimmed_or_none
 from domain.use_cases import audit
 from domain.use_cases.access import own_project
+from domain.use_cases.files import deleting
 from domain.use_cases.idempotency import KEY_FIELD, Idempotency
 
 # Folding can make a name many times longer, and an index entry has a size limit.
@@ -101,8 +101,7 @@ def remove(tx: Transaction, project: Project) -> None:
     _announce_conversations(tx, project.id, was_shared=project.shared, is_shared=False)
     tx.conversations.unfile(project.id, keep_own=False)
     tx.corpora.drop([project.id])
-    if tx.files.release([project.id], tx.now):
-        tx.jobs.add(PURGE)
+    deleting.release(tx, [project.id])
     tx.projects.delete(project.id)
     tx.announce(Change(ChangeKind.DELETED, project.id, project.owner_id, project.shared, False))
 

@@ -10,10 +10,11 @@ from sqlmodel import Session, insert, update
 
 from domain.records.callers import Caller
 from domain.records.ids import could_be_id
+from domain.records.paging import MAX_LOADED_BYTES, TooMuchToLoad
 from domain.records.text import is_storable
 from jazz.storage import fragments
 from jazz.storage.databases.database import Database, WorkspaceLockNeeded
-from jazz.storage.rows import Row, Values, require_columns, table_of
+from jazz.storage.rows import Row, Statement, Values, require_columns, table_of
 from jazz.storage.scope import PERMISSIONS, PERSON, PLATFORM, WORKSPACE, in_workspace
 from jazz.storage.tables import InWorkspace
 
@@ -75,6 +76,15 @@ class CallerSession(Session):
     def run(self, statement: sa.Executable, /, **parameters: object) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.get_bind().execute(statement, parameters | self.caller_parameters)
 
+    def rows_within_limit(
+        self, statement: Statement, large: tuple[str, ...], /, **parameters: object
+    ) -> Sequence[Row]:
+        """Has the database measure the `large` columns first, and raises TooMuchToLoad past the limit."""
+        sizes = self.run(_sizes(self.database, statement, large), **parameters).one() if large else ()
+        if sum(size or 0 for size in sizes) > MAX_LOADED_BYTES:
+            raise TooMuchToLoad
+        return self.rows(statement, **parameters)
+
     def rows(self, statement: sa.Executable, /, **parameters: object) -> Sequence[Row]:
         return self.run(statement, **parameters).all()
 
@@ -114,6 +124,12 @@ def _bind_caller(execution: ORMExecuteState) -> None:
 
 def possible_ids(ids: Collection[str]) -> list[str]:
     return [row_id for row_id in set(ids) if could_be_id(row_id)]
+
+
+@cache
+def _sizes(database: Database, statement: Statement, columns: tuple[str, ...]) -> Statement:
+    rows = statement.subquery()
+    return sa.select(*(sa.func.sum(database.byte_length(rows.c[name])) for name in columns))
 
 
 @cache

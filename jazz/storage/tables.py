@@ -209,6 +209,7 @@ class FileRow(InWorkspace, table=True):
     __tablename__ = "files"
     __table_args__ = (
         _index("files_by_owner", "owner_id", "origin"),
+        _index("files_by_time", "owner_id", "created_at", "id", where="ready"),
         sa.Index("files_by_review", "review_at", **_only_where("review_at IS NOT NULL")),
     )
 
@@ -217,6 +218,7 @@ class FileRow(InWorkspace, table=True):
     name: str = _column(sa.Text)
     media_type: str = _column(sa.Text)
     size: int
+    stored_bytes: int = _column(sa.BigInteger)
     page_count: int | None
     character_count: int
     passage_count: int

@@ -19,7 +19,7 @@ from jazz.storage.databases.database import Database
 from jazz.storage.databases.pools import Pools
 from jazz.storage.rows import table_of
 from jazz.storage.running_replies import read_past_bookmarks, signal_each, write_checkpoints
-from jazz.storage.scope import WORKSPACE, in_workspace, unindexed
+from jazz.storage.scope import WORKSPACE, in_workspace
 from jazz.storage.session import LIMIT
 from jazz.storage.tables import (
     ConversationRow,
@@ -130,9 +130,8 @@ class SqlUpkeep:
     async def expired_waits(self, limit: int) -> dict[Caller, list[str]]:
         return await self._due(_EXPIRED_WAITS, limit)
 
-    async def files_to_review(self, limit: int, workspace_id: str | None = None) -> dict[Caller, list[str]]:
-        where = unindexed(col(FileRow.workspace_id) == workspace_id) if workspace_id else sa.true()
-        return await self._due(_FILES_TO_REVIEW.where(where), limit)
+    async def files_to_review(self, limit: int) -> dict[Caller, list[str]]:
+        return await self._due(_FILES_TO_REVIEW, limit)
 
     async def expired_conversations(self, limit: int) -> dict[Caller, list[str]]:
         def find(connection: sa.Connection) -> dict[Caller, list[str]]:

@@ -3,6 +3,7 @@
 import gzip
 import subprocess
 import unicodedata
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from jazz.storage.fragments import owner_tag
 from tests.storage.record_release import RELEASED, WORKSPACE
 from tests.storage.test_migrations import SEARCH, open_database
 from tests.storage.test_released_data import DELETE
+from tests.storage.test_released_replies import released_tables
 from tests.support.postgres import programs_folder
 from tests.support.server import eventually
 
@@ -117,3 +119,40 @@ def indexed(database, piece):
             "CREATE VIRTUAL TABLE IF NOT EXISTS temp.terms USING fts5vocab(main, search_index, row)"
         )
         return connection.exec_driver_sql("SELECT term FROM terms WHERE instr(term, ?)", (piece,)).all()
+
+
+def test_the_second_releases_hindi_is_found_without_its_nukta_and_its_files_count_in_full(
+    database_url, start_server
+):
+    now, title = datetime.now(UTC), "ज़रूरी फ़ाइल"
+    times = dict.fromkeys(("created_at", "updated_at", "retained_from", "last_message_at"), now)
+    flags = dict.fromkeys(("title_chosen", "archived", "pinned"), False)
+    counts = dict.fromkeys(("size", "character_count", "passage_count", "term_count", "bucket_count"), 0)
+    with released_tables(database_url, "0008") as insert:
+        insert(
+            "conversations",
+            id="conv_1",
+            owner_id="ada",
+            title=title,
+            message_count=0,
+            search_tag="",
+            **times | flags,
+        )
+        insert(
+            "files",
+            id="file_1",
+            owner_id="ada",
+            name="a",
+            media_type="image/png",
+            created_at=now,
+            ready=True,
+            **counts,
+        )
+        insert("file_pieces", file_id="file_1", rendition="ORIGINAL", number=0, data=b"x")
+        insert("passages", file_id="file_1", number=0, heading="é", body="word")
+        insert("file_buckets", file_id="file_1", number=0, postings=b"12345678")
+
+    api = start_server(database_url, workspace="acme").client()
+
+    assert api.one(SEARCH, text="जरूरी फाइल")["nodes"] == [{"id": "conv_1"}]
+    assert api.one("{ viewer { fileBytes } }") == {"fileBytes": 1 + 2 + 4 + 8}

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from domain.ports import Transaction
 from domain.records.errors import ErrorCode, FieldPath, JazzError, invalid
-from domain.records.history import AnswerDetails, AnswerVersion, Conversation, Message, Rating, Role
+from domain.records.history import AnswerVersion, Bulk, Conversation, Message, Rating, Role
 from domain.records.inputs import MAX_COMMENT_LENGTH
 from domain.records.replies.parts import TextPart, may_have_written
 from domain.records.signals import Change, ChangeKind
@@ -41,36 +42,48 @@ def require_no_write(tx: Transaction, answer: Message, field: FieldPath | None) 
         raise JazzError(ErrorCode.CONFLICT, text, field=field)
 
 
-def all_versions(
-    message: Message, stored: Sequence[AnswerVersion], shared: AnswerDetails | None = None
-) -> dict[int, AnswerVersion]:
-    """By number. A message without stored parts, as is any that Jazz did not write, has one text part."""
+class Wanted(NamedTuple):
+    message: Message
+    number: int
+    bulk: Bulk
+
+
+def _chosen(message: Message, stored: AnswerVersion | None) -> AnswerVersion:
+    """A message without stored parts, as is any that Jazz did not write, has one text part."""
+    version = stored or AnswerVersion(*message.key, message.version, message.created_at)
+    if version.parts:
+        return version
+    return replace(version, parts=(TextPart(message.text),), truncated=message.truncated)
+
+
+def all_versions(message: Message, stored: Sequence[AnswerVersion]) -> dict[int, AnswerVersion]:
     versions = {version.version: version for version in stored}
-    parts, citations = shared or AnswerDetails()
-    chosen = versions.get(message.version) or AnswerVersion(
-        message.conversation_id, message.id, message.version, message.created_at, citations=citations
-    )
-    if not chosen.parts:
-        versions[message.version] = replace(
-            chosen, parts=parts or (TextPart(message.text),), truncated=message.truncated
-        )
+    versions[message.version] = _chosen(message, versions.get(message.version))
     return dict(sorted(versions.items()))
 
 
-def versions_of(tx: Transaction, messages: Sequence[Message]) -> list[dict[int, AnswerVersion]]:
-    """Of a colleague's answer there is only the version that it shows, with no evidence or feedback."""
-    stored: dict[str, list[AnswerVersion]] = defaultdict(list)
-    answers = [message for message in messages if message.role is Role.ASSISTANT]
-    for version in tx.answers.of([answer.key for answer in answers]):
-        stored[version.message_id].append(version)
-    shared = tx.answers.chosen_details([answer.key for answer in answers if answer.id not in stored])
-    return [all_versions(message, stored[message.id], shared.get(message.id)) for message in messages]
+def read_versions(tx: Transaction, wanted: Sequence[Wanted]) -> list[AnswerVersion | None]:
+    """Each version is read once, with only the bulk that is wanted of it. None where it cannot be seen."""
+    bulks: dict[tuple[str, str, int], Bulk] = defaultdict(lambda: Bulk.NONE)
+    for message, number, bulk in wanted:
+        if message.role is Role.ASSISTANT:
+            bulks[*message.key, number] |= bulk
+    stored = {
+        (version.message_id, version.version): version
+        for bulk in set(bulks.values())
+        for version in tx.answers.versions([key for key in bulks if bulks[key] == bulk], bulk)
+    }
+    return [
+        _chosen(message, stored.get((message.id, number)))
+        if number == message.version
+        else stored.get((message.id, number))
+        for message, number, _ in wanted
+    ]
 
 
 def version_of(tx: Transaction, message: Message, number: int | None = None) -> AnswerVersion:
     """By default the chosen one, which is also the only one that a colleague can read."""
-    [versions] = versions_of(tx, [message])
-    version = versions.get(message.version if number is None else number)
+    [version] = read_versions(tx, [Wanted(message, message.version if number is None else number, Bulk.ALL)])
     if version is None:
         raise invalid(f"This answer has versions 1 to {message.version_count}.", ["version"])
     return version

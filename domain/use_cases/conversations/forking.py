@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from domain.ports import Transaction
 from domain.records.errors import ErrorCode, JazzError, not_found
 from domain.records.files import Attachment, Citation, File
-from domain.records.history import AnswerVersion, Conversation, Message, Role, Span
+from domain.records.history import AnswerVersion, Bulk, Conversation, Message, Role, Span
 from domain.records.ids import IdKind, new_id
 from domain.records.inputs import MAX_TITLE_LENGTH
+from domain.records.paging import TooMuchToLoad
 from domain.records.replies.context import ContextItem, QuestionContext
 from domain.records.replies.parts import Part, TextPart, length_of
 from domain.records.text import trimmed_or_none
@@ -80,8 +81,14 @@ def _read_sources(tx: Transaction, original: Conversation, last: Message, new: N
         [messages] = tx.messages.spans([Span(original.id, first, min(first + _READ_AT_ONCE - 1, count))])
         questions = [each.key for each in messages if each.role is Role.USER]
         contexts, files = tx.contexts.of(questions), tx.files.of_messages(questions)
-        for message, versions in zip(messages, answers.versions_of(tx, messages), strict=True):
-            version = shown if message.id == last.id else versions[message.version]
+        try:
+            chosen = answers.read_versions(
+                tx, [answers.Wanted(each, each.version, Bulk.PARTS) for each in messages]
+            )
+        except TooMuchToLoad:
+            raise _too_large(f"{MAX_FORK_CHARACTERS:,} characters") from None
+        for message, stored in zip(messages, filter(None, chosen), strict=True):
+            version = shown if message.id == last.id else stored
             sources.append(_source(message, version, contexts.get(message.id, ()), files.get(message.id, ())))
             characters += sources[-1].length
         if characters > MAX_FORK_CHARACTERS:

@@ -24,6 +24,8 @@ CONVERSATION_CURSORS = {
     ConversationOrder.LAST_MESSAGE_AT: Cursors("last-message", time_and_id),
 }
 _MESSAGE_CURSORS = Cursors("message", int)
+# Clamped, so that a made-up cursor cannot overflow the database's integers.
+_MATCH_CURSORS = Cursors("match", lambda position: min(max(int(position), 0), 2**31 - 1))
 
 
 class Entry(NamedTuple):
@@ -63,6 +65,15 @@ def _entries(tx: Transaction, listed: Sequence[Listed], terms: Terms) -> list[En
         match = locate(terms, hit.text if hit else conversation.title, hit) if terms else None
         entries.append(Entry(conversation, match, conversation.id in replying))
     return entries
+
+
+def matches(
+    tx: Transaction, conversation_id: str, terms: Terms, first: int, after: str | None
+) -> Page[SearchMatch]:
+    request = _MATCH_CURSORS.request(first, after)
+    messages = tx.messages.matching(conversation_id, terms, request) if terms else []
+    found = [match for message in messages if (match := locate(terms, message.text, message))]
+    return request.page(found, lambda match: _MATCH_CURSORS.encode(match.message and match.message.position))
 
 
 def _entry_cursor(order: ConversationOrder, entry: Entry) -> str:

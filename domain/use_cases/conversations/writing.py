@@ -7,10 +7,10 @@ from copy import copy
 from domain.ports import Transaction
 from domain.records.history import Conversation, Message, Role, Turn
 from domain.records.ids import IdKind, new_id
-from domain.records.jobs import PURGE
 from domain.records.signals import Change, ChangeKind, ReplyMustStop
 from domain.records.text import cut
 from domain.use_cases.conversations.soft_delete import delete_or_soft_delete
+from domain.use_cases.files import deleting
 
 DEFAULT_TITLE = "New conversation"
 DERIVED_TITLE_LENGTH = 60
@@ -63,8 +63,7 @@ def editing(tx: Transaction, *conversations: Conversation) -> Iterator[None]:
 
 def remove(tx: Transaction, conversations: Sequence[Conversation]) -> None:
     remove_replies(tx, [conversation.id for conversation in conversations])
-    if tx.files.release([conversation.id for conversation in conversations], tx.now):
-        tx.jobs.add(PURGE)
+    deleting.release(tx, [conversation.id for conversation in conversations])
     delete_or_soft_delete(tx, conversations)
     announce(tx, [(conversation, None) for conversation in conversations])
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from domain.ports import Transaction
+from domain.records.files import UNUSED_LIFETIME, File
 from domain.records.governance import AuditAction
 from domain.records.jobs import PURGE
 from domain.records.signals import Change, ChangeKind
@@ -30,14 +31,28 @@ def remove(tx: Transaction, file_ids: Sequence[str]) -> None:
         tx.announce(Change(ChangeKind.UPDATED, holder, owner_id, holder in shared, holder in shared))
 
 
+def release(tx: Transaction, holder_ids: Sequence[str]) -> None:
+    """For conversations or projects that are being deleted. A file goes with its last use."""
+    _remove_unused(tx, tx.files.lock_own(tx.files.release(holder_ids)))
+
+
 def review(tx: Transaction, file_ids: Sequence[str]) -> None:
     """Removes the files that are due for a review and that no project or question uses."""
-    due = [file for file in tx.files.lock_own(file_ids) if file.review_at and file.review_at <= tx.now]
-    used = tx.files.in_use([file.id for file in due])
-    for file in due:
-        if file.id in used:
+    _remove_unused(
+        tx, [file for file in tx.files.lock_own(file_ids) if file.review_at and file.review_at <= tx.now]
+    )
+
+
+def _remove_unused(tx: Transaction, files: Sequence[File]) -> None:
+    if not files:
+        return
+    used, awaited = tx.files.in_use([file.id for file in files]), tx.replies.awaited_file_ids()
+    for file in files:
+        if file.id in awaited:
+            tx.files.save(replace(file, review_at=tx.now + UNUSED_LIFETIME))
+        elif file.id in used:
             tx.files.save(replace(file, review_at=None))
-    remove(tx, [file.id for file in due if file.id not in used])
+    remove(tx, [file.id for file in files if file.id not in used and file.id not in awaited])
 
 
 def purge_some(tx: Transaction) -> bool:

@@ -32,4 +32,4 @@ def _replace_text(tx: Transaction, file_id: str, contents: FileContents) -> None
         tx.contents.remove_text(file)
         tx.contents.add_passages(file, contents.passages)
         tx.contents.add_buckets(file, 0, contents.terms.buckets)
-        tx.files.save(replace(file, **contents.description))
+        tx.files.save(replace(file, stored_bytes=file.size + contents.stored_bytes, **contents.description))

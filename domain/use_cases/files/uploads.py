@@ -9,6 +9,7 @@ from io import SEEK_END, BytesIO
 from itertools import count
 from math import ceil
 from typing import IO
+from weakref import WeakValueDictionary
 
 from domain.ports import Store, Transaction
 from domain.ports.files import FileReader
@@ -44,7 +45,8 @@ class FileService:
     def __init__(self, store: Store, reader: FileReader, bytes_per_person: int) -> None:
         self._store = store
         self.reader = reader
-        self._bytes_per_person = bytes_per_person
+        self.bytes_per_person = bytes_per_person
+        self._turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     async def check_room(self, caller: Caller, size: int) -> None:
         if size > MAX_FILE_BYTES:
@@ -55,7 +57,9 @@ class FileService:
         """`source` is a file on disk."""
         name, size = valid_name(name), source.seek(0, SEEK_END)
         await self.check_room(caller, size)
-        contents = await self.reader.read(caller, name, source)
+        # A person's uploads wait here, because the reader refuses work that has queued for long.
+        async with self._turns.setdefault((caller.workspace_id, caller.person_id), asyncio.Lock()):
+            contents = await self.reader.read(caller, name, source)
         file = await self._store.write(caller, self._begin, name, size, contents)
         source.seek(0)
         renditions = {Rendition.ORIGINAL: source, Rendition.FOR_MODELS: BytesIO(contents.image_for_models)}
@@ -68,22 +72,24 @@ class FileService:
             await self._store.write(caller, _step, file, write)
         return await self._store.write(caller, _finish, file, origin)
 
-    def _check_room(self, tx: Transaction, size: int) -> None:
-        if tx.files.bytes_stored(whole_workspace=False) + size > self._bytes_per_person:
-            raise _no_room("Your", self._bytes_per_person)
+    def _check_room(self, tx: Transaction, size: int, explanation: str = "") -> None:
+        if tx.files.bytes_stored(whole_workspace=False) + size > self.bytes_per_person:
+            raise _no_room("Your", self.bytes_per_person, explanation)
         ceiling = tx.workspace.settings().plan.file_bytes
         if ceiling is not None and tx.files.bytes_stored(whole_workspace=True) + size > ceiling:
-            raise _no_room("On its plan, your workspace's", ceiling)
+            raise _no_room("On its plan, your workspace's", ceiling, explanation)
 
     def _begin(self, tx: Transaction, name: str, size: int, contents: FileContents) -> File:
         if tx.workspace.settings().plan.file_bytes is not None:
             tx.ledger.lock_allowance()
-        self._check_room(tx, size)
+        stored = size + contents.stored_bytes
+        self._check_room(tx, stored, f"With its text and index, this file takes {stored:,} bytes. ")
         file = File(
             id=new_id(IdKind.FILE),
             owner_id=tx.caller.person_id,
             name=name,
             size=size,
+            stored_bytes=stored,
             created_at=tx.now,
             review_at=tx.now + _LONGEST_UPLOAD,
             **contents.description,
@@ -106,9 +112,9 @@ def _read_piece(tx: Transaction, file: File, number: int) -> bytes:
     raise not_found("file")
 
 
-def _no_room(whose: str, limit: int) -> JazzError:
+def _no_room(whose: str, limit: int, explanation: str) -> JazzError:
     size = f"{limit // 10**6:,} MB" if limit >= 10**6 and not limit % 10**6 else f"{limit:,} bytes"
-    message = f"{whose} files can take up to {size} in all. Delete some to make room."
+    message = f"{explanation}{whose} files can take up to {size} in all. Delete some to make room."
     return JazzError(ErrorCode.LIMIT_EXCEEDED, message)
 
 

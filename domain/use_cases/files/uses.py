@@ -53,11 +53,19 @@ def has_files(tx: Transaction, project_id: str) -> bool:
 
 def page_in_project(tx: Transaction, project_id: str, first: int, after: str | None) -> Page[File]:
     request = _CURSORS.request(first, after)
-    files = tx.files.in_project(project_id, request)
-    return request.page(files, lambda file: _CURSORS.encode(file.created_at, file.id))
+    return request.page(tx.files.in_project(project_id, request), _cursor_of)
+
+
+def own_page(tx: Transaction, first: int, after: str | None) -> Page[File]:
+    request = _CURSORS.request(first, after)
+    return request.page(tx.files.select_own(request), _cursor_of)
+
+
+def _cursor_of(file: File) -> str:
+    return _CURSORS.encode(file.created_at, file.id)
 
 
 def keep_for_a_reply(tx: Transaction, file_ids: Sequence[str]) -> None:
-    """They are attached only once the answer is stored, and must last until then."""
+    """Their day starts again, so that the question can be sent again if its reply fails."""
     for file in tx.files.lock_own(file_ids) if file_ids else ():
         tx.files.save(replace(file, review_at=tx.now + UNUSED_LIFETIME))

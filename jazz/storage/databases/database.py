@@ -102,6 +102,9 @@ class Database(ABC):
         """Equality in a join, planned so that each value is looked up in an index."""
 
     @abstractmethod
+    def byte_length(self, text: sa.ColumnElement[Any]) -> sa.ColumnElement[int]: ...
+
+    @abstractmethod
     def contains(
         self, folded: sa.ColumnElement[Any], text: sa.ColumnElement[Any], term: sa.ColumnElement[Any]
     ) -> Condition:

@@ -142,6 +142,9 @@ class Postgres(Database):
         # This cannot be a hash join, which the planner would choose where one value fills much of the table.
         return sa.any_(postgresql.array([value])) == column
 
+    def byte_length(self, text: sa.ColumnElement[Any]) -> sa.ColumnElement[int]:
+        return sa.func.octet_length(text, type_=sa.Integer)
+
     def contains(
         self, folded: sa.ColumnElement[Any], text: sa.ColumnElement[Any], term: sa.ColumnElement[Any]
     ) -> Condition:

@@ -185,6 +185,9 @@ class Sqlite(Database):
     def looked_up(self, column: sa.ColumnExpressionArgument[Any], value: sa.ColumnElement[Any]) -> Condition:
         return value == column
 
+    def byte_length(self, text: sa.ColumnElement[Any]) -> sa.ColumnElement[int]:
+        return sa.func.length(sa.cast(text, sa.LargeBinary), type_=sa.Integer)
+
     def contains(
         self, folded: sa.ColumnElement[Any], text: sa.ColumnElement[Any], term: sa.ColumnElement[Any]
     ) -> Condition:

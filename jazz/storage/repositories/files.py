@@ -52,7 +52,10 @@ _IN_CONVERSATION = (
     .order_by(col(AttachmentRow.position).desc(), col(AttachmentRow.number).desc())
     .limit(LIMIT)
 )
-_IN_PROJECT = NewestFirst(col(FileRow.created_at), col(FileRow.id)).first_and_later_pages(
+_BY_TIME = NewestFirst(col(FileRow.created_at), col(FileRow.id))
+# `ready` is spelt as in its partial index, or SQLite would not use that.
+_OWN = _BY_TIME.first_and_later_pages(_FILES.where(owned(FileRow), sa.literal_column("files.ready")))
+_IN_PROJECT = _BY_TIME.first_and_later_pages(
     _FILES.join_from(
         ProjectFileRow, FileRow, in_workspace(FileRow) & (col(FileRow.id) == col(ProjectFileRow.file_id))
     ).where(
@@ -60,6 +63,12 @@ _IN_PROJECT = NewestFirst(col(FileRow.created_at), col(FileRow.id)).first_and_la
         col(ProjectFileRow.project_id) == _PROJECT,
         row_is(ProjectRow, _PROJECT, visible_project()),
     )
+)
+_COUNT_IN_PROJECTS = (
+    select(ProjectFileRow.project_id, func.count())
+    .where(in_workspace(ProjectFileRow), col(ProjectFileRow.project_id).in_(IDS))
+    .group_by(ProjectFileRow.project_id)
+    .having(row_is(ProjectRow, col(ProjectFileRow.project_id), visible_project()))
 )
 # Each table of uses, its column that names the holder, and the holder's table.
 _USES = [(use.table, col(getattr(use.table, use.holder_column)), use.holder) for use in FILE_USES]
@@ -97,6 +106,9 @@ class SqlFiles:
     def own(self, limit: int) -> list[File]:
         return _load(self._session.rows(_FILES.where(owned(FileRow)).limit(limit)))
 
+    def select_own(self, page: PageRequest[TimeKey]) -> list[File]:
+        return _load(self._session.rows(_OWN[page.after is not None], **NewestFirst.parameters(page)))
+
     def lock_own(self, ids: Collection[str]) -> list[File]:
         query = _FILES.where(_BY_ID, unindexed(owned(FileRow))).order_by(FileRow.id).with_for_update()
         return _load(self._session.rows_by_id(query, ids))
@@ -116,7 +128,7 @@ class SqlFiles:
         whose = (
             in_workspace(FileRow) & (col(FileRow.owner_id) != NOBODY) if whole_workspace else owned(FileRow)
         )
-        return int(self._session.exec(select(func.sum(FileRow.size)).where(whose)).one() or 0)
+        return int(self._session.exec(select(func.sum(FileRow.stored_bytes)).where(whose)).one() or 0)
 
     def add(self, file: File) -> None:
         self._session.add_rows(FileRow, [values_of(file)])
@@ -142,12 +154,8 @@ class SqlFiles:
             self._session.exec(delete(model).where(uses))
         return holders
 
-    def release(self, holder_ids: Collection[str], now: datetime) -> bool:
-        released = {row.file_id for each in _RELEASES for row in self._session.rows_by_id(each, holder_ids)}
-        for file_id in sorted(released):
-            due = update(FileRow).where(_BY_ID, col(FileRow.review_at).is_(None)).values(review_at=now)
-            self._session.run(due, ids=[file_id])
-        return bool(released)
+    def release(self, holder_ids: Collection[str]) -> set[str]:
+        return {row.file_id for each in _RELEASES for row in self._session.rows_by_id(each, holder_ids)}
 
     def attach(self, attachments: Sequence[Attachment]) -> None:
         if wanted := possible_ids([each.file_id for each in attachments]):
@@ -172,6 +180,9 @@ class SqlFiles:
 
     def add_to_project(self, project_id: str, file_id: str) -> None:
         self._session.add_rows(ProjectFileRow, [{"project_id": project_id, "file_id": file_id}])
+
+    def count_in_projects(self, project_ids: Collection[str]) -> dict[str, int]:
+        return {row[0]: row[1] for row in self._session.rows_by_id(_COUNT_IN_PROJECTS, project_ids)}
 
     def in_project(self, project_id: str, page: PageRequest[TimeKey]) -> list[File]:
         statement = _IN_PROJECT[page.after is not None]

@@ -9,7 +9,9 @@ from sqlmodel import col, delete
 
 from domain.records.folding import fold
 from domain.records.history import Message, Span
-from jazz.storage import fragments
+from domain.records.paging import MAX_PAGE_SIZE, PageRequest
+from domain.records.search import Terms
+from jazz.storage import fragments, matching
 from jazz.storage.databases.database import Database, RowShape, SearchEntry
 from jazz.storage.rows import Statement, Values, by_name, select_record, values_of
 from jazz.storage.scope import (
@@ -28,11 +30,10 @@ _SPAN: RowShape = {
     "high": sa.Integer(),
 }
 
-_GET = select_record(MessageRow).where(
-    in_workspace(MessageRow),
-    col(MessageRow.id).in_(IDS),
-    conversation_is(col(MessageRow.conversation_id), visible_conversation()),
+_VISIBLE = select_record(MessageRow).where(
+    in_workspace(MessageRow), conversation_is(col(MessageRow.conversation_id), visible_conversation())
 )
+_GET = _VISIBLE.where(col(MessageRow.id).in_(IDS))
 
 
 @cache
@@ -59,8 +60,22 @@ class SqlMessages:
     def get(self, ids: Collection[str]) -> dict[str, Message]:
         return {row.id: Message(**row._asdict()) for row in self._session.rows_by_id(_GET, ids)}
 
-    def spans(self, spans: Sequence[Span]) -> list[list[Message]]:
-        return [[Message(**row) for row in rows] for rows in self._read(spans, ids_only=False)]
+    def spans(self, spans: Sequence[Span], *, limited: bool = False) -> list[list[Message]]:
+        # Measuring costs a statement, so a single page's worth is loaded without it.
+        many = sum(span.last - span.first + 1 for span in spans) > MAX_PAGE_SIZE
+        found = self._read(spans, ids_only=False, large=("text",) if limited and many else ())
+        return [[Message(**row) for row in rows] for rows in found]
+
+    def matching(self, conversation_id: str, terms: Terms, page: PageRequest[int]) -> list[Message]:
+        query = _VISIBLE.where(
+            col(MessageRow.conversation_id) == conversation_id,
+            col(MessageRow.position) < page.after if page.after is not None else sa.true(),
+            matching.has_every_term(self._session.database, MessageRow.folded, MessageRow.text, terms),
+        )
+        query = query.order_by(col(MessageRow.position).desc()).limit(page.rows)
+        return [
+            Message(**values) for values in by_name(self._session.rows(query, **matching.parameters(terms)))
+        ]
 
     def ids(self, spans: Sequence[Span]) -> list[list[str]]:
         return [[row["id"] for row in rows] for rows in self._read(spans, ids_only=True)]
@@ -96,13 +111,17 @@ class SqlMessages:
                 )
             )
 
-    def _read(self, spans: Sequence[Span], *, ids_only: bool) -> list[list[Values]]:
+    def _read(
+        self, spans: Sequence[Span], *, ids_only: bool, large: tuple[str, ...] = ()
+    ) -> list[list[Values]]:
         found: list[list[Values]] = [[] for _ in spans]
         if wanted := [
             (number, *span) for number, span in enumerate(spans) if max(span.first, 1) <= span.last
         ]:
             database = self._session.database
-            rows = self._session.rows(_in_spans(database, ids_only), **database.row_parameters(_SPAN, wanted))
+            rows = self._session.rows_within_limit(
+                _in_spans(database, ids_only), large, **database.row_parameters(_SPAN, wanted)
+            )
             for values in sorted(by_name(rows), key=itemgetter("position")):
                 found[values.pop("number")].append(values)
         return found

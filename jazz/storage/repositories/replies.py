@@ -94,7 +94,8 @@ class SqlReplies:
         return {reply.id: reply for reply in _load(self._session.rows_by_id(_GET, ids))}
 
     def select(self, status: ReplyStatus | None, page: PageRequest[TimeKey]) -> list[Reply]:
-        return _load(self._session.rows(_LISTS[status][page.after is not None], **_BY_START.parameters(page)))
+        statement = _LISTS[status][page.after is not None]
+        return _load(self._session.rows_within_limit(statement, ("progress",), **_BY_START.parameters(page)))
 
     def running(self) -> list[Reply]:
         return _load(self._session.rows(_ALL_RUNNING))
@@ -104,6 +105,10 @@ class SqlReplies:
 
     def waiting_conversation_ids(self) -> list[str]:
         return [row.conversation_id for row in self._session.rows(_WAITING_CONVERSATIONS)]
+
+    def awaited_file_ids(self) -> set[str]:
+        unended = self._session.rows(sa.select(col(ReplyRow.options)).where(owned(ReplyRow), _UNENDED))
+        return {file_id for row in unended for file_id in row.options.file_ids}
 
     def conversation_ids(self, among: Collection[str]) -> set[str]:
         wanted = col(ReplyRow.conversation_id).in_(possible_ids(among))

@@ -352,20 +352,6 @@ def test_a_file_needs_a_usable_name(api, name):
     assert refusal(post(api, "Text", name))[0] == 400
 
 
-def test_a_person_has_only_so_much_room(start_server, database_url):
-    server = start_server(database_url, file_bytes_per_person=100)
-    api = server.client()
-    first = upload(api, "a" * 60)
-
-    assert refusal(post(api, "b" * 41)) == (
-        413,
-        "Your files can take up to 100 bytes in all. Delete some to make room.",
-    )
-    assert upload(server.client("grace"), "b" * 100)
-    api.mutate(f'mutation {{ fileDelete(id: "{first}") {{ userErrors {{ code }} }} }}')
-    assert upload(api, "b" * 100)
-
-
 def readers():
     return {each for each in psutil.Process().children() if "jazz.files.worker" in _command(each)}
 

@@ -94,7 +94,8 @@ def test_a_model_outside_the_plan_is_not_chosen_or_fallen_back_on(api, operator,
 
 
 def test_everyones_files_together_stay_within_the_plan(server, operator):
-    set_plan(operator, fileBytes=25)
+    making.upload(api := server.client(), "Ten bytes.")
+    set_plan(operator, fileBytes=api.one("{ viewer { fileBytes } }")["fileBytes"] * 3 + 5)
     people = [server.client(f"person {number}") for number in range(5)]
 
     responses = actions.at_once(lambda person: making.post(person, "Ten bytes."), people)

@@ -58,7 +58,7 @@ def has(term, text):
 
 
 def check_match(stored, terms, before, hit, after):
-    """The three pieces are the stored text around its first hit, in whole characters."""
+    """The three pieces are the stored text around a hit, in whole characters."""
     starts = [
         index
         for index in _occurrences(stored, before + hit + after, len(before))
@@ -67,16 +67,13 @@ def check_match(stored, terms, before, hit, after):
     ]
     assert starts, "The pieces are not the stored text."
     assert any(first_span(term, comparable(hit)) for term in terms), "The hit holds no term."
-    spans = [first_span(term, comparable(stored)) for term in terms]
-    first = min(start for start, _ in spans)
-    assert any(
-        len(comparable(stored[:start])) <= first < len(comparable(stored[: start + 1])) for start in starts
-    ), "The hit does not start at the character where the first term does."
-    longest = max(end - start for start, end in spans if start == first)
+    assert not all(
+        first_span(term, comparable(hit[1:])) for term in terms if first_span(term, comparable(hit))
+    ), "The hit starts before its term."
     last_letter = max(index for index in range(len(hit)) if comparable(hit[:index]) != comparable(hit))
-    assert any(len(comparable(stored[: start + last_letter])) <= first + longest for start in starts), (
-        "The hit runs on past its term."
-    )
+    assert not all(
+        first_span(term, comparable(hit[:last_letter])) for term in terms if first_span(term, comparable(hit))
+    ), "The hit runs on past its term."
 
 
 def _occurrences(text, part, shift):

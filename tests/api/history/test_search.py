@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from domain.records.folding import fold
 from domain.records.search import locate, parse_search
 from domain.records.text import repair
+from tests.api.governance import actions
 from tests.api.history.person import ids
 from tests.api.history.plain_search import check_match, comparable
 
@@ -59,6 +60,9 @@ FOUND = [
     ("رقم ١٢٣", "123"),
     ("no. 456", "۴۵۶"),
     ("७८९ ๑๐", "789 10"),
+    ("ज़रूरी फ़ाइल", "जरूरी फाइल"),
+    ("जरूरी", "\u095bरूरी"),
+    ("ਜ਼ਰੂਰ", "ਜਰੂਰ"),
     ("Þórður", "thordur"),
     ("שָׁלוֹם", "שלום"),
     ("I ❤\ufe0f it", '"❤ it"'),
@@ -124,6 +128,43 @@ def test_case_form_width_and_accents_are_ignored_and_all_else_is_literal(ada):
     for text, search in (*FOUND, *NOT_FOUND):
         ada.do("conversationsMove", ids=made[text], projectId=None)
         check(text, search)
+
+
+@pytest.mark.parametrize(
+    ("text", "search", "marked"),
+    [
+        ("A category of cat.", "cat", "A category of [cat]."),
+        ("A bobcat, a category", "cat", "A bob[cat], a category"),
+        ("कमी और कम", "कम", "कमी और [कम]"),
+        (f"A category.{' ' * 200}The cat.{' ' * 200}A dog.", "cat dog", "The [cat]."),
+        (f"A cat.{' ' * 200}The cat and dog.", "dog cat", "The [cat] and dog."),
+        ("The cabinet prices, the **net** price", '"net price"', "The cabinet prices, the **[net** price]"),
+    ],
+)
+def test_a_hit_is_the_whole_word_and_near_the_other_words(text, search, marked):
+    match = locate(parse_search(search, []), text, None)
+
+    assert f"{match.before}[{match.text}]{match.after}".strip() == marked
+
+
+def test_every_matching_message_of_a_conversation_can_be_reached(server, api):
+    project = actions.create_project(api, shared=True)
+    chat = actions.create(api, "A cat", "A dog", "Two CATS", "The cat sat", projectId=project)
+
+    def page(reader, search="cat", after=None):
+        query = """query($id: ID!, $search: String!, $after: String) { conversation(id: $id) {
+          matches(search: $search, first: 2, after: $after) {
+            nodes { text message { text } } pageInfo { hasNextPage endCursor }
+          }
+        } }"""
+        found = reader.one(query, id=chat, search=search, after=after)["matches"]
+        return [(each["text"], each["message"]["text"]) for each in found["nodes"]], found["pageInfo"]
+
+    for reader in (api, server.client("grace")):
+        newest, info = page(reader)
+        assert (newest, info["hasNextPage"]) == ([("cat", "The cat sat"), ("CAT", "Two CATS")], True)
+        assert page(reader, after=info["endCursor"])[0] == [("cat", "A cat")]
+    assert page(api, "cat dog")[0] == page(api, " ")[0] == []
 
 
 def test_the_title_or_one_message_must_hold_every_word(ada):
