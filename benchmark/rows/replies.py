@@ -61,7 +61,8 @@ async def first_token(lab: Lab) -> AsyncIterator[Row]:
     outcomes = await compared(
         [*lab.contenders, *lab.chosen(System.FLOORS)], sample_of, lab.size.effort.doubled
     )
-    yield beside_one("First token", outcomes, System.FLOORS, BARE_LOOP, Target(Measure.DELAY, at_most=10))
+    if System.FLOORS in outcomes:
+        yield beside_one("First token", outcomes, System.FLOORS, BARE_LOOP, Target(Measure.DELAY, at_most=10))
     yield beside_open_webui("First token", outcomes, Target(Measure.SPEED_UP)).as_headline()
 
 
@@ -79,7 +80,8 @@ async def _cpu_rows(
     work = f"Server CPU for a {'paced ' * exchange.paced}{lab.size.chunks}-chunk reply"
     row = beside_open_webui(work, outcomes, Target(Measure.MULTIPLE, at_most=at_most, databases=DATABASES))
     yield replace(row, headline=exchange.paced)
-    yield beside_one(work, outcomes, System.FLOORS, BARE_LOOP, Target(Measure.MULTIPLE, at_most=1.3))
+    if System.FLOORS in outcomes:
+        yield beside_one(work, outcomes, System.FLOORS, BARE_LOOP, Target(Measure.MULTIPLE, at_most=1.3))
 
 
 def cpu_unpaced(lab: Lab) -> AsyncIterator[Row]:
