@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Dialect
 
 from domain.ports.store import Damaged
+from domain.records.files import Citation
 from domain.records.replies.parts import PART_KINDS, Part, ToolCallStatus
 from domain.records.replies.progress import ProgressChunk, ProgressEntry
 from jazz.storage.rows import values_of
@@ -54,4 +55,5 @@ def _dump_part(part: Part) -> dict[str, Any]:
 def _load_part(fields: dict[str, Any]) -> Part:
     if "status" in fields:
         fields["status"] = ToolCallStatus(fields["status"])
+        fields["passages"] = tuple(Citation(**each) for each in fields.get("passages", ()))
     return PART_KINDS[fields.pop("kind")](**fields)

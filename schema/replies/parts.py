@@ -35,7 +35,9 @@ class ReasoningPart(Part):
 @strawberry.type(description="The model's use of a tool. Colleagues see only its name and status.")
 class ToolCall(Part):
     id: ID = field(description="For `toolCallApprove`, `toolCallDeny` and `toolCallComplete`.")
-    server: str | None = field(description="The MCP server's name; null for a tool that the client runs.")
+    server: str | None = field(
+        description="The MCP server's name; `(jazz)` for Jazz's own tools; null for one that the client runs."
+    )
     name: str = field(description="The tool's own name.")
     title: str = field(description="Its name for people.")
     status: ToolCallStatus = field(description="How far it has come.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import ClassVar
 
+from domain.records.files import Citation
 from domain.records.replies.tools import MAX_RESULT_LENGTH, ToolResult
 from domain.records.text import repair
 
@@ -67,6 +68,8 @@ class ToolCall:
     approved: bool | None = None
     # Set, and committed, before a call that can write is sent. Cleared if it certainly did not arrive.
     may_have_written: bool = False
+    # What a search found. Their text is not stored here, so that it goes when their files do.
+    passages: tuple[Citation, ...] = ()
 
     @property
     def awaits(self) -> bool:
@@ -94,7 +97,8 @@ class ToolCall:
         return replace(self, status=status, result=repair(result))
 
     def completed(self, result: ToolResult) -> "ToolCall":
-        return self.ended(ToolCallStatus.FAILED if result.is_error else ToolCallStatus.SUCCEEDED, result.text)
+        status = ToolCallStatus.FAILED if result.is_error else ToolCallStatus.SUCCEEDED
+        return replace(self.ended(status, result.text), passages=result.passages)
 
     def lost(self, cause: str) -> "ToolCall":
         return self.ended(ToolCallStatus.UNKNOWN, f"{cause} It may or may not have run. Do not repeat it.")
@@ -138,7 +142,7 @@ def length_of(part: Part) -> int:
 def for_colleagues(parts: Iterable[Part]) -> tuple[Part, ...]:
     """The text, and each call's name and status."""
     return tuple(
-        replace(part, arguments=None, result=None) if isinstance(part, ToolCall) else part
+        replace(part, arguments=None, result=None, passages=()) if isinstance(part, ToolCall) else part
         for part in parts
         if not isinstance(part, ReasoningPart)
     )

@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 
+from domain.records.files import Citation
+
 MAX_RESULT_LENGTH = 32_000
+# The `server` of Jazz's own tools.
+OWN_SERVER = "(jazz)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,3 +30,5 @@ class ToolResult:
     is_error: bool = False
     # JPEG images. They are kept only while the reply runs.
     images: tuple[bytes, ...] = ()
+    # The model is given these in place of `text`, for as long as they can be read.
+    passages: tuple[Citation, ...] = ()

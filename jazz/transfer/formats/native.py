@@ -300,4 +300,4 @@ def _part_entry(part: Part) -> Json:
 
 
 def _fields(record: Part | Citation) -> Json:
-    return {to_camel(name): value for name, value in asdict(record).items()}
+    return {to_camel(name): value for name, value in asdict(record).items() if name != "passages"}

@@ -15,6 +15,7 @@ from domain.use_cases.replies.prompting.draft import Draft, read_draft
 from domain.use_cases.replies.prompting.prompt import Source
 from domain.use_cases.replies.prompting.sources import read_sources
 from domain.use_cases.replies.tools import toolbox
+from domain.use_cases.replies.tools.own_tools import OwnTools
 
 
 class Drafted(NamedTuple):
@@ -81,7 +82,12 @@ async def _planner(
     dependencies: Dependencies, drafted: Drafted, profiles: Sequence[ModelProfile]
 ) -> CallPlanner:
     draft, options = drafted.draft, drafted.draft.reply.options
+    limit = min(filter(None, (profile.max_input_tokens for profile in profiles)), default=None)
+    for source in drafted.sources:
+        await source.gather(dependencies, limit)
     toolsets = toolbox.usable(dependencies.toolsets, draft.caller, draft.settings, draft.assistant)
+    if own := [tool for source in drafted.sources for tool in source.tools(dependencies)]:
+        toolsets.insert(0, OwnTools(own))
     if options.tools:
         toolsets.insert(0, toolbox.ClientTools(options.tools))
     any_calls_tools = any(profile.calls_tools for profile in profiles)
@@ -90,9 +96,6 @@ async def _planner(
         listed, can_approve=options.can_approve, approves_every_call=drafted.approves_every_call
     )
     tools = toolbox.Toolbox(offered, toolsets, some_are_down=some_are_down)
-    limit = min(filter(None, (profile.max_input_tokens for profile in profiles)), default=None)
-    for source in drafted.sources:
-        await source.gather(dependencies, limit)
     output_limit = dependencies.policy.max_output_tokens
     needs_images = any(file.is_image for file in draft.new_files)
     return CallPlanner(

@@ -18,6 +18,7 @@ from domain.use_cases.replies.prompting import turns
 from domain.use_cases.replies.prompting.draft import Draft
 from domain.use_cases.replies.prompting.omissions import omissions
 from domain.use_cases.replies.prompting.tokens import tokens_of_text, tokens_of_turns
+from domain.use_cases.replies.tools.own_tools import OwnTool
 from domain.use_cases.replies.tools.toolbox import Toolbox
 
 # Files and recalled messages go by this where a model's limit is not known. History is then sent whole.
@@ -100,6 +101,10 @@ class Source:
 
     async def gather(self, dependencies: Dependencies, limit: int | None) -> None:
         """Does what is slow, such as ranking, once for all calls. `limit` is the smallest model's."""
+
+    def tools(self, dependencies: Dependencies) -> Sequence[OwnTool]:
+        """For a model that calls tools. It is asked after `gather`."""
+        return ()
 
     @property
     def has_records(self) -> bool:

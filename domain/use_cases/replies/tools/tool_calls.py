@@ -13,6 +13,7 @@ from domain.records.governance import AuditAction, AuditEvent
 from domain.records.ids import IdKind
 from domain.records.replies.parts import ToolCall, ToolCallStatus, calls_in
 from domain.records.replies.reply import Reply
+from domain.records.replies.tools import OWN_SERVER
 from domain.use_cases.replies.tools.tool_requests import NOT_REPEATED
 
 logger = logging.getLogger("jazz.tools")
@@ -44,7 +45,7 @@ def _ready(calls: dict[int, ToolCall]) -> Batch:
 def _check_again(tx: Transaction, reply: Reply) -> None:
     """Just before sending, for what can have changed since the model asked."""
     calls = calls_in(reply.progress.parts())
-    ready = _ready(calls)
+    ready = {index: call for index, call in _ready(calls).items() if call.server != OWN_SERVER}
     switched_off = ready and not tx.workspace.settings().tools_enabled
     shared = any(not call.approved for call in ready.values()) and in_shared_project(tx, reply)
     for index, call in ready.items():

@@ -14,7 +14,7 @@ from domain.records.callers import Caller, Permission
 from domain.records.governance import WorkspaceSettings
 from domain.records.replies.assistant import Assistant
 from domain.records.replies.parts import ToolCall
-from domain.records.replies.tools import Tool, ToolResult
+from domain.records.replies.tools import OWN_SERVER, Tool, ToolResult
 from domain.use_cases.replies.tools import schemas
 
 MAX_TOOLS = 128
@@ -100,7 +100,7 @@ async def tools_of(toolsets: Sequence[Toolset], caller: Caller) -> tuple[list[To
 
 def to_offer(tools: Sequence[Tool], *, can_approve: bool, approves_every_call: bool) -> Sequence[Tool]:
     if approves_every_call:
-        tools = [replace(tool, needs_approval=True) for tool in tools]
+        tools = [replace(tool, needs_approval=tool.server != OWN_SERVER) for tool in tools]
     tools = [tool for tool in tools if can_approve or not tool.needs_approval]
     if len(tools) > MAX_TOOLS:
         logger.warning("Only %d of %d tools are offered. Choose some with `tools`.", MAX_TOOLS, len(tools))
