@@ -121,7 +121,7 @@ class Settings(BaseSettings):
     @field_validator("default_permissions")
     @classmethod
     def _no_administrators(cls, permissions: list[str]) -> list[str]:
-        if {Permission.ADMINISTER, Permission.ADMINISTER_PLATFORM} & set(permissions):
+        if set(permissions) & set(Permission) - {Permission.USE_AI, Permission.SHARE_PROJECTS}:
             raise ValueError("cannot make everyone an administrator; give that in JAZZ_ROLE_PERMISSIONS")
         return permissions
 
@@ -173,7 +173,7 @@ def unknown_variables() -> list[str]:
     lines = []
     for name in sorted(name.upper() for name in os.environ):
         field = name.removeprefix(PREFIX).lower()
-        if not name.startswith(PREFIX) or field in Settings.model_fields:
+        if not name.startswith(PREFIX) or field in (*Settings.model_fields, "token"):  # `--server` reads it.
             continue
         if _SERVICE_LINK.fullmatch(name) or os.environ.get(name, "").startswith("tcp://"):
             continue

@@ -9,6 +9,7 @@ from strawberry.schema.config import StrawberryConfig
 from resolvers.conversations import ConversationMutations, ConversationQueries
 from resolvers.executor import QuickExecutor
 from resolvers.files import FileMutations
+from resolvers.knowledge import KnowledgeMutations, KnowledgeQueries
 from resolvers.messages import MessageMutations
 from resolvers.nodes import NodeQueries, NodeSubscriptions
 from resolvers.platform import PlatformMutations, PlatformQueries
@@ -26,13 +27,20 @@ SchemaBuilder = Callable[..., strawberry.Schema]
 
 @strawberry.type(description="Reads. An id that is not yours to see gives null, like one that never existed.")
 class Query(
-    PlatformQueries, NodeQueries, ReplyQueries, ProjectQueries, ConversationQueries, WorkspaceQueries
+    KnowledgeQueries,
+    PlatformQueries,
+    NodeQueries,
+    ReplyQueries,
+    ProjectQueries,
+    ConversationQueries,
+    WorkspaceQueries,
 ):
     pass
 
 
 @strawberry.type(description="Changes. Expected failures come back in each payload's `userErrors`.")
 class Mutation(
+    KnowledgeMutations,
     PlatformMutations,
     WorkspaceMutations,
     ToolCallMutations,

@@ -18,9 +18,13 @@ FileId = Annotated[ID, argument("A file of yours.")]
 class FileMutations:
     @mutation(ProjectPayload, "Adds a file to a project of yours, where every question then searches it.")
     async def project_file_add(
-        self, info: Info, project_id: Annotated[ID, argument("The project's id.")], file_id: FileId
+        self,
+        info: Info,
+        project_id: Annotated[ID, argument("The project's id.")],
+        file_id: FileId,
+        replace: Annotated[bool, argument("Take out the project's other files of that name.")] = False,
     ) -> ProjectPayload | None:
-        project = await info.context.write(uses.add_to_project, project_id, file_id)
+        project = await info.context.write(uses.add_to_project, project_id, file_id, replacing=replace)
         return ProjectPayload(project=Project.of(info.context, project))
 
     @mutation(DeletePayload, "Deletes a file for good, from every project, question and fork. Answers stay.")

@@ -16,7 +16,7 @@ from schema.replies.events import Change
 
 @strawberry.type
 class NodeQueries:
-    @resolved("A conversation, project, message, reply or file.")
+    @resolved("A conversation, project, message, reply, file or collection.")
     async def node(self, info: Info, id: Annotated[ID, argument("Its id.")]) -> Node | None:
         return await find_node(info.context, id)
 

@@ -4,6 +4,7 @@ from domain.records.errors import ErrorCode
 from domain.records.files import FileExtent
 from domain.records.governance import AuditAction, ModelRequestStatus, UsageGrouping, UsageOrder
 from domain.records.history import ConversationOrder, ConversationState, Rating, Role, ScopeKind
+from domain.records.knowledge import Audience, DocumentStatus
 from domain.records.replies.evidence import ReplyNotice
 from domain.records.replies.parts import ToolCallStatus
 from domain.records.replies.states import ReplyStatus
@@ -100,6 +101,24 @@ describe_enum(
     WORKSPACE_ERASED="Everyone in a workspace was erased, by the operator.",
     TOOL_CALLED="A tool that can write was called in a conversation; `detail` names it.",
     FILE_DELETED="A file was deleted by its owner.",
+    COLLECTION_CREATED="A collection was created; `detail` has its key and permission.",
+    COLLECTION_CHANGED="A collection's name, description or permission changed.",
+    COLLECTION_DELETED="A collection was deleted, with its documents.",
+    DOCUMENT_SAVED="A document was added, replaced or retitled; `detail` has its collection's key.",
+    DOCUMENT_DELETED="A document was deleted.",
+)
+describe_enum(
+    Audience,
+    "Who can read a collection.",
+    WORKSPACE="Its own workspace.",
+    EVERYONE="Every workspace. Only the platform's workspace can have such a collection.",
+)
+describe_enum(
+    DocumentStatus,
+    "How far a document is indexed.",
+    INDEXING="It is not yet found by its meaning.",
+    READY="It is fully indexed.",
+    FAILED="Indexing it failed, and will be tried again. `error` says why.",
 )
 describe_enum(
     FileExtent,

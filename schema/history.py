@@ -26,7 +26,7 @@ from schema import loaders
 from schema.common import After, Connection, First, Node, PageInfo, UserError, connection
 from schema.context import Context, Info
 from schema.describing import argument, from_record, resolved
-from schema.files import File, Passage
+from schema.files import Collection, File, Passage
 from schema.messages import ContextItem, Message, SearchMatch
 from schema.replies.parts import HTML_DESCRIPTION, Part, present_parts
 
@@ -158,6 +158,10 @@ class Conversation(Node):
         )
         return connection(page, SearchMatch.of)
 
+    @resolved("An answer of yours drew on a collection with a `permission`. Warn before it is shared.")
+    async def draws_on_restricted(self, info: Info) -> bool:
+        return await info.context.load(loaders.draw_on_restricted, str(self.id), heavy=True)
+
     @resolved("Its newest message, if it has any.")
     async def last_message(self, info: Info) -> Message | None:
         found = await info.context.load(loaders.spans, Span(self.id, self.message_count, self.message_count))
@@ -248,6 +252,10 @@ class Project(Node):
     @resolved("How many of your own conversations in it are archived.")
     async def archived_conversation_count(self, info: Info) -> int:
         return (await info.context.load(loaders.conversation_counts, str(self.id))).archived
+
+    @resolved("As in Conversation, for any of yours that is filed here. Warn before sharing it.")
+    async def draws_on_restricted(self, info: Info) -> bool:
+        return await info.context.load(loaders.draw_on_restricted, str(self.id), heavy=True)
 
     @resolved("How many of its conversations colleagues can read while it is shared.")
     async def shareable_conversation_count(self, info: Info) -> int:
@@ -362,6 +370,8 @@ class Reply(Node):
 def find_node(context: Context, node_id: str) -> Awaitable[Node | None]:
     if node_id.startswith(IdKind.PROJECT):
         return Project.find(context, node_id)
+    if node_id.startswith(IdKind.COLLECTION):
+        return Collection.find(context, node_id)
     if node_id.startswith(IdKind.FILE):
         return File.find(context, node_id)
     if node_id.startswith(IdKind.REPLY):

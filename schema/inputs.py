@@ -8,6 +8,7 @@ from strawberry import ID, UNSET, field
 from domain.records import history as records
 from domain.records.errors import invalid
 from domain.records.history import Role, ScopeKind
+from domain.records.knowledge import Audience
 from domain.records.search import parse_search
 from domain.use_cases.conversations.creating import NewConversation
 from domain.use_cases.conversations.forking import NewFork
@@ -150,6 +151,22 @@ class ProjectUpdateInput:
         default=UNSET, description="True needs `project:share`. False unfiles colleagues' conversations."
     )
     instructions: str | None = field(default=UNSET, description="Up to 8,000 characters. Null clears them.")
+
+
+@strawberry.input(description="A new collection.")
+class CollectionCreateInput:
+    key: str = field(description="1 to 64 letters from A to Z, digits, dots, hyphens and underscores.")
+    name: str = field(description="1 to 80 characters.")
+    description: str | None = field(default=None, description="Up to 400 characters.")
+    permission: str | None = field(default=None, description="Only those who hold this can read it.")
+    audience: Audience = field(default=Audience.WORKSPACE, description="It never changes.")
+
+
+@strawberry.input(description="Changes to a collection. An omitted field is kept.")
+class CollectionUpdateInput:
+    name: str | None = field(default=UNSET, description="1 to 80 characters.")
+    description: str | None = field(default=UNSET, description="Up to 400 characters. Null clears it.")
+    permission: str | None = field(default=UNSET, description="Null lets the whole workspace read it.")
 
 
 @strawberry.input(description="Changes to the workspace's settings. An omitted field is kept.")

@@ -13,6 +13,7 @@ from domain.records.history import (
     ProjectCounts,
     Span,
 )
+from domain.records.knowledge import Collection
 from domain.records.paging import Page, PageRequest, TimeKey
 from domain.records.replies.context import ContextItem
 from domain.records.replies.reply import Reply
@@ -52,6 +53,26 @@ def files_in_use(tx: Transaction, ids: list[str]) -> list[bool]:
 def file_counts(tx: Transaction, project_ids: list[str]) -> list[int]:
     counts = tx.files.count_in_projects(project_ids)
     return [counts.get(project_id, 0) for project_id in project_ids]
+
+
+def collections(tx: Transaction, ids: list[str]) -> list[Collection | None]:
+    listed = {each.id: each for each in tx.collections.listed()}
+    return [listed.get(each) for each in ids]
+
+
+def document_counts(tx: Transaction, wanted: list[Collection]) -> list[int]:
+    counts = {each: tx.documents.count(each) for each in set(wanted)}
+    return [counts[each] for each in wanted]
+
+
+def document_urls(tx: Transaction, file_ids: list[str]) -> list[str | None]:
+    urls = {file.id: document.url for document, file in tx.documents.of_files(file_ids).values()}
+    return [urls.get(each) for each in file_ids]
+
+
+def draw_on_restricted(tx: Transaction, holder_ids: list[str]) -> list[bool]:
+    restricted = [each.id for each in tx.collections.own() if each.permission]
+    return [bool(restricted) and tx.collections.any_drawn_on(restricted, each) for each in holder_ids]
 
 
 def spans(tx: Transaction, wanted: list[Span]) -> list[list[Message]]:

@@ -13,6 +13,7 @@ from schema.arguments import naming_arguments
 from schema.common import UserError
 from schema.context import Context
 from schema.describing import Resolver, resolved
+from schema.files import Collection
 from schema.governance import Workspace
 from schema.history import Conversation, Project, Reply
 from schema.messages import Message
@@ -86,6 +87,11 @@ class BulkDeletePayload(Payload):
 @strawberry.type(description="The result of creating or changing a project.")
 class ProjectPayload(Payload):
     project: Project | None = field(default=None, description="As it is now; null on failure.")
+
+
+@strawberry.type(description="The result of creating or changing a collection.")
+class CollectionPayload(Payload):
+    collection: Collection | None = field(default=None, description="As it is now; null on failure.")
 
 
 @strawberry.type(

@@ -23,6 +23,9 @@ from domain.records.plans import Period, WorkspaceUsage
 class Workspace(Protocol):
     def settings(self) -> WorkspaceSettings: ...
 
+    def settings_and_has_collections(self) -> tuple[WorkspaceSettings, bool]:
+        """In one statement, so that collections cost nothing where there are none."""
+
     def save(self, settings: WorkspaceSettings) -> None: ...
 
     def is_known(self) -> bool:

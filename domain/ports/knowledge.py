@@ -1,6 +1,6 @@
 """Storing collections and their documents."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from domain.records.knowledge import Collection, Document, FiledDocument
@@ -11,13 +11,16 @@ class Collections(Protocol):
     """The workspace's own, and the platform's that are for everyone. Lists are by key."""
 
     def readable(self) -> list[Collection]:
-        """Those whose text the caller may read."""
+        """Those that have documents, and whose text the caller may read."""
 
     def listed(self) -> list[Collection]:
-        """Also those that the caller may manage without reading them."""
+        """Also empty ones, and those that the caller may manage without reading them."""
 
     def own(self) -> list[Collection]:
         """All of the workspace's, whoever the caller is."""
+
+    def any_drawn_on(self, ids: Sequence[str], holder_id: str) -> bool:
+        """By an answer of the caller's, in this conversation or project."""
 
     def save(self, collection: Collection) -> None: ...
 
@@ -26,7 +29,7 @@ class Collections(Protocol):
 
 
 class Documents(Protocol):
-    """A Collection is the proof that the caller may list its documents."""
+    """A Collection is the proof that the caller may list its documents. A document goes with its file."""
 
     def at(self, collection: Collection, path: str) -> FiledDocument | None: ...
 
@@ -35,6 +38,9 @@ class Documents(Protocol):
 
     def count(self, collection: Collection) -> int: ...
 
+    def totals(self) -> tuple[int, int]:
+        """The workspace's documents, and their passages."""
+
     def of_files(self, file_ids: Iterable[str]) -> dict[str, FiledDocument]:
         """By file id, those that the caller may read."""
 
@@ -42,5 +48,3 @@ class Documents(Protocol):
         """Some of a collection of the caller's workspace, which may have been deleted."""
 
     def save(self, document: Document, title: str) -> None: ...
-
-    def delete(self, file_ids: Iterable[str]) -> None: ...

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from domain.records.callers import LIBRARIAN
 from domain.records.errors import ErrorCode, JazzError
 
 MAX_FILE_BYTES = 25 * 2**20
@@ -49,6 +50,7 @@ class File:
     review_at: datetime | None
     # False until all of it is stored.
     ready: bool = False
+    # An imported file's id in its export, or the id of a document's collection.
     origin: str | None = None
     # Only a document's file has one.
     title: str | None = None
@@ -56,6 +58,18 @@ class File:
     digest: str | None = None
     # Pages that are scans or pictures, from 1.
     unread_pages: tuple[int, ...] = ()
+
+    @property
+    def collection_id(self) -> str | None:
+        return self.origin if self.owner_id == LIBRARIAN else None
+
+    @property
+    def content_key(self) -> str:
+        return self.digest or self.id
+
+    @property
+    def label(self) -> str:
+        return self.title or self.name
 
     @property
     def is_image(self) -> bool:
@@ -122,6 +136,9 @@ class FileContents(NamedTuple):
     terms: TermIndex
     image_for_models: bytes
     unread_pages: tuple[int, ...]
+    digest: str
+    # Its own, if it was read for a collection.
+    title: str
 
     @property
     def description(self) -> dict[str, Any]:
@@ -129,6 +146,7 @@ class FileContents(NamedTuple):
         return {
             "media_type": self.media_type,
             "page_count": self.page_count,
+            "digest": self.digest,
             "unread_pages": self.unread_pages,
             "character_count": sum(len(passage.body) for passage in self.passages),
             "passage_count": len(self.passages),
@@ -165,8 +183,11 @@ class Citation:
     passage: int
     # Of the passage's text, since reading the file again can put other text at that place.
     checksum: int | None = None
+    collection_id: str | None = None
 
     def opens(self, found: Found) -> bool:
+        if self.collection_id != found.file.collection_id:
+            return False
         if self.checksum is not None:
             return self.checksum == found.passage.checksum
         # An older export has none. Only text without markup is sure to be cut into the same passages.

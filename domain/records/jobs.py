@@ -10,6 +10,8 @@ EMBED = "embed"
 PURGE = "purge"
 # Reads a stored file again.
 READ_AGAIN = "read_again"
+# Deletes the documents of a deleted collection.
+EMPTY_COLLECTION = "empty_collection"
 # An import or an upload, which is run by the request that brought it.
 REQUEST = "request"
 

@@ -5,7 +5,10 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+from domain.records.callers import Permission
+from domain.records.corpora import Corpus
 from domain.records.files import File
+from domain.records.signals import CollectionChange
 
 # Each is for a whole workspace. The bytes apply where its plan sets no limit.
 MAX_COLLECTIONS = 100
@@ -13,10 +16,23 @@ MAX_DOCUMENTS = 20_000
 MAX_DOCUMENT_PASSAGES = 200_000
 MAX_DOCUMENT_BYTES = 5 * 10**9
 
+MAX_PATH_BYTES = 1_024
+MAX_DOCUMENT_TITLE_LENGTH = 200
+
 
 class Audience(StrEnum):
     WORKSPACE = "WORKSPACE"
     EVERYONE = "EVERYONE"
+
+    @property
+    def editors(self) -> Permission:
+        return Permission.ADMINISTER_PLATFORM if self is Audience.EVERYONE else Permission.MANAGE_KNOWLEDGE
+
+
+class DocumentStatus(StrEnum):
+    INDEXING = "INDEXING"
+    READY = "READY"
+    FAILED = "FAILED"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +46,17 @@ class Collection:
     description: str | None
     permission: str | None
     audience: Audience
+
+    @property
+    def corpus(self) -> Corpus:
+        return Corpus(self.workspace_id, self.id, is_collection=True)
+
+    @property
+    def readers(self) -> str:
+        return self.permission or ""
+
+    def changed(self, was_read_by: str | None, is_read_by: str | None) -> CollectionChange:
+        return CollectionChange(self.id, was_read_by, is_read_by, self.audience is Audience.EVERYONE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,9 +75,3 @@ class Document:
 class FiledDocument(NamedTuple):
     document: Document
     file: File
-
-
-class DocumentTotals(NamedTuple):
-    documents: int
-    passages: int
-    stored_bytes: int

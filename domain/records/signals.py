@@ -1,12 +1,12 @@
 """News of committed changes. A signal is a hint that carries ids; the rows are the truth."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Sequence
 from enum import StrEnum
 from itertools import chain
 from typing import NamedTuple
 
-from domain.records.callers import Caller
+from domain.records.callers import Caller, Permission
 
 MAX_PENDING_CHANGES = 500
 
@@ -35,6 +35,25 @@ class Change(NamedTuple):
         return ChangeKind.DELETED if self.was_shared else None
 
 
+class CollectionChange(NamedTuple):
+    id: str
+    # The permission that its readers needed, and need now. Empty if none; None where it does not exist.
+    was_read_by: str | None
+    is_read_by: str | None
+    # In every workspace.
+    everywhere: bool
+
+    def as_seen_by(self, caller: Caller) -> ChangeKind | None:
+        manages = Permission.MANAGE_KNOWLEDGE in caller.permissions
+        saw, sees = (
+            needed is not None and (not needed or manages or needed in caller.permissions)
+            for needed in (self.was_read_by, self.is_read_by)
+        )
+        if sees:
+            return ChangeKind.UPDATED if saw else ChangeKind.CREATED
+        return ChangeKind.DELETED if saw else None
+
+
 class ReplyGrew(NamedTuple):
     id: str
 
@@ -49,7 +68,7 @@ class ReplyMustStop(NamedTuple):
     id: str
 
 
-Signal = Change | ReplyGrew | ReplyWatched | ReplyMustStop
+Signal = Change | CollectionChange | ReplyGrew | ReplyWatched | ReplyMustStop
 
 
 def condense(signals: Sequence[Signal]) -> Sequence[Signal]:
@@ -66,7 +85,8 @@ def condense(signals: Sequence[Signal]) -> Sequence[Signal]:
 class _Inbox:
     """One subscriber's unread changes: the latest for each id, and never more than a fixed number."""
 
-    def __init__(self) -> None:
+    def __init__(self, caller: Caller) -> None:
+        self.caller = caller
         self._pending: dict[str | None, ChangeKind] = {}
         self._filled = asyncio.Event()
         self.put(ChangeKind.RESYNC, None)
@@ -103,6 +123,14 @@ class SignalHub:
                 listener(signal)
             if isinstance(signal, Change):
                 self._post(self._inboxes.get(workspace_id, {}), signal)
+            elif isinstance(signal, CollectionChange):
+                for inbox in self._inboxes_in(self._inboxes if signal.everywhere else [workspace_id]):
+                    if kind := signal.as_seen_by(inbox.caller):
+                        inbox.put(kind, signal.id)
+
+    def _inboxes_in(self, workspace_ids: Iterable[str]) -> Iterator[_Inbox]:
+        for workspace_id in workspace_ids:
+            yield from chain.from_iterable(self._inboxes.get(workspace_id, {}).values())
 
     @staticmethod
     def _post(people: dict[str, set[_Inbox]], change: Change) -> None:
@@ -112,12 +140,11 @@ class SignalHub:
                     inbox.put(kind, change.id)
 
     def missed_some(self) -> None:
-        for people in self._inboxes.values():
-            for inbox in chain.from_iterable(people.values()):
-                inbox.put(ChangeKind.RESYNC, None)
+        for inbox in self._inboxes_in(self._inboxes):
+            inbox.put(ChangeKind.RESYNC, None)
 
     async def changes(self, caller: Caller) -> AsyncGenerator[tuple[ChangeKind, str | None], None]:
-        inbox = _Inbox()
+        inbox = _Inbox(caller)
         people = self._inboxes.setdefault(caller.workspace_id, {})
         inboxes = people.setdefault(caller.person_id, set())
         inboxes.add(inbox)

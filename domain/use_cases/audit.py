@@ -11,9 +11,10 @@ def record(
     *subject_ids: str,
     detail: str | None = None,
     anonymous: bool = False,
+    actor_id: str | None = None,
 ) -> None:
     """One event for each subject, or one without a subject."""
-    actor_id = None if anonymous else tx.caller.person_id
+    actor_id = None if anonymous else actor_id or tx.caller.person_id
     tx.audit_log.add(
         [
             AuditEvent(new_id(IdKind.AUDIT_EVENT), action, actor_id, subject_id, detail, tx.now)

@@ -11,7 +11,7 @@ from domain.ports.files import FileReader
 from domain.ports.store import UseCase
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode
-from domain.records.jobs import PURGE, READ_AGAIN, REQUEST
+from domain.records.jobs import EMPTY_COLLECTION, PURGE, READ_AGAIN, REQUEST
 from domain.records.signals import Change, ChangeKind
 from domain.use_cases.conversations.soft_delete import CONVERSATIONS_AT_ONCE
 from domain.use_cases.files import deleting
@@ -19,6 +19,7 @@ from domain.use_cases.files.reading_again import read_again
 from domain.use_cases.governance import removal
 from domain.use_cases.idempotency import KEY_LIFETIME
 from domain.use_cases.jobs import POLL_SECONDS, JobKind, logging_failure
+from domain.use_cases.knowledge import collections
 from domain.use_cases.replies.dependencies import Dependencies
 from domain.use_cases.replies.generating import steps
 from domain.use_cases.replies.tools import waiting
@@ -33,6 +34,9 @@ def job_kinds(store: Store, reader: FileReader, clock: Clock) -> list[JobKind]:
     return [
         JobKind(PURGE, partial(_purge, store)),
         JobKind(READ_AGAIN, partial(read_again, store, reader)),
+        JobKind(
+            EMPTY_COLLECTION, lambda caller, subject: store.write(caller, collections.empty_some, subject)
+        ),
         # Only a request whose instance died leaves its job behind, and nothing of it remains to be done.
         JobKind(REQUEST, lambda *_: asyncio.sleep(0)),
         JobKind("sweep", partial(_sweep, store, clock), every=timedelta(minutes=1)),

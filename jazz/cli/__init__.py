@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from domain.records.errors import JazzError
-from jazz.cli import database, server, tokens, tools, transfer, usage
+from jazz.cli import database, knowledge, server, tokens, tools, transfer, usage
 from jazz.cli.common import fail
 from jazz.settings import SettingsError
 
@@ -51,6 +51,7 @@ def schema(
 app.command()(server.demo)
 app.command()(server.serve)
 app.add_typer(tokens.app, name="token")
+app.add_typer(knowledge.app, name="knowledge")
 app.command()(tools.tools)
 app.command()(database.migrate)
 app.command()(schema)

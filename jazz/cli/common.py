@@ -1,12 +1,13 @@
 """What the commands share."""
 
 import asyncio
+import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn, TypeVar
 
 import typer
 
@@ -16,6 +17,8 @@ from jazz.settings import Settings, data_folder, load_settings, unknown_variable
 
 if TYPE_CHECKING:
     from domain.ports import Store
+
+Result = TypeVar("Result")
 
 
 def _identity(value: str | None) -> str | None:
@@ -85,3 +88,20 @@ def whole_or_nothing(destination: Path) -> Iterator[Path]:
         partial.touch(mode=0o600)
         yield partial
         partial.replace(destination)
+
+
+def run_until_stopped(work: Awaitable[Result], if_stopped: str) -> Result:
+    """On Ctrl-C, finishes the current step. asyncio's handler would close files that a thread is using."""
+    from anyio import CancelScope
+
+    async def until_interrupted() -> Result:
+        loop = asyncio.get_running_loop()
+        with CancelScope() as scope:
+            before = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(scope.cancel))
+            try:
+                return await work
+            finally:
+                signal.signal(signal.SIGINT, before)
+        return fail(if_stopped)
+
+    return asyncio.run(until_interrupted())

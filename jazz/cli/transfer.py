@@ -2,12 +2,10 @@
 
 import asyncio
 import os
-import signal
 import zipfile
-from collections.abc import Awaitable
 from contextlib import aclosing
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated, TypeVar
+from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,6 +19,7 @@ from jazz.cli.common import (
     fail,
     read_settings,
     require_known_workspace,
+    run_until_stopped,
     whole_or_nothing,
 )
 from jazz.terminal import printable
@@ -28,7 +27,6 @@ from jazz.terminal import printable
 if TYPE_CHECKING:
     from domain.ports import Store, Transaction
 
-Result = TypeVar("Result")
 
 _PRODUCTS = {"chatgpt": "ChatGPT", "claude": "Claude", "jazz": "Jazz", None: "the file"}
 
@@ -68,7 +66,7 @@ def import_file(
                     return await import_history(store, files, importer, source, Limits(), show)
 
             stopped = "Stopped. What was imported is kept; importing again adds only the rest."
-            product, report = _run(bring_in(), stopped)
+            product, report = run_until_stopped(bring_in(), stopped)
 
     counts = f"{_count(report.conversations, 'conversation')}, {_count(report.messages, 'message')}"
     if report.files:
@@ -115,7 +113,7 @@ def export(
             fail(f"{person!r} has no conversations or projects in {workspace!r}. Check --person.")
         try:
             with whole_or_nothing(output) as partial, partial.open("wb") as file:
-                _run(_write_history(store, caller, file), "Stopped. Nothing was written.")
+                run_until_stopped(_write_history(store, caller, file), "Stopped. Nothing was written.")
                 with zipfile.ZipFile(partial) as archive:
                     names = archive.namelist()
                 if LOSS_LIST in names and not skip_damaged:
@@ -141,23 +139,6 @@ def _has_history(tx: "Transaction") -> bool:
     return bool(
         tx.conversations.own_ids_after("", 1) or tx.projects.select(PageRequest(1, None), own_only=True)
     )
-
-
-def _run(work: Awaitable[Result], if_stopped: str) -> Result:
-    """On Ctrl-C, finishes the current step. asyncio's handler would close files that a thread is using."""
-    from anyio import CancelScope
-
-    async def until_interrupted() -> Result:
-        loop = asyncio.get_running_loop()
-        with CancelScope() as scope:
-            before = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(scope.cancel))
-            try:
-                return await work
-            finally:
-                signal.signal(signal.SIGINT, before)
-        return fail(if_stopped)
-
-    return asyncio.run(until_interrupted())
 
 
 async def _write_history(store: "Store", caller: Caller, file: IO[bytes]) -> None:

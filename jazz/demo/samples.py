@@ -8,16 +8,20 @@ import yaml
 from domain.ports import Transaction
 from domain.records.callers import Caller, Permission
 from domain.records.history import Role, Scope, ScopeKind, Turn
+from domain.records.knowledge import Audience
 from domain.use_cases import projects
 from domain.use_cases.conversations import creating, organizing
 from domain.use_cases.conversations.creating import NewConversation
 from domain.use_cases.files.uses import add_to_project
+from domain.use_cases.knowledge import collections, documents
+from domain.use_cases.knowledge.documents import Placement
 from domain.use_cases.projects import NewProject
 from domain.use_cases.services import Services
 
 DEMO_CALLER = Caller("demo", "sample-owner", frozenset(Permission))
 
 _HANDBOOK = Path(__file__).with_name("handbook.md")
+MANUAL = {page.stem: page for page in sorted(Path(__file__).with_name("manual").glob("*.md"))}
 _SAMPLES = Path(__file__).with_name("samples.yaml")
 
 
@@ -27,6 +31,16 @@ async def seed(services: Services) -> None:
         with _HANDBOOK.open("rb") as source:
             handbook = await services.files.add(DEMO_CALLER, "Support handbook.md", source)
         await services.store.write(DEMO_CALLER, _add_samples, handbook.id)
+        await _add_manual(services)
+
+
+async def _add_manual(services: Services) -> None:
+    manual = {"key": "manual", "name": "Billing manual", "audience": Audience.WORKSPACE}
+    await collections.change(services.store, DEMO_CALLER, collections.create, manual)
+    for name, page in MANUAL.items():
+        place = Placement.valid("manual", page.name, url=f"/console/manual/{name}")
+        with page.open("rb") as source:
+            await documents.put(services.store, services.files, DEMO_CALLER, place, source)
 
 
 def _add_samples(tx: Transaction, handbook_id: str) -> None:

@@ -23,6 +23,7 @@ class Document:
     header: str = ""
     row_ends: Sequence[int] = ()
     image: bytes = b""
+    title: str = ""
 
 
 def clean(text: str) -> str:

@@ -35,6 +35,7 @@ _READERS = {
     **dict.fromkeys(["text/markdown", "text/plain", "application/json"], "text:read_text"),
     **dict.fromkeys(["image/png", "image/jpeg", "image/webp", "image/gif"], "images:read_image"),
 }
+_PAGE_READERS = _READERS | {"text/html": "pages:read_html", "text/markdown": "pages:read_markdown"}
 _SIGNATURES = {
     "application/pdf": rb"[\s\xef\xbb\xbf]{0,1000}%PDF-",  # Web servers often send blank lines first.
     "application/rtf": rb"\{\\rtf",
@@ -49,18 +50,19 @@ _EXTENSIONS = {
     ".json": "application/json",
     ".eml": "message/rfc822",
     **dict.fromkeys([".html", ".htm", ".xhtml"], "text/html"),
-    **dict.fromkeys([".md", ".markdown"], "text/markdown"),
+    **dict.fromkeys([".md", ".markdown", ".mdx"], "text/markdown"),
 }
 _WEB_PAGE = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html|head|meta|table)\b", re.IGNORECASE)
 # The container of Office's old formats, of its locked files and of Outlook's messages.
 _COMPOUND_FILE = bytes.fromhex("d0cf11e0a1b11ae1")
 
 
-def read_document(name: str, data: bytes) -> tuple[str, Document]:
+def read_document(name: str, data: bytes, *, in_collection: bool = False) -> tuple[str, Document]:
     """The file's media type, and what is in it."""
+    readers = _PAGE_READERS if in_collection else _READERS
     try:
         media_type = _binary_type(data) or _text_type(PurePosixPath(name).suffix.lower(), data)
-        document: Document = resolve_name(f"jazz.files.formats.{_READERS[media_type]}")(data)
+        document: Document = resolve_name(f"jazz.files.formats.{readers[media_type]}")(data)
     except (JazzError, MemoryError):
         raise
     except Exception:

@@ -1,14 +1,20 @@
-"""Each file is read by a new process, so that a hostile file can learn nothing of the next."""
+"""Each file is read by a new process, so that a hostile file can learn nothing of the next.
+
+Only one workspace's small documents share a process, since starting one takes far longer than reading a page.
+"""
 
 from functools import partial
+from io import SEEK_END
 from itertools import chain
 from typing import IO
 
-from domain.records.callers import Caller
+from domain.records.callers import LIBRARIAN, Caller
 from domain.records.errors import ErrorCode, JazzError, restarting
 from domain.records.files import FileContents, Passage, TablePart, TermIndex
 from jazz.files.document import too_demanding
 from jazz.runtime.workers import WorkerEnded, Workers
+
+_SMALL_BYTES = 2**20
 
 
 class ProcessFileReader:
@@ -17,9 +23,12 @@ class ProcessFileReader:
         self._workers = Workers("jazz.files.worker", 2, single_use=True, per_workspace=1)
 
     async def read(self, caller: Caller, name: str, file: IO[bytes]) -> FileContents:
+        in_collection = caller.person_id == LIBRARIAN
+        batch = caller.workspace_id if in_collection and file.seek(0, SEEK_END) < _SMALL_BYTES else None
         file.seek(0)
+        question = chain([name, in_collection], iter(partial(file.read, 2**20), b""))
         try:
-            head, *rest = await self._workers.ask(caller, chain([name], iter(partial(file.read, 2**20), b"")))
+            head, *rest = await self._workers.ask(caller, question, batch)
         except WorkerEnded as ended:
             raise (restarting() if ended.interrupted else too_demanding()) from None
         if "code" in head:
@@ -31,7 +40,14 @@ class ProcessFileReader:
         ]
         terms = TermIndex(head["term_count"], rest[count:])
         return FileContents(
-            head["media_type"], head["page_count"], passages, terms, image, tuple(head["unread"])
+            head["media_type"],
+            head["page_count"],
+            passages,
+            terms,
+            image,
+            tuple(head["unread"]),
+            head["digest"],
+            head["title"],
         )
 
     def close(self) -> None:

@@ -36,16 +36,24 @@ class Workers:
         max_waiting: int = MAX_WAITING,
     ) -> None:
         self._module = module
+        self._count = count
         self._single_use = single_use
         self._scheduler = Scheduler(module, count, per_workspace=per_workspace, max_waiting=max_waiting)
         self._lock = threading.Lock()
         self._idle: list[ChildProcess] = []
         self._busy: set[ChildProcess] = set()
+        # A single-use process that waits for more of the batch that it has begun.
+        self._kept: dict[str, ChildProcess] = {}
         self._closed = False
 
-    async def ask(self, caller: Caller | None, question: Iterable[object]) -> list[Any]:
-        """`question` is iterated in a thread. Raises WorkerEnded, and what `Scheduler.run` does."""
-        return await self._scheduler.run(caller, lambda: self._ask(question))
+    async def ask(
+        self, caller: Caller | None, question: Iterable[object], batch: str | None = None
+    ) -> list[Any]:
+        """`question` is iterated in a thread. Raises WorkerEnded, and what `Scheduler.run` does.
+
+        Questions with the same `batch` may share a single-use process.
+        """
+        return await self._scheduler.run(caller, lambda: self._ask(question, batch))
 
     def close(self) -> None:
         self._scheduler.close(wait=False)
@@ -56,25 +64,36 @@ class Workers:
                 child.process.wait()
             while self._idle:
                 self._idle.pop().stop()
+            while self._kept:
+                self._kept.popitem()[1].stop()
 
-    def _ask(self, question: Iterable[object]) -> list[Any]:
-        child, answer = self._take(), None
+    def _ask(self, question: Iterable[object], batch: str | None) -> list[Any]:
+        child, answer = self._take(batch), None
         with suppress(OSError, ValueError):
             child.send(question)
             answer = child.receive()
-        status = child.stop() if answer is None or self._single_use else None
+        status = child.stop() if answer is None or (self._single_use and not batch) else None
         with self._lock, suppress(OSError):  # If none can start now, the next question tries again.
             self._busy.remove(child)
             if self._closed:
                 child.stop()
+            elif status is None and batch:
+                self._keep(batch, child)
             elif status is None or self._single_use:
                 self._idle.append(child if status is None else self._start())
         if answer is None:
             raise WorkerEnded(interrupted=self._closed or status == -signal.SIGTERM)
         return answer
 
-    def _take(self) -> ChildProcess:
+    def _keep(self, batch: str, child: ChildProcess) -> None:
+        if batch in self._kept or len(self._kept) >= self._count:
+            self._kept.pop(batch if batch in self._kept else next(iter(self._kept))).stop()
+        self._kept[batch] = child
+
+    def _take(self, batch: str | None) -> ChildProcess:
         with self._lock:
+            if batch in self._kept:
+                self._idle.append(self._kept.pop(batch))
             while self._idle and self._idle[-1].process.poll() is not None:
                 self._idle.pop().stop()
             try:

@@ -122,17 +122,22 @@ def used_file() -> Condition:
     return sa.or_(*(use.by_files_owner(in_workspace(use.holder)) for use in FILE_USES))
 
 
+def offered_collection() -> Condition:
+    """The workspace's own, and the platform's for everyone."""
+    for_everyone = col(CollectionRow.audience) == Audience.EVERYONE
+    return in_reach(CollectionRow) & unindexed(in_workspace(CollectionRow) | for_everyone)
+
+
 def readable_collection() -> Condition:
     """Every way to a collection's text comes down to this."""
     permission = col(CollectionRow.permission)
-    own = in_workspace(CollectionRow) & (permission.is_(None) | permission.in_(PERMISSIONS))
-    return in_reach(CollectionRow) & unindexed(own | (col(CollectionRow.audience) == Audience.EVERYONE))
+    return offered_collection() & (permission.is_(None) | permission.in_(PERMISSIONS))
 
 
 def listed_collection() -> Condition:
     """Whoever manages collections sees the names in all the workspace's, but not therefore their text."""
-    managed = in_workspace(CollectionRow) & sa.literal(Permission.MANAGE_KNOWLEDGE.value).in_(PERMISSIONS)
-    return in_reach(CollectionRow) & unindexed(managed | readable_collection())
+    manages = sa.literal(Permission.MANAGE_KNOWLEDGE.value).in_(PERMISSIONS)
+    return offered_collection() & unindexed(manages | readable_collection())
 
 
 def readable_document() -> Condition:

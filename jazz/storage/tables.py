@@ -515,4 +515,12 @@ class JobRow(InWorkspace, table=True):
 
 metadata = SQLModel.metadata
 # A workspace that has anything stored has a row in one of these.
-WORKSPACE_SIGNS = (WorkspaceRow, ConversationRow, ProjectRow, FileRow, ModelRequestRow, AuditEventRow)
+WORKSPACE_SIGNS = (
+    WorkspaceRow,
+    CollectionRow,
+    ConversationRow,
+    ProjectRow,
+    FileRow,
+    ModelRequestRow,
+    AuditEventRow,
+)

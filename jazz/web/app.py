@@ -95,7 +95,7 @@ def _guards(settings: Settings, demo: bool) -> list[Middleware]:
         cors = Middleware(
             CORSMiddleware,
             allow_origins=settings.cors_origins,
-            allow_methods=["GET", "POST"],
+            allow_methods=["GET", "POST", "PUT", "DELETE"],
             allow_headers=["*"],  # Clients add their own, for tracing. No cookie is ever read.
             expose_headers=["Content-Disposition", "Retry-After", "X-Request-Id"],
             max_age=7200,

@@ -1,15 +1,17 @@
 """Serves the console's static files."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from jazz.demo.sample_host import records
+from jazz.demo.samples import DEMO_CALLER, MANUAL
 
 _FILES = Path(__file__).parent.parent / "console"
 _SAMPLE_HOST = _FILES.parent / "demo" / "sample_host" / "page"
@@ -45,10 +47,17 @@ def console_routes(demo: bool) -> list[BaseRoute]:
     async def page(request: Request) -> Response:
         return await files.get_response("index.html", request.scope)
 
-    samples = [Route("/console/invoices.json", _sample_invoices)] if demo else []
-    return [Route("/", page), *samples, Mount("/console", files)]
+    samples = [Route(f"/console/manual/{name}", partial(_manual_page, file)) for name, file in MANUAL.items()]
+    samples.append(Route("/console/invoices.json", _sample_invoices))
+    return [Route("/", page), *(samples if demo else ()), Mount("/console", files)]
 
 
 async def _sample_invoices(request: Request) -> Response:
     invoices = records.invoices_of(records.WORKSPACE)
     return JSONResponse([asdict(invoice) for invoice in invoices], headers=_HEADERS)
+
+
+async def _manual_page(file: Path, request: Request) -> Response:
+    frame, text = ((each).read_text(encoding="utf-8") for each in (file.with_name("frame.html"), file))
+    content = await request.state.services.renderer.html(DEMO_CALLER, text)
+    return HTMLResponse(frame.format(content=content), headers=_HEADERS)

@@ -1,13 +1,20 @@
-"""`POST /files` and `GET /files/ID`."""
+"""Uploading and downloading files, and putting them in collections as documents."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import IO
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from domain.records.callers import Caller
 from domain.records.errors import not_found
 from domain.records.files import MAX_FILE_BYTES, File, file_too_large
 from domain.use_cases.files.uploads import pieces_of, valid_name
 from domain.use_cases.jobs import until_erased
+from domain.use_cases.knowledge import collections, documents
+from domain.use_cases.knowledge.documents import Placement
 from domain.use_cases.services import Services
 from jazz.transfer.exporter import Download
 from jazz.transfer.limits import Limits
@@ -23,7 +30,11 @@ _INERT_TYPE = "application/octet-stream"
 
 def file_routes(authenticate: Authenticate) -> list[Route]:
     files = _Files(authenticate)
-    return [Route("/files", files.upload, methods=["POST"]), Route("/files/{id}", files.download)]
+    return [
+        Route("/files", files.upload, methods=["POST"]),
+        Route("/files/{id}", files.download),
+        Route("/collections/{key}/documents/{path:path}", files.document, methods=["PUT", "DELETE"]),
+    ]
 
 
 class _Files:
@@ -37,18 +48,39 @@ class _Files:
     async def upload(self, request: Request) -> Response:
         caller = await self._authenticate(request)
         services: Services = request.state.services
-        if request.headers.get("content-type", "").lower().startswith("multipart/"):
-            raise malformed("Send the file itself as the request's body, not in a form.")
+        _refuse_forms(request)
         if "name" not in request.query_params:
             raise malformed("Give the file's name, as in /files?name=report.pdf.")
         name = valid_name(request.query_params["name"])
         await services.files.check_room(caller, int(request.headers.get("content-length", 0)))
+        async with self._receiving(request, caller) as (caller, body):
+            return JSONResponse(_as_json(await services.files.add(caller, name, body)), 201)
+
+    async def document(self, request: Request) -> Response:
+        caller, given = await self._authenticate(request), request.query_params
+        services: Services = request.state.services
+        place = Placement.valid(**request.path_params, title=given.get("title"), url=given.get("url"))
+        if request.method == "DELETE":
+            await collections.change(services.store, caller, documents.delete, place)
+            return Response(status_code=204)
+        _refuse_forms(request)
+        await services.store.read(caller, collections.with_key, place.key)
+        _check_size(int(request.headers.get("content-length", 0)))
+        async with self._receiving(request, caller) as (caller, body):
+            (document, file), is_new = await documents.put(
+                services.store, services.files, caller, place, body
+            )
+        shown = {"path": document.path, "title": file.title, "url": document.url, "digest": file.digest}
+        return JSONResponse(shown | {"file": _as_json(file)}, 201 if is_new else 200)
+
+    @asynccontextmanager
+    async def _receiving(self, request: Request, caller: Caller) -> AsyncIterator[tuple[Caller, IO[bytes]]]:
         with self._uploading.one_more(caller):
             async with (
-                until_erased(services.store, caller) as caller,
+                until_erased(request.state.services.store, caller) as caller,
                 self._spool.body_of(request, _check_size) as body,
             ):
-                return JSONResponse(_as_json(await services.files.add(caller, name, body)), 201)
+                yield caller, body
 
     async def download(self, request: Request) -> Response:
         caller, file_id = await self._authenticate(request), request.path_params["id"]
@@ -60,6 +92,11 @@ class _Files:
         return Attachment(
             Download(file.name, media_type, pieces_of(store, caller, file), file.size), self._limits
         )
+
+
+def _refuse_forms(request: Request) -> None:
+    if request.headers.get("content-type", "").lower().startswith("multipart/"):
+        raise malformed("Send the file itself as the request's body, not in a form.")
 
 
 def _check_size(size: int) -> None:

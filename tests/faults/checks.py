@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 
-from tests.faults import jobs, leavers, tools, uploads
+from tests.faults import jobs, leavers, library, tools, uploads
 from tests.faults.deployment import LEASE_SECONDS, whole_answer
 from tests.faults.neighbour import WORKSPACE
 
@@ -32,6 +32,7 @@ def violations(sql, journal, deployment):
         *_interruptions(journal, deployment),
         *tools.violations(sql, journal, deployment.tools),
         *uploads.violations(sql, journal),
+        *library.violations(sql, journal, deployment.library_prompts),
         *jobs.violations(sql, deployment),
         *leavers.violations(sql, journal),
         *unfinished(sql),

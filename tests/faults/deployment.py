@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 import psycopg
 
+from tests.faults.library import SUBJECT
 from tests.faults.tools import task_script
 from tests.support.process import JazzProcess
 from tests.support.provider import Provider, Script, Usage
@@ -49,6 +50,7 @@ class Deployment:
         self.faults = Counter()
         self.fault_times = []  # When each began, and when all was running again.
         self.provider_faults = Counter()
+        self.library_prompts = []
         self._random = random.Random(f"faults {seed}")
         self._provider_random = random.Random(f"provider {seed}")
         self._pending_faults = []
@@ -126,6 +128,8 @@ class Deployment:
     def _script(self, request):
         if script := task_script(request, self._provider_random):
             return script
+        if SUBJECT in request.question:
+            self.library_prompts.append(request.question)
         words, choose = answer_words(request.question), self._provider_random
         fault = choose.choices([None, "503", "stall", "drop", "eof"], [85, 6, 2, 4, 3])[0]
         if fault is None:

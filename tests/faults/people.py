@@ -41,6 +41,7 @@ class Journal:
     created: dict = field(default_factory=dict)  # Title to conversation id.
     appended: dict = field(default_factory=dict)  # Note to conversation id.
     uploaded: dict = field(default_factory=dict)  # File id to name.
+    documents: dict = field(default_factory=dict)  # Path to its content, or None once it is deleted.
     deleted: set = field(default_factory=set)  # Of conversations and files.
     erased: set = field(default_factory=set)  # People whose requests all began before their erasure.
     # Question to its replies, as they ended.

@@ -8,7 +8,7 @@ import aiohttp
 import sqlalchemy as sa
 
 from jazz.settings import Settings
-from tests.faults import checks, jobs, leavers
+from tests.faults import checks, jobs, leavers, library
 from tests.faults.deployment import LEASE_SECONDS, PLATFORM_WORKSPACE, TOOL_WORKSPACE
 from tests.faults.neighbour import WORKSPACE, NoisyNeighbour
 from tests.faults.people import ALLOW, PLAN, Journal, Tab
@@ -72,6 +72,12 @@ async def _work(deployment, journal, seed, operations, faults, noisy, least_task
         while not done() and (operations or isinstance(tab, Approver)):
             await tab.act()
 
+    async def keep_a_library(librarian, reader):
+        if operations:
+            await librarian.prepare()
+            await reader.act()
+            await asyncio.gather(keep_working(librarian), keep_working(reader))
+
     async def keep_disturbing(neighbour):
         await neighbour.prepare()
         while not journal.ended_at:  # noqa: ASYNC110 - until the instances are warm, and replies are running
@@ -117,6 +123,11 @@ async def _work(deployment, journal, seed, operations, faults, noisy, least_task
         token_for = deployment.instances[0].token
         admin = (http, urls, token_for(leavers.WORKSPACE, "admin"), [], journal, f"{seed} eraser")
         tasks.create_task(keep_working(leavers.Eraser(token_for, operator, *admin)))
+        librarian, reader = (
+            kind(http, urls, token_for(library.WORKSPACE, kind.__name__), [], journal, f"{seed} {kind}")
+            for kind in (library.Librarian, library.Reader)
+        )
+        tasks.create_task(keep_a_library(librarian, reader))
         if noisy:
             token = deployment.instances[0].token(WORKSPACE, "neighbour")
             tasks.create_task(keep_disturbing(NoisyNeighbour(http, urls, token, [], journal, seed)))

@@ -26,6 +26,7 @@ def test_two_instances_lose_nothing_and_repeat_nothing_through_every_kind_of_fau
     assert journal.approved
     assert journal.uploaded
     assert journal.erased
+    assert deployment.library_prompts
     assert journal.appended
     assert any(ending and ending["status"] == "COMPLETED" for _, _, ending in journal.watched)
 
@@ -84,6 +85,7 @@ def test_the_suite_catches_planted_faults(postgresql_url):
         "a_job_stays": ("DELETE ON jobs", f"CASE WHEN OLD.kind = 'purge' THEN {first_time} END"),
         "its_lease_too": ("UPDATE ON jobs", f"CASE WHEN NEW.token IS NULL THEN {first_time} END"),
         "requests_outlive_erasure": ("DELETE ON jobs", "OLD.kind = 'request'"),
+        "a_document_is_hidden": ("INSERT ON documents", "NEW.path = 'east'"),
         "usage_stands_still": ("UPDATE ON monthly_usage", "true"),
     }
     with Deployment(postgresql_url, 3) as deployment:
@@ -97,7 +99,7 @@ def test_the_suite_catches_planted_faults(postgresql_url):
         _, violations = run(deployment, seed=3, operations=150, faults=0)
 
     symptoms = ("half an exchange", "was reported as", "is stored as []", "the ledger sums to", "other bytes")
-    for symptom in (*symptoms, "changed hands", "was erased, and is in"):
+    for symptom in (*symptoms, "changed hands", "was erased, and is in", "last acknowledged"):
         assert any(symptom in violation for violation in violations), symptom
 
 

@@ -44,7 +44,7 @@ class Uploader(Tab):
 
 def violations(sql, journal):
     """An upload whose answer was lost may be there too, but then it is whole."""
-    visible = {row.id: row for row in sql("SELECT * FROM files WHERE ready")}
+    visible = {row.id: row for row in sql("SELECT * FROM files WHERE ready AND owner_id <> ' '")}
     passages = dict(sql("SELECT file_id, count(*) FROM passages GROUP BY 1"))
     buckets = dict(sql("SELECT file_id, count(*) FROM file_buckets GROUP BY 1"))
     stored = defaultdict(bytes)

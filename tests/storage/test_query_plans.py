@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from jazz.storage.tables import ConversationRow
 from tests.api.files import making
 from tests.api.governance import actions
+from tests.api.knowledge import keeping
 from tests.api.teammate import calling
 
 ERRORS = "userErrors { code message }"
@@ -34,8 +35,8 @@ LIST = """query($filter: ConversationFilter, $after: String, $orderBy: Conversat
     }
   }
 }"""
-# Leases, reservations and progress exist only while replies run.
-SMALL = {"workspaces", "jobs", "leases", "reservations", "reply_progress"}
+# Leases, reservations and progress exist only while replies run. Collections are 100 at most.
+SMALL = {"collections", "workspaces", "jobs", "leases", "reservations", "reply_progress"}
 GROWING = "|".join(ConversationRow.metadata.tables.keys() - SMALL)
 UNSELECTIVE = re.compile(rf"SCAN ({GROWING})|SEARCH ({GROWING}).*\(workspace_id=\?\)")
 PAGED_LIST = re.compile(r"ORDER BY conversations(?:_\d+)?\.(\w+) DESC")
@@ -69,8 +70,18 @@ def use_files_recall_and_tools(api):
     actions.do(api, "fileDelete", id=file)
 
 
+def use_knowledge(api):
+    manual = keeping.create(api, pages={"a.md": "A needle."}, permission="ai:use")
+    keeping.put(api, "a.md", "Another needle.")
+    _, chat = keeping.ask(api, "needle")
+    assert keeping.listed(api) and keeping.documents(api, manual, search="a") and keeping.found(api, "needle")
+    api.data(f'{{ conversation(id: "{chat}") {{ drawsOnRestricted }} }}')
+    api.mutate(keeping.DELETE, id=manual)
+
+
 def use_everything(api):
     use_files_recall_and_tools(api)
+    use_knowledge(api)
 
     def mutate(field, selection=""):
         return api.mutate(f"mutation {{ {field} {{ {selection} {ERRORS} }} }}")

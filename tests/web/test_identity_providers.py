@@ -132,6 +132,7 @@ def test_each_algorithm_signs_in(follow, issuer, algorithm):
     [
         ({"default_permissions": "ai:use, workspace:admin"}, "administrator"),
         ({"default_permissions": "platform:admin"}, "administrator"),
+        ({"default_permissions": "knowledge:manage"}, "administrator"),
         ({"jwt_issuer": "https://id.example/{workspace}"}, "JAZZ_JWT_WORKSPACES"),
         ({"jwt_workspace": "acme", "jwt_workspace_claim": "org"}, "JAZZ_JWT_WORKSPACE_CLAIM"),
         ({"jwt_audience_claim": "azp"}, "JAZZ_JWT_AUDIENCE too"),

@@ -13,6 +13,8 @@ class Assistant:
     model: str | None = None
     # The names of the tool servers that it may use. None is all of them.
     servers: frozenset[str] | None = None
+    # The keys of the collections that it may search. None is all of them.
+    collections: frozenset[str] | None = None
 
     def uses_server(self, name: str) -> bool:
         return self.servers is None or name in self.servers

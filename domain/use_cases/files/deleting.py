@@ -33,17 +33,17 @@ def remove(tx: Transaction, file_ids: Sequence[str]) -> None:
 
 def release(tx: Transaction, holder_ids: Sequence[str]) -> None:
     """For conversations or projects that are being deleted. A file goes with its last use."""
-    _remove_unused(tx, tx.files.lock_own(tx.files.release(holder_ids)))
+    remove_unused(tx, tx.files.lock_own(tx.files.release(holder_ids)))
 
 
 def review(tx: Transaction, file_ids: Sequence[str]) -> None:
     """Removes the files that are due for a review and that no project or question uses."""
-    _remove_unused(
+    remove_unused(
         tx, [file for file in tx.files.lock_own(file_ids) if file.review_at and file.review_at <= tx.now]
     )
 
 
-def _remove_unused(tx: Transaction, files: Sequence[File]) -> None:
+def remove_unused(tx: Transaction, files: Sequence[File]) -> None:
     if not files:
         return
     used, awaited = tx.files.in_use([file.id for file in files]), tx.replies.awaited_file_ids()

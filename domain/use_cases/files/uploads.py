@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 from domain.ports import Store, Transaction
 from domain.ports.files import FileReader
 from domain.ports.store import Damaged
-from domain.records.callers import Caller
+from domain.records.callers import LIBRARIAN, Caller
 from domain.records.errors import ErrorCode, JazzError, not_found
 from domain.records.files import (
     MAX_FILE_BYTES,
@@ -26,6 +26,7 @@ from domain.records.files import (
     file_too_large,
 )
 from domain.records.ids import IdKind, new_id
+from domain.records.knowledge import MAX_DOCUMENT_BYTES
 from domain.records.text import trimmed
 
 Write = Callable[[Transaction, File], None]
@@ -73,9 +74,12 @@ class FileService:
         return await self._store.write(caller, _finish, file, origin)
 
     def _check_room(self, tx: Transaction, size: int, explanation: str = "") -> None:
-        if tx.files.bytes_stored(whole_workspace=False) + size > self.bytes_per_person:
-            raise _no_room("Your", self.bytes_per_person, explanation)
         ceiling = tx.workspace.settings().plan.file_bytes
+        if tx.caller.person_id != LIBRARIAN:
+            if tx.files.bytes_stored(whole_workspace=False) + size > self.bytes_per_person:
+                raise _no_room("Your", self.bytes_per_person, explanation)
+        elif ceiling is None and tx.files.bytes_stored(whole_workspace=False) + size > MAX_DOCUMENT_BYTES:
+            raise _no_room("Your collections'", MAX_DOCUMENT_BYTES, explanation)
         if ceiling is not None and tx.files.bytes_stored(whole_workspace=True) + size > ceiling:
             raise _no_room("On its plan, your workspace's", ceiling, explanation)
 
@@ -92,6 +96,7 @@ class FileService:
             stored_bytes=stored,
             created_at=tx.now,
             review_at=tx.now + _LONGEST_UPLOAD,
+            title=contents.title or None,
             **contents.description,
         )
         tx.files.add(file)

@@ -10,12 +10,13 @@ from domain.records.files import MAX_FILES_A_PROJECT, UNUSED_LIFETIME, File
 from domain.records.history import Project
 from domain.records.paging import Cursors, Page, PageRequest, time_and_id
 from domain.use_cases.access import own_files, own_project
+from domain.use_cases.files import deleting
 
 _CURSORS = Cursors("file", time_and_id)
 
 
-def add_to_project(tx: Transaction, project_id: str, file_id: str) -> Project:
-    """Adding one that is already there changes nothing."""
+def add_to_project(tx: Transaction, project_id: str, file_id: str, *, replacing: bool = False) -> Project:
+    """Bytes that are already there are not added again. `replacing` takes out other files of that name."""
     project = own_project(tx, project_id)
     [added] = own_files(tx, [file_id], ["file_id"])
     if added.is_image:
@@ -23,6 +24,14 @@ def add_to_project(tx: Transaction, project_id: str, file_id: str) -> Project:
             "A project's files are found by their words, and an image has none. Attach it to a question."
         )
         raise invalid(message, ["file_id"])
+    namesakes = (
+        (file for file in all_in_project(tx, project.id) if file.name == added.name) if replacing else ()
+    )
+    if replaced := [file.id for file in namesakes if file.content_key != added.content_key]:
+        tx.files.remove_from_project(project.id, replaced)
+        tx.corpora.remove(project.id, replaced)
+        deleting.remove_unused(tx, tx.files.lock_own(replaced))
+        tx.announce(project.updated())
     left_out = add_those_that_fit(tx, project, [added])
     if left_out:
         message = f"A project can have up to {MAX_FILES_A_PROJECT:,} files. Delete one first."
@@ -32,8 +41,9 @@ def add_to_project(tx: Transaction, project_id: str, file_id: str) -> Project:
 
 def add_those_that_fit(tx: Transaction, project: Project, files: Iterable[File]) -> list[File]:
     """Returns those that it left out: images, and files past the limit."""
-    there = {file.id for file in all_in_project(tx, project.id)}
-    missing = [file for file in files if file.id not in there]
+    there = all_in_project(tx, project.id)
+    known = {file.content_key for file in there}
+    missing = list({file.content_key: file for file in files if file.content_key not in known}.values())
     added = [file for file in missing if not file.is_image][: MAX_FILES_A_PROJECT - len(there)]
     for file in added:
         tx.files.add_to_project(project.id, file.id)

@@ -14,6 +14,7 @@ from domain.records.plans import Period, Plan, PlanOverrides, WorkspaceUsage, in
 from domain.records.text import not_blank
 from domain.use_cases import audit
 from domain.use_cases.governance import removal
+from domain.use_cases.knowledge import collections
 
 _CURSORS = Cursors("workspace", str)
 _YEARS = range(2000, 3000)
@@ -98,6 +99,7 @@ def _save_plan(tx: Transaction, changes: PlanOverrides | None) -> Plan:
 def _begin_erasure(tx: Transaction) -> None:
     tx.lock_workspace()
     tx.workspace.save(replace(tx.workspace.settings(), instructions=None))
+    collections.remove_all(tx)  # Their documents go with the librarian, who owns their files.
     audit.record(tx, AuditAction.WORKSPACE_ERASED, anonymous=True)
 
 

@@ -21,7 +21,10 @@ def already_here(tx: Transaction, origin: str) -> str | None:
 def link_files(
     projects: Sequence[IncomingProject], conversations: Sequence[IncomingConversation], ids: Mapping[str, str]
 ) -> None:
-    """Replaces the export's file ids with the imported files'. Others go: they could name anyone's file."""
+    """Replaces the export's file ids with the imported files'. Others go: they could name anyone's file.
+
+    A citation of a document stays, since it opens nothing but that document, for those who may read it.
+    """
 
     def known(owner: IncomingProject | IncomingConversation, keys: Iterable[str]) -> tuple[str, ...]:
         owner.left_out.update(Skip.MISSING_FILES for key in keys if key not in ids)
@@ -35,7 +38,8 @@ def link_files(
                 message.file_ids = known(conversation, message.file_ids)[:MAX_FILES_A_QUESTION]
             for version in message.versions:
                 version.citations = tuple(
-                    replace(citation, file_id=ids.get(citation.file_id, "")) for citation in version.citations
+                    each if each.collection_id else replace(each, file_id=ids.get(each.file_id, ""))
+                    for each in version.citations
                 )
 
 

@@ -10,7 +10,15 @@ from typing import Any
 
 import psycopg
 
-from domain.records.signals import Change, ChangeKind, ReplyGrew, ReplyMustStop, ReplyWatched, Signal
+from domain.records.signals import (
+    Change,
+    ChangeKind,
+    CollectionChange,
+    ReplyGrew,
+    ReplyMustStop,
+    ReplyWatched,
+    Signal,
+)
 from jazz.storage.databases.database import Deliver
 from jazz.storage.errors import StorageError
 
@@ -25,6 +33,7 @@ _START_SECONDS = 6
 _PROBE_SECONDS = 0.05
 _READERS: dict[str, Callable[..., Signal]] = {
     Change.__name__: lambda kind, *rest: Change(ChangeKind(kind), *rest),
+    CollectionChange.__name__: CollectionChange,
     ReplyGrew.__name__: ReplyGrew,
     ReplyWatched.__name__: ReplyWatched,
     ReplyMustStop.__name__: ReplyMustStop,

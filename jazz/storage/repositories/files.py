@@ -31,7 +31,7 @@ from jazz.storage.scope import (
     visible_project,
 )
 from jazz.storage.session import IDS, LIMIT, CallerSession, possible_ids
-from jazz.storage.tables import AttachmentRow, FileRow, ProjectFileRow, ProjectRow
+from jazz.storage.tables import AttachmentRow, DocumentRow, FileRow, ProjectFileRow, ProjectRow
 
 _FILES = select_record(FileRow)
 _BY_ID = in_workspace(FileRow) & col(FileRow.id).in_(IDS)
@@ -40,6 +40,7 @@ _CONVERSATION = sa.bindparam("conversation", type_=sa.Text)
 _PROJECT = sa.bindparam("project", type_=sa.Text)
 
 _GET = _FILES.where(_BY_ID, visible_file())
+_DELETE_DOCUMENTS = delete(DocumentRow).where(in_workspace(DocumentRow), col(DocumentRow.file_id).in_(IDS))
 _IN_CONVERSATION = (
     select_record(FileRow, position=col(AttachmentRow.position))
     .join_from(AttachmentRow, FileRow, _IS_ATTACHED)
@@ -144,6 +145,8 @@ class SqlFiles:
     def soft_delete(self, ids: Collection[str], now: datetime) -> list[tuple[str, str]]:
         own = [file.id for file in self.lock_own(ids)]
         hidden = {"owner_id": NOBODY, "name": "", "origin": None, "ready": False, "review_at": now}
+        hidden |= {"title": None, "digest": None}
+        self._session.run(_DELETE_DOCUMENTS, ids=own)
         self._session.run(update(FileRow).where(_BY_ID).values(hidden), ids=own)
         SqlCorpora(self._session).remove_everywhere(own)
         holders: list[tuple[str, str]] = []
@@ -183,6 +186,10 @@ class SqlFiles:
 
     def count_in_projects(self, project_ids: Collection[str]) -> dict[str, int]:
         return {row[0]: row[1] for row in self._session.rows_by_id(_COUNT_IN_PROJECTS, project_ids)}
+
+    def remove_from_project(self, project_id: str, file_ids: Collection[str]) -> None:
+        named = (col(ProjectFileRow.project_id) == project_id, col(ProjectFileRow.file_id).in_(file_ids))
+        self._session.run(delete(ProjectFileRow).where(in_workspace(ProjectFileRow), *named))
 
     def in_project(self, project_id: str, page: PageRequest[TimeKey]) -> list[File]:
         statement = _IN_PROJECT[page.after is not None]

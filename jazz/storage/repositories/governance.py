@@ -32,7 +32,7 @@ from jazz.storage.columns import KEY
 from jazz.storage.databases.database import Database
 from jazz.storage.keyset import NewestFirst, least_of
 from jazz.storage.rows import select_record, table_of, values_of
-from jazz.storage.scope import PERSON, Condition, in_workspace, owned
+from jazz.storage.scope import PERSON, Condition, in_workspace, offered_collection, owned
 from jazz.storage.session import CallerSession
 from jazz.storage.tables import (
     IS_EXPIRY,
@@ -100,6 +100,10 @@ def _charge(database: Database) -> sa.Insert:
 
 
 _GET_SETTINGS = select_record(WorkspaceRow).where(in_workspace(WorkspaceRow))
+_OFFERED = select(sa.exists().where(offered_collection()).label("has_collections")).subquery()
+_GET_SETTINGS_AND_OFFERED = select_record(
+    WorkspaceRow, has_collections=_OFFERED.c.has_collections
+).outerjoin_from(_OFFERED, WorkspaceRow, in_workspace(WorkspaceRow))
 _NEXT_PERSON = least_of(
     select(func.min(column)).where(in_workspace(model), col(column) > sa.bindparam("after", type_=KEY), *only)
     for model, column, *only in (
@@ -147,6 +151,13 @@ class SqlWorkspace:
     def settings(self) -> WorkspaceSettings:
         row = self._session.run(_GET_SETTINGS).first()
         return WorkspaceSettings(**(row._asdict() if row else {}), default_plan=self._default_plan)
+
+    def settings_and_has_collections(self) -> tuple[WorkspaceSettings, bool]:
+        values = self._session.run(_GET_SETTINGS_AND_OFFERED).one()._asdict()
+        has_collections, is_stored = values.pop("has_collections"), values["ai_enabled"] is not None
+        return WorkspaceSettings(
+            **(values if is_stored else {}), default_plan=self._default_plan
+        ), has_collections
 
     def save(self, settings: WorkspaceSettings) -> None:
         values = values_of(settings)

@@ -6,8 +6,10 @@ from dataclasses import fields
 import sqlalchemy as sa
 from sqlmodel import col, delete, func, select
 
+from domain.records.callers import LIBRARIAN
 from domain.records.files import File
 from domain.records.folding import fold
+from domain.records.ids import IdKind
 from domain.records.knowledge import Collection, Document, FiledDocument
 from domain.records.paging import PageRequest
 from jazz.storage.rows import Row, Statement, by_name, select_record, values_of
@@ -15,16 +17,22 @@ from jazz.storage.scope import (
     Condition,
     in_workspace,
     listed_collection,
+    owned,
     readable_collection,
     readable_document,
+    unindexed,
 )
 from jazz.storage.session import IDS, CallerSession
-from jazz.storage.tables import CollectionRow, DocumentRow, FileRow
+from jazz.storage.tables import AnswerRow, CollectionRow, ConversationRow, DocumentRow, FileRow
 
 _COLLECTIONS = select_record(CollectionRow, workspace_id=col(CollectionRow.workspace_id)).order_by(
     CollectionRow.key, CollectionRow.audience
 )
-_READABLE = _COLLECTIONS.where(readable_collection())
+_HAS_DOCUMENTS = sa.exists().where(
+    col(DocumentRow.workspace_id) == CollectionRow.workspace_id,
+    col(DocumentRow.collection_id) == CollectionRow.id,
+)
+_READABLE = _COLLECTIONS.where(readable_collection(), unindexed(_HAS_DOCUMENTS))
 _LISTED = _COLLECTIONS.where(listed_collection())
 _OWN = _COLLECTIONS.where(in_workspace(CollectionRow))
 
@@ -37,6 +45,9 @@ _DOCUMENTS = select_record(
     (col(FileRow.workspace_id) == DocumentRow.workspace_id) & (col(FileRow.id) == DocumentRow.file_id),
 )
 _OF_FILES = _DOCUMENTS.where(readable_document(), col(DocumentRow.file_id).in_(IDS))
+_TOTALS = select(func.count(), func.coalesce(func.sum(FileRow.passage_count), 0)).where(
+    in_workspace(FileRow), col(FileRow.owner_id) == LIBRARIAN, unindexed(col(FileRow.review_at).is_(None))
+)
 
 
 def _in(collection: Collection) -> Condition:
@@ -66,6 +77,18 @@ class SqlCollections:
     def own(self) -> list[Collection]:
         return self._load(_OWN)
 
+    def any_drawn_on(self, ids: Sequence[str], holder_id: str) -> bool:
+        holder = ConversationRow.project_id if holder_id.startswith(IdKind.PROJECT) else ConversationRow.id
+        conversations = select(ConversationRow.id).where(owned(ConversationRow), holder == holder_id)
+        # Both are JSON that names each passage's collection. A fork has only the citations.
+        texts = [sa.type_coerce(each, sa.Text) for each in (AnswerRow.sources, AnswerRow.citations)]
+        answers = sa.exists().where(
+            in_workspace(AnswerRow),
+            col(AnswerRow.conversation_id).in_(conversations),
+            sa.or_(*(text.contains(each, autoescape=True) for text in texts for each in ids)),
+        )
+        return self._session.exec(select(answers)).one()
+
     def save(self, collection: Collection) -> None:
         self._session.upsert(CollectionRow, [values_of(collection)])
 
@@ -94,6 +117,9 @@ class SqlDocuments:
     def count(self, collection: Collection) -> int:
         return self._session.exec(select(func.count()).where(_in(collection))).one()
 
+    def totals(self) -> tuple[int, int]:
+        return tuple(self._session.run(_TOTALS).one())
+
     def of_files(self, file_ids: Iterable[str]) -> dict[str, FiledDocument]:
         return {each.file.id: each for each in _load(self._session.rows_by_id(_OF_FILES, set(file_ids)))}
 
@@ -105,7 +131,3 @@ class SqlDocuments:
         self._session.upsert(
             DocumentRow, [values_of(document) | {"folded": fold(f"{document.path} {title}")}]
         )
-
-    def delete(self, file_ids: Iterable[str]) -> None:
-        named = col(DocumentRow.file_id).in_(file_ids)
-        self._session.run(delete(DocumentRow).where(in_workspace(DocumentRow), named))

@@ -96,6 +96,7 @@ class _Citation(_Entry):
     file_id: str
     passage: Annotated[int, Field(ge=0, lt=2**16)]
     checksum: Annotated[int, Field(ge=0, lt=2**32)] | None = None
+    collection_id: Annotated[str, Field(pattern=r"^coll_[A-Za-z0-9_-]{20}$")] | None = None
 
 
 class ListedFile(_Original):
@@ -300,4 +301,5 @@ def _part_entry(part: Part) -> Json:
 
 
 def _fields(record: Part | Citation) -> Json:
-    return {to_camel(name): value for name, value in asdict(record).items() if name != "passages"}
+    fields = {to_camel(name): value for name, value in asdict(record).items() if name != "passages"}
+    return {name: value for name, value in fields.items() if value or name != "collectionId"}

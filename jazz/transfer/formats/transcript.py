@@ -44,7 +44,7 @@ def section(message: Message, files: Sequence[File], sources: Mapping[int, Found
     notes = [_moment(message.created_at), *(flag for flag, is_set in flags.items() if is_set)]
     body = fenced(message.text, "text") if as_code else message.text
     footnotes = [f"Attached: {file.name}" for file in files] + [
-        f"Source {number}: {file.name}" + (f", page {passage.page}" if passage.page else "")
+        f"Source {number}: {file.label}" + (f", page {passage.page}" if passage.page else "")
         for number, (file, passage) in sources.items()
     ]
     below = "".join(f"\n{_inline(note)}\n" for note in footnotes)

@@ -10,6 +10,7 @@ from graphql import get_named_type, is_input_object_type
 
 from tests.api.files.making import upload
 from tests.api.history.person import ROOTS, Person, document, ids, scope, turns
+from tests.api.knowledge import keeping
 from tests.api.teammate.calling import waiting_call
 from tests.support.client import root_field
 from tests.support.provider import Gate, Script
@@ -106,6 +107,9 @@ WITHOUT_IDS = {
 }
 # The operator's, which governance/test_platform.py walks.
 PLATFORM = {"platform", "workspacePlanSet", "workspaceErase"}
+# A collection is its workspace's and no person's, so these have a test of their own below.
+KNOWLEDGE = {"collections", "knowledge", "collectionCreate"}
+COLLECTION_CASES = {"collectionUpdate": {"input": {"name": "Mine"}}, "collectionDelete": {}}
 
 
 def id_paths(fields, prefix=""):
@@ -118,9 +122,15 @@ def id_paths(fields, prefix=""):
 
 
 def test_every_root_field_and_every_id_argument_has_a_case():
-    assert {case.name for case in CASES} | {*WITHOUT_IDS, *PLATFORM, "changes"} == set(ROOTS)
+    assert {case.name for case in CASES} | {
+        *WITHOUT_IDS,
+        *PLATFORM,
+        *KNOWLEDGE,
+        *COLLECTION_CASES,
+        "changes",
+    } == set(ROOTS)
     taken = {(name, path) for name, (_, field) in ROOTS.items() for path in id_paths(field.args)}
-    assert {(case.name, case.path) for case in CASES} == taken
+    assert {(case.name, case.path) for case in CASES} | {(name, "id") for name in COLLECTION_CASES} == taken
 
 
 def outsider(server, kind):
@@ -253,6 +263,21 @@ def test_fields_without_an_id_show_and_change_only_the_callers_own(server, ada, 
         )
     assert person.listed(archived=None) == person.listed(search=SECRET) == []
     assert ada.everything() == before
+
+
+def test_another_workspaces_collection_and_one_without_its_permission_never_existed(server, ada):
+    collection = keeping.create(ada.client, SECRET, {SECRET: SECRET}, permission="project:share")
+    assert keeping.texts(ada.client, SECRET) == [SECRET]
+    namesake = outsider(server, "namesake").client
+    for client in (namesake, server.client("grace", permissions=["ai:use"])):
+        assert keeping.listed(client) == keeping.texts(client, SECRET) == []
+        for name, others in {"node": {}, **COLLECTION_CASES}.items():
+            real, never, unstorable = (
+                client.execute(document(name), id=each, **others)
+                for each in (collection, "coll_never", "coll_\0")
+            )
+            assert (real, bool(outcome(real))) == (never, True) == (unstorable, True), name
+    assert keeping.create(namesake, SECRET) != collection
 
 
 @pytest.mark.parametrize("kind", ["colleague", "admin"])

@@ -9,12 +9,15 @@ from domain.records.callers import Caller
 from domain.records.files import File, Query
 from domain.records.governance import WorkspaceSettings
 from domain.records.history import Message, Project, Role, Span
+from domain.records.knowledge import Collection
 from domain.records.replies.assistant import Assistant
 from domain.records.replies.reply import Reply
 from domain.use_cases.access import available_project
 from domain.use_cases.files.passages import queries_for
+from domain.use_cases.knowledge.searching import searchable
 from domain.use_cases.replies.dependencies import ReplyPolicy
 from domain.use_cases.replies.prompting.numbering import PassageNumbers
+from domain.use_cases.replies.tools.tool_calls import in_shared_project
 
 HISTORY_LENGTH = 30
 # A question can draw on this many of its conversation's files, the latest.
@@ -34,6 +37,8 @@ class Draft:
     # The files of this question, and those of earlier ones with their positions. Both have the latest first.
     new_files: Sequence[File]
     earlier_files: Sequence[tuple[int, File]]
+    # Those that this reply may draw on.
+    collections: Sequence[Collection]
     numbers: PassageNumbers
 
     @cached_property
@@ -48,7 +53,8 @@ class Draft:
 
 
 def read_draft(tx: Transaction, reply: Reply, policy: ReplyPolicy) -> Draft:
-    settings, conversation_id, last = tx.workspace.settings(), reply.conversation_id, reply.history_end
+    settings, has_collections = tx.workspace.settings_and_has_collections()
+    conversation_id, last = reply.conversation_id, reply.history_end
     new_files = tx.files.get(reply.options.file_ids)
     return Draft(
         caller=tx.caller,
@@ -60,5 +66,10 @@ def read_draft(tx: Transaction, reply: Reply, policy: ReplyPolicy) -> Draft:
         recent=tx.messages.spans([Span(conversation_id, last - HISTORY_LENGTH + 1, last)])[0] if last else [],
         new_files=[new_files[each] for each in reversed(reply.options.file_ids) if each in new_files],
         earlier_files=tx.files.in_conversation(conversation_id, last, MAX_ATTACHMENTS) if last else [],
+        collections=collections_for(tx, reply, policy.assistant) if has_collections else [],
         numbers=PassageNumbers(reply.evidence.sources.passages if reply.evidence else ()),
     )
+
+
+def collections_for(tx: Transaction, reply: Reply, assistant: Assistant) -> list[Collection]:
+    return searchable(tx, assistant.collections, shared=in_shared_project(tx, reply))

@@ -9,8 +9,10 @@ from domain.ports import Transaction
 from domain.ports.model import PromptTurn
 from domain.records.history import Message, Role
 from domain.records.replies.parts import LEFT_OUT_NOTE, Part, ToolCall, calls_in
+from domain.use_cases.files.passages import cited
 from domain.use_cases.replies.prompting import turns
 from domain.use_cases.replies.prompting.draft import Draft
+from domain.use_cases.replies.prompting.numbering import passages_given
 from domain.use_cases.replies.prompting.prompt import NextCall, Prompt, Source
 from domain.use_cases.replies.prompting.quoting import as_data
 from domain.use_cases.replies.prompting.tokens import BYTES_PER_TOKEN, IMAGE_TOKENS, tokens_of_turns
@@ -40,6 +42,11 @@ class History(Source):
         )
 
         draft.numbers.keep_those_of(draft.recent, details)
+        _read_results(
+            tx,
+            draft,
+            [*draft.reply.progress.parts(), *(part for each in details.values() for part in each.parts)],
+        )
 
         def earlier(message: Message) -> _Earlier:
             if message.role is Role.ASSISTANT:
@@ -57,15 +64,23 @@ class History(Source):
 
     @cached_property
     def _tokens(self) -> int:
-        return tokens_of_turns(_history(self._messages, NO_TOOLS))
+        return tokens_of_turns(_history(self._with_text(), NO_TOOLS))
+
+    def _with_text(self) -> Sequence[_Earlier]:
+        numbers = self.draft.numbers
+        return [
+            each._replace(parts=list(map(numbers.with_text, each.parts))) if each.parts else each
+            for each in self._messages
+        ]
 
     def share(self, room: int, call: NextCall) -> int:
         """All of the answer so far, and a quarter of the rest."""
-        answer = tokens_of_turns(_answer_so_far(call.parts, call))
+        answer = tokens_of_turns(_answer_so_far(list(map(self.draft.numbers.with_text, call.parts)), call))
         return answer + min(self._tokens, max(0, room - answer) // 4)
 
     def add_to(self, prompt: Prompt, room: int, call: NextCall) -> Prompt:
-        messages, parts = self._messages, call.parts
+        call = replace(call, parts=list(map(self.draft.numbers.with_text, call.parts)))
+        messages, parts = self._with_text(), call.parts
         if call.limit is not None:
             messages, parts = _shortened(messages, room, call)
         evidence = prompt.evidence
@@ -77,7 +92,20 @@ class History(Source):
             prompt, history=history, answer_so_far=_answer_so_far(parts, call), evidence=evidence
         )
         is_cut = any(each.is_cut for each in calls_in(parts).values())
-        return prompt.with_sources(earlier_citations=self.draft.numbers.earlier, results_cut=is_cut)
+        in_results = passages_given([*(part for message in messages for part in message.parts), *parts])
+        given = tuple(dict.fromkeys([*evidence.sources.passages, *in_results]))
+        return prompt.with_sources(
+            passages=given, earlier_citations=self.draft.numbers.earlier, results_cut=is_cut
+        )
+
+
+def _read_results(tx: Transaction, draft: Draft, parts: Sequence[Part]) -> None:
+    """The passages that earlier searches found, where this reply may still draw on them."""
+    if citations := [each for call in calls_in(parts).values() for each in call.passages]:
+        allowed = {None, *(each.id for each in draft.collections)}
+        for citation, found in zip(citations, cited(tx, citations), strict=True):
+            if found and citation.collection_id in allowed:
+                draft.numbers.add_result(citation, found)
 
 
 def _with_labels(question: str, labels: Sequence[str]) -> str:

@@ -1,0 +1,61 @@
+"""A collection that is reached straight in the database."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import IO
+
+from domain.ports import Store, Transaction
+from domain.records.callers import Caller
+from domain.records.knowledge import MAX_DOCUMENTS, Audience, Collection, FiledDocument
+from domain.records.paging import PageRequest
+from domain.use_cases.files.uploads import FileService
+from domain.use_cases.knowledge import collections, documents
+from domain.use_cases.knowledge.documents import Placement
+from jazz.app import open_files, open_store
+from jazz.settings import Settings
+from jazz.sync.folder import Version, require_audience
+
+
+@asynccontextmanager
+async def open_collection(
+    settings: Settings, caller: Caller, key: str, audience: Audience
+) -> AsyncIterator["_Local"]:
+    with open_store(settings) as store, open_files(settings, store) as files:
+        collection = await collections.change(store, caller, _find_or_create, key, audience)
+        require_audience(collection.audience, audience)
+        yield _Local(store, files, caller, collection)
+
+
+def _find_or_create(tx: Transaction, actor_id: str, key: str, audience: Audience) -> Collection:
+    found = next((each for each in tx.collections.own() if each.key == key), None)
+    return found or collections.create(tx, actor_id, {"key": key, "name": key, "audience": audience})
+
+
+@dataclass
+class _Local:
+    store: Store
+    files: FileService
+    caller: Caller
+    collection: Collection
+
+    async def versions(self) -> dict[str, Version]:
+        return {each.path: Version(file.digest, each.url) for each, file in await self._documents()}
+
+    async def put(self, path: str, url: str | None, source: IO[bytes]) -> None:
+        place = Placement.valid(self.collection.key, path, url=url)
+        await documents.put(self.store, self.files, self.caller, place, source)
+
+    async def delete(self, path: str) -> None:
+        await collections.change(
+            self.store, self.caller, documents.delete, Placement.valid(self.collection.key, path)
+        )
+
+    async def wait_until_indexed(self) -> dict[str, str]:
+        return {}
+
+    async def _documents(self) -> list[FiledDocument]:
+        everything: PageRequest[str] = PageRequest(MAX_DOCUMENTS)
+        return await self.store.read_heavy(
+            self.caller, lambda tx: tx.documents.select(self.collection, everything)
+        )
