@@ -5,7 +5,7 @@ from tests.api.governance import actions
 from tests.browser.console import add_conversation, add_project, generate, titles, update_workspace
 from tests.browser.past import days_ago
 from tests.support.provider import Script, Usage
-from tests.support.server import eventually
+from tests.support.server import Clock, eventually
 
 
 def setting(api, name):
@@ -85,11 +85,17 @@ def test_shorter_retention_is_confirmed_with_how_many_conversations_will_go(visi
         assert setting(api, "retentionDays") == saved
 
 
-def test_reports_start_with_the_heaviest_user_say_what_changed_and_page(visit, api, server, provider):
-    with days_ago(server, 40):
-        for number in range(12):
-            add_conversation(api, f"Old {number}")
-        update_workspace(api, retentionDays=30)
+def test_reports_start_with_the_heaviest_user_say_what_changed_and_page(
+    visit, start_server, sqlite_file_url, provider
+):
+    # A sweep is due a minute after the last, so this server's clock only goes forward.
+    clock = Clock()
+    clock.advance(days=-40)
+    server = start_server(sqlite_file_url, clock=clock)
+    api = server.client()
+    for number in range(12):
+        add_conversation(api, f"Old {number}")
+    update_workspace(api, retentionDays=30)
     with days_ago(server, 5):
         eventually(lambda: not titles(api))
     for number in range(1, 12):
@@ -104,7 +110,7 @@ def test_reports_start_with_the_heaviest_user_say_what_changed_and_page(visit, a
     for tokens in range(1000, 7000, 1000):
         update_workspace(api, monthlyTokensPerPerson=tokens)
     update_workspace(api, aiEnabled=False, retentionDays=None)
-    console = visit("admin")
+    console = visit("admin", at=server)
 
     def pages(card, expected):
         region = console.page.get_by_role("region", name=card)
