@@ -38,6 +38,7 @@ projects = _by_id(lambda tx, ids: tx.projects.get(ids))
 messages = _by_id(lambda tx, ids: tx.messages.get(ids))
 replies = _by_id(lambda tx, ids: tx.replies.get(ids))
 files = _by_id(lambda tx, ids: tx.files.get(ids))
+structured_results = _by_id(lambda tx, ids: tx.answers.results(ids))
 
 
 def attached_files(tx: Transaction, questions: list[Message]) -> list[list[File]]:

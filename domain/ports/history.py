@@ -109,7 +109,14 @@ class Answers(Protocol):
     def chosen_details(self, messages: Collection[tuple[str, str]]) -> dict[str, AnswerDetails]:
         """By message id, of the caller's own answers whose chosen version has any."""
 
-    def save(self, versions: Sequence[AnswerVersion]) -> None: ...
+    def save(self, versions: Sequence[AnswerVersion]) -> None:
+        """Each takes over its calls' whole results from its reply, or gets copies of those that they hold."""
+
+    def add_result(self, reply_id: str, text: str) -> str | None:
+        """Gives the id of a tool's whole result. None if the reply is gone, or has no room for it."""
+
+    def results(self, ids: Collection[str], *, limited: bool = True) -> dict[str, str]:
+        """The caller's own. If `limited`, it can raise TooMuchToLoad."""
 
     def forget_project_author(self, limit: int) -> int:
         """Takes the caller's projects out of the evidence of up to `limit` answers, and says how many."""

@@ -17,6 +17,7 @@ class IdKind(StrEnum):
     MODEL_REQUEST = "req_"
     AUDIT_EVENT = "audit_"
     TOOL_CALL = "call_"
+    RESULT = "result_"
     FILE = "file_"
     COLLECTION = "coll_"
 

@@ -78,8 +78,9 @@ async def _ask(server: str, config: "ServerConfig", caller: Caller) -> tuple[boo
     width = max((len(tool.name) for tool in offered), default=0)
     lines += [_row(tool, width) for tool in offered]
     lines += [f"  {name} is left out, because {reason}." for name, reason in listing.left_out.items()]
-    for absent in sorted((config.tools or frozenset()) - {*listing.tools, *listing.left_out}):
-        lines.append(f"  `tools` names {absent}, which the server does not offer.")
+    for key, names in (("tools", config.tools or ()), ("approval", config.approval)):
+        for absent in sorted({*names} - {"*", *listing.tools, *listing.left_out}):
+            lines.append(f"  `{key}` names {absent}, which the server does not offer.")
     if len(offered) > MAX_TOOLS:
         lines.append(f"  A question is offered only the first {MAX_TOOLS} tools. Choose some with `tools`.")
     if late:

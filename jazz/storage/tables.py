@@ -50,9 +50,10 @@ def _list_indexes(name: str, *columns: str, where: str | None = None) -> tuple[s
     )
 
 
-def _part_of(parent: str) -> sa.ForeignKeyConstraint:
+def _part_of(parent: str, table: str = "") -> sa.ForeignKeyConstraint:
+    table = table or f"{parent}s"
     return sa.ForeignKeyConstraint(
-        ["workspace_id", f"{parent}_id"], [f"{parent}s.workspace_id", f"{parent}s.id"], ondelete="CASCADE"
+        ["workspace_id", f"{parent}_id"], [f"{table}.workspace_id", f"{table}.id"], ondelete="CASCADE"
     )
 
 
@@ -194,6 +195,25 @@ class AnswerRow(InWorkspace, table=True):
     sources: Sources | None = _column(Json(Sources, NO_SOURCES))
     project_author_id: str | None = _column(KEY)
     citations: tuple[Citation, ...] | None = _column(Json(tuple[Citation, ...], ()))
+
+
+class ResultRow(InWorkspace, table=True):
+    """A tool's whole JSON. It belongs to its reply until there is an answer, and then to that."""
+
+    __tablename__ = "structured_results"
+    __table_args__ = (
+        _part_of("reply", "replies"),
+        _part_of("conversation"),
+        _index("results_by_reply", "reply_id"),
+        _index("results_by_message", "conversation_id", "message_id"),
+    )
+
+    id: str = _column(KEY, key=True)
+    owner_id: str = _column(KEY)
+    reply_id: str | None = _column(KEY)
+    conversation_id: str | None = _column(KEY)
+    message_id: str | None = _column(KEY)
+    text: str = _column(sa.Text)
 
 
 class ContextRow(InWorkspace, table=True):
@@ -397,11 +417,7 @@ class ProgressRow(InWorkspace, table=True):
     """A chunk of a reply's progress: one for each checkpoint while it runs, and one for all once it ends."""
 
     __tablename__ = "reply_progress"
-    __table_args__ = (
-        sa.ForeignKeyConstraint(
-            ["workspace_id", "reply_id"], ["replies.workspace_id", "replies.id"], ondelete="CASCADE"
-        ),
-    )
+    __table_args__ = (_part_of("reply", "replies"),)
 
     reply_id: str = _column(KEY, key=True)
     start: int = _column(sa.Integer, key=True)

@@ -40,7 +40,8 @@ class ServerConfig(BaseModel):
     workspaces: frozenset[Name] | None = None
     permission: Name | None = None
     tools: frozenset[Name] | None = None
-    approval: Literal["writes", "always", "never"] = "writes"
+    # By a tool's name, with "*" for the rest.
+    approval: dict[Name, Literal["writes", "always", "never"]] = {}
 
     def allows(self, caller: Caller) -> bool:
         permitted = self.permission is None or self.permission in caller.permissions
@@ -52,8 +53,9 @@ class ServerConfig(BaseModel):
     def offers(self, tool: str) -> bool:
         return self.tools is None or tool in self.tools
 
-    def needs_approval(self, *, read_only: bool) -> bool:
-        return self.approval == "always" or (self.approval == "writes" and not read_only)
+    def needs_approval(self, tool: str, *, read_only: bool) -> bool:
+        rule = self.approval.get(tool) or self.approval.get("*", "writes")
+        return rule == "always" or (rule == "writes" and not read_only)
 
     @model_validator(mode="before")
     @classmethod
@@ -86,6 +88,11 @@ class ServerConfig(BaseModel):
     def _star_means_all(cls, workspaces: Any) -> Any:
         return None if workspaces in ("*", ["*"]) else workspaces
 
+    @field_validator("approval", mode="before")
+    @classmethod
+    def _one_rule_for_all(cls, approval: Any) -> Any:
+        return approval if isinstance(approval, dict) else {"*": approval}
+
     @field_validator("headers", mode="before")
     @classmethod
     def _whole_headers(cls, headers: Any) -> Any:
@@ -102,6 +109,8 @@ class ServerConfig(BaseModel):
             raise ValueError("has a password in its `url`; send it in `headers`")
         if self.secret and "authorization" in map(str.lower, self.headers):
             raise ValueError("has both a `secret` and an Authorization header, where the secret's token goes")
+        if unlisted := sorted(name for name in self.approval if name != "*" and not self.offers(name)):
+            raise ValueError(f"has an `approval` for {json.dumps(unlisted[0])}, which `tools` does not list")
         return self
 
 

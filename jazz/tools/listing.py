@@ -10,9 +10,11 @@ from pydantic import ValidationError
 
 from domain.ports.tools import ToolFailure
 from domain.records.replies.tools import Tool
+from domain.records.text import cut, repair
 from jazz.tools.config import ServerConfig
 
 MAX_LISTED_TOOLS = 1000
+MAX_INSTRUCTIONS_LENGTH = 4000
 
 
 class Listing:
@@ -25,6 +27,7 @@ class Listing:
 
     async def read(self, client: Client) -> None:
         """The client must have `screen` as its middleware."""
+        instructions = repair(cut((client.instructions or "").strip(), MAX_INSTRUCTIONS_LENGTH))
         cursor, asked = None, set[str | None]()
         # Only a missing cursor ends the list, and an empty one is valid. A repeated one would never end it.
         while cursor not in asked:
@@ -36,7 +39,7 @@ class Listing:
                     break
                 raise
             for listed in page.tools:
-                self._add(listed)
+                self._add(listed, instructions)
             cursor = page.next_cursor
         self.tools = dict(sorted(self.tools.items()))
 
@@ -60,7 +63,7 @@ class Listing:
                         raise
         return page | {"tools": sound}
 
-    def _add(self, listed: types.Tool) -> None:
+    def _add(self, listed: types.Tool, instructions: str) -> None:
         if not self._config.offers(listed.name):
             return
         match listed.meta:
@@ -79,7 +82,8 @@ class Listing:
             description=listed.description or "",
             parameters=json.dumps(listed.input_schema, ensure_ascii=False),
             read_only=read_only,
-            needs_approval=self._config.needs_approval(read_only=read_only),
+            needs_approval=self._config.needs_approval(listed.name, read_only=read_only),
+            instructions=instructions,
         )
 
 

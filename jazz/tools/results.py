@@ -16,6 +16,7 @@ from domain.ports.files import FileReader
 from domain.ports.tools import ToolFailure
 from domain.records.callers import Caller
 from domain.records.errors import JazzError
+from domain.records.replies.shortening import json_in
 from domain.records.replies.tools import ToolResult
 from jazz.tools.transport import BadResponse
 
@@ -51,13 +52,17 @@ async def result_of(result: types.CallToolResult, reader: FileReader, caller: Ca
             case _:
                 read.append(ToolResult(_text_of(block)))
     pieces = [each.text for each in read if each.text]
-    if result.structured_content is not None:
-        data = json.dumps(result.structured_content, ensure_ascii=False)
-        # The data is added if it has words that the text lacks. `result` is only the Python SDK's wrapper.
+    structured, data, parsed = result.structured_content, None, list(map(json_in, pieces))
+    # The Python SDK wraps text or a list in `result`, and also sends each of the list's items as text.
+    if structured not in (None, {"result": "".join(pieces)}) and parsed != [structured]:
+        data = json.dumps(structured, ensure_ascii=False)
+        if structured == {"result": parsed}:
+            pieces = []
+        # The data is added if it has words that the text lacks.
         if not pieces or {*_WORD.findall(data)} - {"result", *_WORD.findall(" ".join(pieces))}:
             pieces.append(data)
     images = tuple(image for each in read for image in each.images)
-    return ToolResult("\n\n".join(pieces), result.is_error, images)
+    return ToolResult("\n\n".join(pieces), result.is_error, images, structured=data)
 
 
 async def _read_file(name: str, media_type: str, data: str, reader: FileReader, caller: Caller) -> ToolResult:

@@ -23,4 +23,9 @@ for (const call of (last?.role === "assistant" && last.toolCalls) || []) {
 }
 await agent.runAgent({ tools });
 
-console.log(JSON.stringify(agent.messages));
+// A page that is opened again has only the thread's id.
+const reloaded = new HttpAgent({ url: agent.url, headers: agent.headers, threadId: agent.threadId });
+await reloaded.runAgent({ tools });
+await reloaded.runAgent({ tools });
+
+console.log(JSON.stringify([agent.messages, reloaded.messages]));

@@ -120,11 +120,19 @@ def test_ag_uis_own_client_follows_tools_an_approval_and_a_tool_of_its_own(
     )
     with ToolServer() as tools:
         server = start_server(sqlite_file_url, **tools.settings())
-        messages = json.loads(run(front_end, server, "node", "built/ag-ui.js"))
+        messages, reloaded = json.loads(run(front_end, server, "node", "built/ag-ui.js"))
 
         assert names_run(tools) == ["find_invoices", "send_reminder"]
     said = [message["content"] for message in messages if message.get("content")]
     assert said == ["Remind them.", "Look first.", FOUND, "I will.", SENT, "Opened.", "Done."]
+    live, restored = (
+        [
+            (each["role"], each.get("content") or "", each.get("toolCalls"), each.get("toolCallId"))
+            for each in held
+        ]
+        for held in (messages, reloaded)
+    )
+    assert restored == live
 
 
 @needs_npm_packages

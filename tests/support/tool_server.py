@@ -136,7 +136,12 @@ class ToolServer:
         self._log = log
         self._queued = deque()
         self._folder = tempfile.TemporaryDirectory(prefix="jazz-tools-")
-        server = Server(NAME, on_list_tools=self._list_tools, on_call_tool=self._call_tool)
+        server = Server(
+            NAME,
+            instructions=options.pop("instructions", None),
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+        )
         self._app = server.streamable_http_app(**options)
 
         listener = socket.create_server(("127.0.0.1", port), backlog=2048)

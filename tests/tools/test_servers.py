@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -112,7 +113,7 @@ async def test_every_kind_of_result_gives_the_model_something_true(tools):
     async with open_servers(tools) as [server]:
         for result, text in cases:
             tools.queue(Conduct(result=result))
-            assert await server.call(ADA, *WHOAMI) == ToolResult(text)
+            assert replace(await server.call(ADA, *WHOAMI), structured=None) == ToolResult(text)
         tools.queue(Conduct(fault="error"), Conduct(fault="rpc_error"))
         assert await server.call(ADA, *WHOAMI) == ToolResult("The tool's own words about its failure.", True)
         assert await server.call(ADA, *WHOAMI) == ToolResult(

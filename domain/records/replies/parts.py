@@ -1,13 +1,14 @@
 """The parts that an answer is made of."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import ClassVar
 
 from domain.records.files import Citation
-from domain.records.replies.tools import MAX_RESULT_LENGTH, ToolResult
+from domain.records.replies.shortening import is_shortened, shortened_json
+from domain.records.replies.tools import MAX_RESULT_LENGTH, ToolResult, as_structured
 from domain.records.text import repair
 
 TEXT_SEPARATOR = "\n\n"
@@ -70,6 +71,12 @@ class ToolCall:
     may_have_written: bool = False
     # What a search found. Their text is not stored here, so that it goes when their files do.
     passages: tuple[Citation, ...] = ()
+    # The schema's titles for its arguments, by their paths.
+    titles: Mapping[str, str] | None = None
+    # The tool's whole JSON is stored apart, under this id, unless `result` is that JSON.
+    result_id: str | None = None
+    # That JSON, only while it is being forked, exported or imported.
+    structured_result: str | None = None
 
     @property
     def awaits(self) -> bool:
@@ -81,7 +88,17 @@ class ToolCall:
 
     @property
     def is_cut(self) -> bool:
-        return (self.result or "").endswith((_CUT_NOTE, LEFT_OUT_NOTE))
+        result = self.result or ""
+        return result.endswith((_CUT_NOTE, LEFT_OUT_NOTE)) or is_shortened(result)
+
+    @property
+    def result_as_json(self) -> str | None:
+        return None if self.is_cut else as_structured(self.result or "")
+
+    def json_to_keep(self, result: ToolResult) -> str | None:
+        """Of a call that has been completed with this result."""
+        whole = as_structured(result.structured or result.text)
+        return whole if whole and whole != self.result_as_json else None
 
     def repeats_a_lost_write(self, others: Iterable["ToolCall"]) -> bool:
         return any(
@@ -93,7 +110,8 @@ class ToolCall:
 
     def ended(self, status: ToolCallStatus, result: str) -> "ToolCall":
         if len(result) > MAX_RESULT_LENGTH:
-            result = result[: MAX_RESULT_LENGTH - len(_CUT_NOTE)] + _CUT_NOTE
+            cut = result[: MAX_RESULT_LENGTH - len(_CUT_NOTE)] + _CUT_NOTE
+            result = shortened_json(result, MAX_RESULT_LENGTH) or cut
         return replace(self, status=status, result=repair(result))
 
     def completed(self, result: ToolResult) -> "ToolCall":
@@ -134,15 +152,31 @@ def may_have_written(parts: Iterable[Part]) -> bool:
 
 
 def length_of(part: Part) -> int:
-    return (
-        len(part.arguments or "") + len(part.result or "") if isinstance(part, ToolCall) else len(part.text)
+    if isinstance(part, ToolCall):
+        return sum(len(text or "") for text in (part.arguments, part.result, part.structured_result))
+    return len(part.text)
+
+
+def result_ids(parts: Iterable[Part]) -> list[str]:
+    return [part.result_id for part in parts if isinstance(part, ToolCall) and part.result_id]
+
+
+def with_results(parts: Iterable[Part], results: Mapping[str, str]) -> tuple[Part, ...]:
+    """Each call holds its JSON in place of the id, so that saving it makes a copy."""
+    return tuple(
+        replace(part, result_id=None, structured_result=results.get(part.result_id))
+        if isinstance(part, ToolCall) and part.result_id
+        else part
+        for part in parts
     )
 
 
 def for_colleagues(parts: Iterable[Part]) -> tuple[Part, ...]:
     """The text, and each call's name and status."""
     return tuple(
-        replace(part, arguments=None, result=None, passages=()) if isinstance(part, ToolCall) else part
+        replace(part, arguments=None, titles=None, result=None, result_id=None, passages=())
+        if isinstance(part, ToolCall)
+        else part
         for part in parts
         if not isinstance(part, ReasoningPart)
     )

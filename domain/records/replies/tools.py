@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 
 from domain.records.files import Citation
+from domain.records.replies.shortening import json_in
+from domain.records.text import repair
 
 MAX_RESULT_LENGTH = 32_000
+MAX_STRUCTURED_BYTES = 2**20
+MAX_STRUCTURED_BYTES_IN_REPLY = 16 * MAX_STRUCTURED_BYTES
 # The `server` of Jazz's own tools.
 OWN_SERVER = "(jazz)"
 
@@ -20,6 +24,8 @@ class Tool:
     parameters: str
     read_only: bool
     needs_approval: bool
+    # What its server says about using its tools.
+    instructions: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,3 +38,11 @@ class ToolResult:
     images: tuple[bytes, ...] = ()
     # The model is given these in place of `text`, for as long as they can be read.
     passages: tuple[Citation, ...] = ()
+    # Its JSON, where `text` is something else.
+    structured: str | None = None
+
+
+def as_structured(text: str) -> str | None:
+    """Fit to be stored, if it is a JSON object or array within the limit."""
+    text = repair(text)
+    return text if len(text.encode()) <= MAX_STRUCTURED_BYTES and json_in(text) is not None else None

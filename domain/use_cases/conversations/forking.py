@@ -9,9 +9,9 @@ from domain.records.files import Attachment, Citation, File
 from domain.records.history import AnswerVersion, Bulk, Conversation, Message, Role, Span
 from domain.records.ids import IdKind, new_id
 from domain.records.inputs import MAX_TITLE_LENGTH
-from domain.records.paging import TooMuchToLoad
+from domain.records.paging import MAX_LOADED_BYTES, TooMuchToLoad
 from domain.records.replies.context import ContextItem, QuestionContext
-from domain.records.replies.parts import Part, TextPart, length_of
+from domain.records.replies.parts import Part, TextPart, length_of, result_ids, with_results
 from domain.records.text import trimmed_or_none
 from domain.use_cases.access import MESSAGE_FIELD, available_project, own_conversation, visible_message
 from domain.use_cases.conversations import answers, writing
@@ -110,15 +110,20 @@ def _source(
 def _copy(tx: Transaction, sources: Sequence[_Source], into: Conversation) -> None:
     """An answer keeps its parts and citations, and leaves other versions, evidence and feedback behind."""
     copies, versions, contexts, attachments = [], [], [], []
+    try:
+        results = tx.answers.results([each for source in sources for each in result_ids(source.parts)])
+    except TooMuchToLoad:
+        raise _too_large(f"{MAX_LOADED_BYTES // 2**20} MB of tools' results") from None
     for source in sources:
         copy = replace(
             source.message, id=new_id(IdKind.MESSAGE), conversation_id=into.id, version=1, version_count=1
         )
         copies.append(copy)
         if source.parts or source.citations:
+            parts = with_results(source.parts, results)
             versions.append(
                 AnswerVersion(
-                    *copy.key, 1, copy.created_at, source.parts, copy.truncated, citations=source.citations
+                    *copy.key, 1, copy.created_at, parts, copy.truncated, citations=source.citations
                 )
             )
         if source.context:

@@ -10,6 +10,7 @@ from domain.records.callers import Caller
 from domain.records.corpora import Corpus
 from domain.records.files import Citation, File, Found, Query
 from domain.records.folding import fold
+from domain.records.history import AnswerVersion
 from domain.records.inputs import MAX_QUESTION_LENGTH
 from domain.records.paging import page_size
 from domain.records.text import trimmed
@@ -112,3 +113,15 @@ def cited(tx: Transaction, citations: Sequence[Citation]) -> list[Found | None]:
     found = {each.passage.key: each for each in read(tx, wanted)}
     at_place = ((each, found.get((each.file_id, each.passage))) for each in citations)
     return [there if there and citation.opens(there) else None for citation, there in at_place]
+
+
+def cited_by(tx: Transaction, versions: Sequence[AnswerVersion]) -> dict[str, dict[int, Found]]:
+    """By message id and number."""
+    citations = [(version.message_id, each) for version in versions for each in version.citations]
+    sources: dict[str, dict[int, Found]] = {}
+    for (message_id, citation), found in zip(
+        citations, cited(tx, [each for _, each in citations]), strict=True
+    ):
+        if found:
+            sources.setdefault(message_id, {})[citation.number] = found
+    return sources

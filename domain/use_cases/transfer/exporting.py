@@ -16,9 +16,10 @@ from domain.records.governance import AuditAction
 from domain.records.history import AnswerVersion, Conversation, Message, Project, Role, Span
 from domain.records.paging import MAX_PAGE_SIZE, PageRequest
 from domain.records.replies.context import ContextItem
+from domain.records.replies.parts import result_ids, with_results
 from domain.use_cases import audit
 from domain.use_cases.conversations.answers import all_versions
-from domain.use_cases.files.passages import cited
+from domain.use_cases.files.passages import cited_by
 from domain.use_cases.files.uses import all_in_project
 from domain.use_cases.projects import sort_name
 from domain.use_cases.transfer.damage import Losses, PagedReader
@@ -145,9 +146,43 @@ async def history(store: Store, caller: Caller, losses: Losses) -> AsyncIterator
         alone=alone,
     )
     async for page in reader.pages(losses):
-        yield page
+        async for sections in _with_whole_results(store, caller, page, losses):
+            yield sections
         async for section in _readable_rest_of(store, caller, page[-1], losses):
-            yield [section]
+            async for sections in _with_whole_results(store, caller, [section], losses):
+                yield sections
+
+
+async def _with_whole_results(
+    store: Store, caller: Caller, sections: Sequence[Section], losses: Losses
+) -> AsyncIterator[list[Section]]:
+    """A section is split after each message that has any, so that only one message's are in memory."""
+    ready: list[Section] = []
+    for section in sections:
+        for message in section.messages:
+            versions = section.versions.get(message.id, [])
+            if ids := [each for version in versions for each in result_ids(version.parts)]:
+                results: dict[str, str] = {}
+                with losses.skipping(f"The tools' whole results in message {message.id}"):
+                    results = await store.read(caller, _results, ids)
+                whole = [replace(each, parts=with_results(each.parts, results)) for each in versions]
+                done = _between(section, section.span.first, message.position)
+                yield [*ready, replace(done, versions=section.versions | {message.id: whole})]
+                ready, section = [], _between(section, message.position + 1, section.span.last)
+                if not section.messages:
+                    break
+        else:
+            ready.append(section)
+    yield ready
+
+
+def _results(tx: Transaction, ids: list[str]) -> dict[str, str]:
+    return tx.answers.results(ids, limited=False)
+
+
+def _between(section: Section, first: int, last: int) -> Section:
+    messages = [each for each in section.messages if first <= each.position <= last]
+    return replace(section, span=section.span._replace(first=first, last=last), messages=messages)
 
 
 async def _readable_rest_of(
@@ -221,7 +256,7 @@ def _sections(tx: Transaction, conversations: Sequence[Conversation], first: int
     versions = {key: list(all_versions(answers[key], rows).values()) for key, rows in stored.items()}
     questions = [m.key for messages in found for m in messages if m.role is Role.USER]
     contexts, attached = tx.contexts.of(questions), tx.files.of_messages(questions)
-    sources = _sources(
+    sources = cited_by(
         tx, [v for key, each in versions.items() for v in each if v.version == answers[key].version]
     )
     points = _fork_points(tx, conversations)
@@ -239,17 +274,6 @@ def _sections(tx: Transaction, conversations: Sequence[Conversation], first: int
         )
         for c, span, messages in zip(conversations, spans, found, strict=True)
     ]
-
-
-def _sources(tx: Transaction, versions: Sequence[AnswerVersion]) -> dict[str, dict[int, Found]]:
-    citations = [(version.message_id, each) for version in versions for each in version.citations]
-    sources: dict[str, dict[int, Found]] = {}
-    for (message_id, citation), found in zip(
-        citations, cited(tx, [each for _, each in citations]), strict=True
-    ):
-        if found:
-            sources.setdefault(message_id, {})[citation.number] = found
-    return sources
 
 
 def _fork_points(tx: Transaction, forks: Sequence[Conversation]) -> dict[str | None, ForkPoint]:

@@ -25,6 +25,7 @@ from domain.records.incoming import (
 )
 from domain.records.replies.context import QuestionContext, valid_context
 from domain.records.replies.parts import Part, TextPart, ToolCall, text_of
+from domain.records.replies.tools import as_structured
 from domain.records.text import cut, repair
 from domain.use_cases.conversations import writing
 from domain.use_cases.conversations.answers import MAX_VERSIONS
@@ -229,6 +230,8 @@ def _call(call: ToolCall) -> ToolCall:
         title=_kept(call.title or call.name),
         arguments=call.arguments and _kept(call.arguments),
         result=call.result and _kept(call.result),
+        titles=call.titles and {repair(path): _kept(title) for path, title in call.titles.items()},
+        structured_result=call.structured_result and as_structured(call.structured_result),
     ).abandoned()
 
 

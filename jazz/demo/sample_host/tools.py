@@ -47,19 +47,23 @@ class JazzTokens:
         )
 
 
-def list_invoices(customer: Annotated[str, Field(description="The customer's name.")]) -> str:
+def list_invoices(
+    customer: Annotated[str, Field(title="Customer", description="Their name.")],
+) -> dict[str, Any]:
     """List a customer's invoices, oldest first, and why any is overdue."""
     invoices = invoices_of(_claims()["workspace"])
     theirs = [each for each in invoices if each.customer.casefold() == customer.strip().casefold()]
     if not theirs:
         names = ", ".join(sorted({each.customer for each in invoices})) or "none"
         raise ToolError(f"There is no such customer. The customers are: {names}.")
-    return "\n".join(map(_describe, theirs))
+    return {"invoices": list(map(_describe, theirs))}
 
 
 def send_reminder(
-    invoice: Annotated[str, Field(description="The invoice's number.")],
-    message: Annotated[str, Field(description="A short, polite message to the customer.", max_length=2000)],
+    invoice: Annotated[str, Field(title="Invoice", description="The invoice's number.")],
+    message: Annotated[
+        str, Field(title="Message to the customer", description="Short and polite.", max_length=2000)
+    ],
 ) -> str:
     """Send the customer a reminder to pay an overdue invoice."""
     claims = _claims()
@@ -77,7 +81,13 @@ def _claims() -> dict[str, Any]:
     return token.claims
 
 
-def _describe(invoice: Invoice) -> str:
-    state = f"{invoice.days_late} days overdue" if invoice.days_late else "paid"
-    sent = len(invoice.reminders)
-    return f"{invoice.number}: ${invoice.dollars:,}, {state}. {invoice.note} Reminders sent: {sent}."
+def _describe(invoice: Invoice) -> dict[str, Any]:
+    """The console shows a list of such records as a table."""
+    return {
+        "number": invoice.number,
+        "dollars": invoice.dollars,
+        "status": "overdue" if invoice.days_late else "paid",
+        "days_overdue": invoice.days_late,
+        "note": invoice.note,
+        "reminders_sent": len(invoice.reminders),
+    }

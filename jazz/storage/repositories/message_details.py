@@ -1,19 +1,22 @@
 """What belongs to a message, in SQL: an answer's versions, and a question's context."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
-from sqlmodel import col, select
+from sqlmodel import col, select, update
 
 from domain.records.callers import NOBODY
 from domain.records.governance import FeedbackTotal
 from domain.records.history import AnswerDetails, AnswerVersion, Bulk, Rating
+from domain.records.ids import IdKind, new_id
 from domain.records.paging import MAX_PAGE_SIZE
 from domain.records.replies.context import ContextItem, QuestionContext
 from domain.records.replies.evidence import without_project
-from domain.records.replies.parts import calls_in, for_colleagues
+from domain.records.replies.parts import Part, ToolCall, calls_in, for_colleagues, result_ids
+from domain.records.replies.tools import MAX_STRUCTURED_BYTES_IN_REPLY
 from jazz.storage.databases.database import Database, RowShape
 from jazz.storage.rows import Row, Statement, by_name, select_record, values_of
 from jazz.storage.scope import (
@@ -21,10 +24,12 @@ from jazz.storage.scope import (
     conversation_is,
     in_workspace,
     own_conversation,
+    owned,
+    unindexed,
     visible_conversation,
 )
-from jazz.storage.session import CallerSession
-from jazz.storage.tables import AnswerRow, AttachmentRow, ContextRow, MessageRow, ReplyRow
+from jazz.storage.session import IDS, CallerSession
+from jazz.storage.tables import AnswerRow, AttachmentRow, ContextRow, MessageRow, ReplyRow, ResultRow
 
 MessageKeys = Collection[tuple[str, str]]
 
@@ -35,6 +40,13 @@ _IS_CHOSEN = (
     == select(MessageRow.version)
     .where(in_workspace(MessageRow), MessageRow.id == AnswerRow.message_id)
     .scalar_subquery()
+)
+_OWN_RESULTS = in_workspace(ResultRow) & col(ResultRow.id).in_(IDS) & unindexed(owned(ResultRow))
+_RESULTS = sa.select(col(ResultRow.id), col(ResultRow.text)).where(_OWN_RESULTS)
+_MOVE_RESULTS = (
+    update(ResultRow)
+    .where(_OWN_RESULTS, unindexed(col(ResultRow.reply_id).is_not(None)))
+    .values(reply_id=None, conversation_id=sa.bindparam("conversation"), message_id=sa.bindparam("message"))
 )
 
 
@@ -147,8 +159,41 @@ class SqlAnswers:
         return {row.message_id: AnswerDetails(row.parts, row.citations) for row in rows}
 
     def save(self, versions: Sequence[AnswerVersion]) -> None:
-        rows = [values_of(each) | {"has_calls": bool(calls_in(each.parts))} for each in versions]
+        rows = []
+        for each in versions:
+            if ids := result_ids(each.parts):
+                self._session.run(
+                    _MOVE_RESULTS, ids=ids, conversation=each.conversation_id, message=each.message_id
+                )
+            parts = [self._without_json(part, each) for part in each.parts]
+            rows.append(values_of(each) | {"parts": parts, "has_calls": bool(calls_in(parts))})
         self._session.upsert(AnswerRow, rows)
+
+    def add_result(self, reply_id: str, text: str) -> str | None:
+        size = sa.func.sum(self._session.database.byte_length(col(ResultRow.text)))
+        kept = select(size).where(in_workspace(ResultRow), ResultRow.reply_id == reply_id).scalar_subquery()
+        its_reply = in_workspace(ReplyRow), ReplyRow.id == reply_id, unindexed(owned(ReplyRow))
+        used = self._session.exec(select(sa.func.coalesce(kept, 0)).select_from(ReplyRow).where(*its_reply))
+        has_room = any(each + len(text.encode()) <= MAX_STRUCTURED_BYTES_IN_REPLY for each in used.all())
+        return self._add_result(text, reply_id=reply_id) if has_room else None
+
+    def results(self, ids: Collection[str], *, limited: bool = True) -> dict[str, str]:
+        large = ("text",) if limited and len(ids) > 1 else ()
+        rows = self._session.rows_within_limit(_RESULTS, large, ids=list(set(ids))) if ids else ()
+        return {row.id: row.text for row in rows}
+
+    def _without_json(self, part: Part, version: AnswerVersion) -> Part:
+        if not (isinstance(part, ToolCall) and part.structured_result):
+            return part
+        holder = {"conversation_id": version.conversation_id, "message_id": version.message_id}
+        result_id = self._add_result(part.structured_result, **holder)
+        return replace(part, result_id=result_id, structured_result=None)
+
+    def _add_result(self, text: str, **holder: str) -> str:
+        result_id = new_id(IdKind.RESULT)
+        row = {"id": result_id, "owner_id": self._session.caller.person_id, "text": text, **holder}
+        self._session.add_rows(ResultRow, [dict.fromkeys(ResultRow.model_fields) | row])
+        return result_id
 
     def forget_project_author(self, limit: int) -> int:
         session, author = self._session, col(AnswerRow.project_author_id)

@@ -21,7 +21,7 @@ from jazz.storage.scope import (
     visible_conversation,
 )
 from jazz.storage.session import IDS, CallerSession
-from jazz.storage.tables import AnswerRow, ContextRow, MessageRow
+from jazz.storage.tables import AnswerRow, ContextRow, MessageRow, ResultRow
 
 _SPAN: RowShape = {
     "number": sa.Integer(),
@@ -102,7 +102,7 @@ class SqlMessages:
             .returning(col(MessageRow.id))
         )
         message_ids = deleted.scalars().all()
-        for model in (AnswerRow, ContextRow):
+        for model in (AnswerRow, ContextRow, ResultRow):
             self._session.exec(
                 delete(model).where(
                     in_workspace(model),

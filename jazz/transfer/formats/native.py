@@ -83,6 +83,8 @@ class _Part(_Entry):
     read_only: bool = True
     approved: bool | None = None
     may_have_written: bool = False
+    titles: dict[str, str] | None = None
+    structured_result: str | None = None
 
 
 class _ContextItem(_Entry):
@@ -297,7 +299,9 @@ def _version_entry(version: AnswerVersion) -> Json:
 
 
 def _part_entry(part: Part) -> Json:
-    return {"kind": part.kind, **_fields(part)}
+    entry = {"kind": part.kind, **_fields(part)}
+    entry.pop("resultId", None)
+    return entry
 
 
 def _fields(record: Part | Citation) -> Json:

@@ -7,6 +7,7 @@ from ag_ui import core
 from domain.records.replies.parts import Part, ReasoningPart, TextPart, ToolCall, ToolCallStatus, calls_in
 from domain.records.replies.reply import Reply
 from domain.records.replies.states import ReplyStatus
+from domain.use_cases.replies.tools.labels import fields_of
 from domain.use_cases.replies.watching.watchers import PartEvent
 from jazz.web.ag_ui.inputs import DECISION_SCHEMA
 from jazz.web.errors import present
@@ -76,10 +77,8 @@ class Translator:
         yield from self.close()
         self._announced.add(call.id)
         self._parent_id = self._parent_id or message_id
-        # A front end would run a server's tool that had the name of one of its own.
-        name = f"{call.server}.{call.name}" if call.server else call.name
         yield core.ToolCallStartEvent(
-            tool_call_id=call.id, tool_call_name=name, parent_message_id=self._parent_id
+            tool_call_id=call.id, tool_call_name=name_of(call), parent_message_id=self._parent_id
         )
         yield core.ToolCallArgsEvent(tool_call_id=call.id, delta=call.arguments or "{}")
         yield core.ToolCallEndEvent(tool_call_id=call.id)
@@ -95,6 +94,11 @@ class Translator:
                 role="tool",
                 metadata={"status": call.status},
             )
+
+
+def name_of(call: ToolCall) -> str:
+    """A front end would run a server's tool that had the name of one of its own."""
+    return f"{call.server}.{call.name}" if call.server else call.name
 
 
 def outcome_of(reply: Reply, pending: list[str]) -> core.RunFinishedOutcome:
@@ -125,5 +129,6 @@ def _interrupt(reply: Reply, call: ToolCall) -> core.Interrupt:
         message=call.title,
         tool_call_id=call.id,
         response_schema=DECISION_SCHEMA,
+        metadata={"fields": [each._asdict() for each in fields_of(call) or ()]},
         expires_at=reply.waits_until.isoformat() if reply.waits_until else None,
     )

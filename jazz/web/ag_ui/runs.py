@@ -9,17 +9,18 @@ from ag_ui import core
 
 from domain.records.callers import Caller
 from domain.records.errors import JazzError, invalid, not_found
-from domain.records.history import Message, Role
 from domain.records.ids import IdKind
 from domain.records.replies.parts import ToolCall, ToolCallStatus, calls_in
 from domain.records.replies.reply import Reply
 from domain.use_cases import idempotency
 from domain.use_cases.replies.admitting import threads
 from domain.use_cases.replies.admitting.admission import Question
+from domain.use_cases.replies.watching import restoring
 from domain.use_cases.replies.watching.watchers import PartWatcher
 from domain.use_cases.services import Services
 from jazz.web.ag_ui.events import Translator, awaiting_approval, error_event, outcome_of
 from jazz.web.ag_ui.inputs import decisions_in, question_in, repeatable_tools, results_in
+from jazz.web.ag_ui.snapshot import about, messages_of
 from jazz.web.at_once import AtOnce
 
 EventStream = AsyncGenerator[core.BaseEvent, None]
@@ -58,6 +59,10 @@ class Run:
 
     async def _open(self) -> _Opening:
         given = self._given
+        # A client that holds a snapshot sends back its results, which answer nothing.
+        last = given.messages[-1] if given.messages else None
+        if last and last.role != "user" and last.id.startswith(IdKind.MESSAGE) and not given.resume:
+            return await self._restore()
         question, answered = question_in(given), [*decisions_in(given), *results_in(given)]
         if answered:
             reply = await self._store.read(
@@ -110,7 +115,8 @@ class Run:
 
     async def _restore(self) -> _Opening:
         messages, reply = await self._store.read(self._caller, threads.history, self._thread_id)
-        history = list(map(_as_shown, messages))
+        restored = await self._store.read(self._caller, restoring.restore, messages)
+        history = [message for each in restored for message in messages_of(each)]
         if reply:
             history.append(core.UserMessage(id=f"{reply.id}-question", content=reply.question))
         return _Opening(reply, history=history)
@@ -140,11 +146,11 @@ class Run:
                     break
         if reply.error:
             raise reply.error
-        truncated = await self._store.read(self._caller, threads.was_cut_short, reply)
+        answer = await self._store.read(self._caller, restoring.answer_of, reply)
         yield core.RunFinishedEvent(
             thread_id=self._thread_id,
             run_id=self._given.run_id,
-            result={"conversationId": reply.conversation_id, "replyId": reply.id, "truncated": truncated},
+            result={"conversationId": reply.conversation_id, "replyId": reply.id, **about(answer)},
             outcome=outcome_of(reply, await self._pending_calls(reply, shown)),
         )
 
@@ -171,8 +177,3 @@ class Run:
 
     def _is_repeatable(self, call: ToolCall) -> bool:
         return call.read_only and call.name in repeatable_tools(self._given)
-
-
-def _as_shown(message: Message) -> core.Message:
-    kind = core.UserMessage if message.role is Role.USER else core.AssistantMessage
-    return kind(id=message.id, content=message.text)

@@ -8,6 +8,7 @@ from itertools import pairwise
 import pytest
 
 from jazz.web.limits import MAX_SUBSCRIPTIONS_PER_PERSON
+from tests.api.files.making import upload
 from tests.api.governance import actions
 from tests.api.replies.asking import create, stored
 from tests.api.teammate.calling import FOUND, LOOK_UP, REMIND, SENT, calling, names_run
@@ -116,6 +117,7 @@ def test_a_clients_thread_is_one_conversation_whose_stored_history_is_the_truth(
     [snapshot] = run(api, thread=conversation_of(first))[1:-1]
     assert [each["content"] for each in snapshot["messages"]] == [
         "Two and two?",
+        "Add.",
         "Four.",
         "Sure?",
         "Hello there.",
@@ -357,3 +359,24 @@ def test_a_request_that_is_no_run_is_refused_before_the_stream(server, api):
     assert post(server.client_with("wrong"), body()).status_code == 401
     for given in ([], {"threadId": "t"}, body(thread=" "), body(thread="\ud83d"), body(runId="x" * 201)):
         assert post(api, given).status_code == 400, given
+
+
+def test_a_reloaded_thread_has_its_calls_results_and_citations(api, provider):
+    file_id = upload(api, b"Invoices are due in 30 days.", "terms.txt")
+    provider.queue(calling(LOOK_UP, LOOK_UP, saying=["Looking."]), calling(LOOK_UP), Script(["Late [1]."]))
+    live = run(api, user("When is it due?"), forwardedProps={"fileIds": [file_id]})
+
+    [snapshot] = run(api)[1:-1]
+
+    _, first, result, _, second, _, last = held = snapshot["messages"]
+    assert (first["content"], len(first["toolCalls"]), len(second["toolCalls"])) == ("Looking.", 2, 1)
+    assert [each["toolCallId"] for each in held if each["role"] == "tool"] == results(live)
+    assert (result["content"], result["metadata"]) == (FOUND, {"status": "SUCCEEDED"})
+    [cited] = last["metadata"]["citations"]
+    assert (cited["number"], cited["title"], "30 days" in cited["text"]) == (1, "terms.txt", True)
+    assert live[-1]["result"]["citations"] == [cited]
+    assert run(api, *held)[1:-1] == [snapshot]
+
+    provider.queue(calling(REMIND))
+    [interrupt] = run(api, *held, user("Remind them."))[-1]["outcome"]["interrupts"]
+    assert interrupt["metadata"] == {"fields": [{"label": "invoice", "value": "1042"}]}

@@ -56,13 +56,6 @@ def reply_that_called(tx: Transaction, thread_id: str, call_id: str) -> Reply | 
     return next((each for each in replies if conversation and each.conversation_id == conversation.id), None)
 
 
-def was_cut_short(tx: Transaction, reply: Reply) -> bool:
-    if (position := reply.answer_position) is None:
-        return False
-    [answers] = tx.messages.spans([Span(reply.conversation_id, position, position)])
-    return any(answer.truncated for answer in answers)
-
-
 def _unfinished_reply(tx: Transaction, conversation: Conversation) -> Reply | None:
     running = (reply for reply in tx.replies.running() if reply.conversation_id == conversation.id)
     return next(chain(tx.replies.waiting([conversation.id]), running), None)

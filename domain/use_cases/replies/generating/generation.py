@@ -86,10 +86,17 @@ class Generation:
         async def send(index: int, call: ToolCall) -> None:
             toolset = self._planner.toolbox.toolsets.get(call.server)
             seconds = self._dependencies.policy.tool_seconds
-            ended, images = await tool_calls.send(toolset, self._caller, call, seconds)
-            self._provider_states = with_images(self._provider_states, call, images)
-            self.feed.progress.update(index, ended)
-            self.feed.notify()
+            ended, result = await tool_calls.send(toolset, self._caller, call, seconds)
+            self._provider_states = with_images(self._provider_states, call, result.images)
+            try:
+                if whole := ended.json_to_keep(result):
+                    # It is stored first, since a watcher on any instance may ask for it at once.
+                    with suppress(Unavailable):
+                        store = self._dependencies.store
+                        ended = await store.write_urgent(self._caller, tool_calls.keep_json, ended, whole)
+            finally:
+                self.feed.progress.update(index, ended)
+                self.feed.notify()
 
         async def send_all() -> None:
             async with asyncio.TaskGroup() as together:

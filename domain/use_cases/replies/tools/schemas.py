@@ -70,7 +70,7 @@ def _mended(schema: Schema) -> Schema:
 def _all_properties(schema: Schema) -> Schema:
     """Its own and its branches'. Where they differ about a property, any of their schemas will do."""
     found: dict[str, dict[str, object]] = {}
-    for branch in _branches(schema):
+    for branch in branches(schema, schema):
         if isinstance(branch.get("properties"), dict):
             for name, each in branch["properties"].items():
                 found.setdefault(name, {})[repr(each)] = each
@@ -78,9 +78,9 @@ def _all_properties(schema: Schema) -> Schema:
     return {name: each[0] if len(each) == 1 else {"anyOf": each} for name, each in choices.items()}
 
 
-def _branches(root: Schema) -> Iterator[Schema]:
+def branches(start: Schema, root: Schema) -> Iterator[Schema]:
     """The schema, and each one that it combines or refers to, once."""
-    found, seen = [root], set()
+    found, seen = [start], set()
     for schema in found:
         if isinstance(schema, dict) and id(schema) not in seen:
             seen.add(id(schema))

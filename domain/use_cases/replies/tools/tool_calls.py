@@ -3,17 +3,16 @@
 import asyncio
 import json
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 
 from domain.ports import Transaction
 from domain.ports.tools import ToolFailure, Toolset
 from domain.records.callers import Caller
 from domain.records.governance import AuditAction, AuditEvent
-from domain.records.ids import IdKind
+from domain.records.ids import IdKind, reply_id_of
 from domain.records.replies.parts import ToolCall, ToolCallStatus, calls_in
 from domain.records.replies.reply import Reply
-from domain.records.replies.tools import OWN_SERVER
+from domain.records.replies.tools import OWN_SERVER, ToolResult
 from domain.use_cases.replies.tools.tool_requests import NOT_REPEATED
 
 logger = logging.getLogger("jazz.tools")
@@ -100,10 +99,14 @@ def _detail(call: ToolCall, **more: str) -> str:
     )
 
 
+def keep_json(tx: Transaction, call: ToolCall, whole: str | None) -> ToolCall:
+    return replace(call, result_id=whole and tx.answers.add_result(reply_id_of(call.id), whole))
+
+
 async def send(
     toolset: Toolset | None, caller: Caller, call: ToolCall, seconds: float
-) -> tuple[ToolCall, Sequence[bytes]]:
-    """Gives the call with its outcome, and any images in its result."""
+) -> tuple[ToolCall, ToolResult]:
+    """Gives the call with its outcome, and the whole result, which is empty if there was none."""
     try:
         if toolset is None:
             raise ToolFailure("this tool is not available to this person", may_have_run=False)
@@ -116,9 +119,9 @@ async def send(
     except ToolFailure as error:
         failure = error
     else:
-        return call.completed(result), result.images
+        return call.completed(result), result
     logger.warning("Call %s to the tool server %s failed: %s", call.id, call.server, failure.reason)
     cause = f"The call failed: {failure.reason}."
     if call.may_have_written and failure.may_have_run:
-        return call.lost(cause), ()
-    return replace(call, may_have_written=False).ended(ToolCallStatus.FAILED, cause), ()
+        return call.lost(cause), ToolResult("")
+    return replace(call, may_have_written=False).ended(ToolCallStatus.FAILED, cause), ToolResult("")

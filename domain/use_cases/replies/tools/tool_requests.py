@@ -13,6 +13,7 @@ from domain.records.replies.parts import ReasoningBlock, ToolCall, ToolCallStatu
 from domain.records.replies.reply import ProviderState
 from domain.records.replies.tools import Tool
 from domain.records.text import repair
+from domain.use_cases.replies.tools.labels import titles_for
 from domain.use_cases.replies.tools.schemas import with_names
 from domain.use_cases.replies.tools.toolbox import Toolbox
 
@@ -91,7 +92,8 @@ def new_call(request: ToolRequest, toolbox: Toolbox, call_id: str, step: int) ->
     call = ToolCall(call_id, None, name, name, ToolCallStatus.RUNNING, step, arguments)
     if tool is None:
         return call
-    return replace(call, server=tool.server, title=tool.title, read_only=tool.read_only)
+    titles = titles_for(arguments, tool.parameters) or None
+    return replace(call, server=tool.server, title=tool.title, read_only=tool.read_only, titles=titles)
 
 
 async def checked(

@@ -164,4 +164,5 @@ def _applied(tx: Transaction, reply: Reply, call: ToolCall, verdict: Verdict) ->
                 result += f" They said: {reason}"
             return replace(call.ended(ToolCallStatus.DENIED, result), approved=False)
         case ToolResult():
-            return call.completed(verdict)
+            call = call.completed(verdict)
+            return tool_calls.keep_json(tx, call, call.json_to_keep(verdict))

@@ -9,6 +9,8 @@ from domain.ports import Transaction
 from domain.ports.model import PromptTurn
 from domain.records.history import Message, Role
 from domain.records.replies.parts import LEFT_OUT_NOTE, Part, ToolCall, calls_in
+from domain.records.replies.shortening import shortened_json
+from domain.records.text import repair
 from domain.use_cases.files.passages import cited
 from domain.use_cases.replies.prompting import turns
 from domain.use_cases.replies.prompting.draft import Draft
@@ -144,7 +146,8 @@ def _shortened(
         if excess <= 0 or len(whole) <= 2 * len(LEFT_OUT_NOTE):
             return part
         kept = whole[: max(0, len(whole) - excess * BYTES_PER_TOKEN - 2 * len(LEFT_OUT_NOTE))]
-        result = f"{kept.decode(errors='ignore')}\n{LEFT_OUT_NOTE}".lstrip()
+        result = shortened_json(part.result or "", len(kept), lambda text: len(repair(text).encode()))
+        result = repair(result or f"{kept.decode(errors='ignore')}\n{LEFT_OUT_NOTE}".lstrip())
         excess -= (len(whole) - len(result.encode())) // BYTES_PER_TOKEN
         return replace(part, result=result)
 
