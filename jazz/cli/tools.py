@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Collection
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,7 +32,7 @@ def tools(
         ),
     ] = None,
 ) -> None:
-    """List what each MCP server offers. The status is 1 if one cannot be reached."""
+    """List what each tool server offers. The status is 1 if one cannot be reached."""
     from jazz.tools.config import read_servers
 
     configs = read_servers(read_settings())
@@ -59,13 +60,17 @@ async def _report(configs: "dict[str, ServerConfig]", callers: dict[str, Caller]
 
 async def _ask(server: str, config: "ServerConfig", caller: Caller) -> tuple[bool, list[str]]:
     from domain.use_cases.replies.tools.toolbox import LISTING_SECONDS, MAX_TOOLS
+    from jazz.tools import load_toolset
     from jazz.tools.servers import McpServer
 
     if not config.allows_workspace(caller.workspace_id):
         return True, [f"{server}: not offered to the workspace {caller.workspace_id}"]
     if not config.allows(caller):
         return True, [f"{server}: not offered without the permission {config.permission}"]
-    async with aclosing(McpServer(server, config)) as toolset:
+    async with aclosing(load_toolset(server, config)) as toolset:
+        if not isinstance(toolset, McpServer):
+            heading = f"{server}: from {config.openapi}; the API itself was not contacted"
+            return True, [heading, *_rows(await toolset.tools(caller))]
         asking = asyncio.create_task(toolset.listing(caller))
         _, late = await asyncio.wait([asking], timeout=LISTING_SECONDS)
         try:
@@ -75,8 +80,7 @@ async def _ask(server: str, config: "ServerConfig", caller: Caller) -> tuple[boo
     offered = listing.tools.values()
     count = f"{len(offered)} tool{'' if len(offered) == 1 else 's'}"
     lines = [f"{server}: reachable, with {count} for {caller.person_id} in {caller.workspace_id}"]
-    width = max((len(tool.name) for tool in offered), default=0)
-    lines += [_row(tool, width) for tool in offered]
+    lines += _rows(offered)
     lines += [f"  {name} is left out, because {reason}." for name, reason in listing.left_out.items()]
     for key, names in (("tools", config.tools or ()), ("approval", config.approval)):
         for absent in sorted({*names} - {"*", *listing.tools, *listing.left_out}):
@@ -88,6 +92,11 @@ async def _ask(server: str, config: "ServerConfig", caller: Caller) -> tuple[boo
             "  It answered more slowly than a question waits, so some questions will lack its tools."
         )
     return True, lines
+
+
+def _rows(tools: Collection[Tool]) -> list[str]:
+    width = max((len(tool.name) for tool in tools), default=0)
+    return [_row(tool, width) for tool in tools]
 
 
 def _row(tool: Tool, width: int) -> str:

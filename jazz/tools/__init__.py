@@ -1,4 +1,4 @@
-"""Tools from the operator's MCP servers."""
+"""Tools from the operator's MCP servers and REST APIs."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from domain.ports.tools import Toolset
 from jazz.settings import Settings
-from jazz.tools.config import ServerConfig, read_servers
+from jazz.tools.config import ServerConfig, mistake_in, read_servers
 
 if TYPE_CHECKING:
+    from jazz.tools.openapi.toolset import RestApi
     from jazz.tools.servers import McpServer
 
 
@@ -18,12 +19,17 @@ async def create_toolsets(settings: Settings) -> AsyncIterator[Sequence[Toolset]
     """Raises SettingsError for a bad file. No server is contacted until somebody asks."""
     async with AsyncExitStack() as opened:
         yield [
-            await opened.enter_async_context(aclosing(await asyncio.to_thread(_load, name, config)))
+            await opened.enter_async_context(aclosing(await asyncio.to_thread(load_toolset, name, config)))
             for name, config in read_servers(settings).items()
         ]
 
 
-def _load(name: str, config: ServerConfig) -> "McpServer":
-    from jazz.tools.servers import McpServer  # The SDK is slow to import, and large.
+def load_toolset(name: str, config: ServerConfig) -> "McpServer | RestApi":
+    # MCP's SDK is slow to import, and large.
+    from jazz.tools.openapi.toolset import RestApi
+    from jazz.tools.servers import McpServer
 
-    return McpServer(name, config)
+    try:
+        return RestApi(name, config) if config.openapi else McpServer(name, config)
+    except ValueError as error:
+        raise mistake_in(f'the server "{name}", {config.openapi}', error) from None

@@ -43,6 +43,15 @@ class ServerConfig(BaseModel):
     # By a tool's name, with "*" for the rest.
     approval: dict[Name, Literal["writes", "always", "never"]] = {}
 
+    openapi: Path | None = None
+    # By a parameter's name, in lower case.
+    bind: dict[Annotated[Name, StringConstraints(to_lower=True)], Literal["workspace", "person"]] = {}
+
+    @property
+    def needs_bound_workspace(self) -> bool:
+        """It serves several workspaces, and has no token by which to tell them apart."""
+        return self.secret is None and (self.workspaces is None or len(self.workspaces) > 1)
+
     def allows(self, caller: Caller) -> bool:
         permitted = self.permission is None or self.permission in caller.permissions
         return permitted and self.allows_workspace(caller.workspace_id)
@@ -76,7 +85,7 @@ class ServerConfig(BaseModel):
                 f"Did you mean `{nearest[0]}`?" if nearest else f"The keys are {', '.join(cls.model_fields)}"
             )
             raise ValueError(f"has the unknown key {json.dumps(key)}. {hint}")
-        if entry.get("secret") is None and entry.get("workspaces") is None:
+        if entry.get("secret") is None and entry.get("workspaces") is None and "openapi" not in entry:
             raise ValueError(
                 "needs a `secret`, so that it can tell people apart, or `workspaces` "
                 '(a list, or "*") to say who shares its credential'
@@ -113,6 +122,22 @@ class ServerConfig(BaseModel):
             raise ValueError(f"has an `approval` for {json.dumps(unlisted[0])}, which `tools` does not list")
         return self
 
+    @model_validator(mode="after")
+    def _safe_rest_api(self) -> Self:
+        if self.openapi is None:
+            if self.bind:
+                raise ValueError("has `bind`, which is only for an entry with `openapi`")
+        elif str(self.openapi).lower().startswith(("http:", "https:")):
+            raise ValueError("has an address as its `openapi`. Save the document, and name the file")
+        elif not self.tools:
+            raise ValueError("needs `tools`, to list the operations that it offers")
+        elif self.needs_bound_workspace and "workspace" not in self.bind.values():
+            raise ValueError(
+                'needs a `secret`, a `bind` such as {"org_id": "workspace"}, or just one in `workspaces`. '
+                "Otherwise the model would choose the tenant"
+            )
+        return self
+
 
 def read_servers(settings: Settings) -> dict[str, ServerConfig]:
     """Raises SettingsError."""
@@ -122,10 +147,13 @@ def read_servers(settings: Settings) -> dict[str, ServerConfig]:
         raise SettingsError("JAZZ_MCP_CONFIG must name a JSON file, not hold the JSON itself.")
     path = Path(settings.mcp_config).expanduser()
     try:
-        return {name: _server(name, entry, settings) for name, entry in _entries(path).items()}
+        return {name: _server(name, entry, settings, path.parent) for name, entry in _entries(path).items()}
     except ValueError as error:
-        ending = "" if str(error).endswith("?") else "."
-        raise SettingsError(f"JAZZ_MCP_CONFIG, {path}: {error}{ending}") from None
+        raise mistake_in(path, error) from None
+
+
+def mistake_in(path: object, cause: object) -> SettingsError:
+    return SettingsError(f"JAZZ_MCP_CONFIG, {path}: {cause}{'' if str(cause).endswith('?') else '.'}")
 
 
 def _entries(path: Path) -> dict[str, Any]:
@@ -160,7 +188,7 @@ def _cause(error: json.JSONDecodeError) -> str:
     return error.msg.lower().removesuffix(" at")
 
 
-def _server(name: str, entry: Any, settings: Settings) -> ServerConfig:
+def _server(name: str, entry: Any, settings: Settings, folder: Path) -> ServerConfig:
     subject = f"the server {json.dumps(name, ensure_ascii=not name.isprintable())}"
     if not (name.strip() and name.isprintable() and len(name) <= _MAX_NAME_LENGTH):
         raise ValueError(f"{subject} needs a name of 1 to {_MAX_NAME_LENGTH} printable characters")
@@ -180,7 +208,7 @@ def _server(name: str, entry: Any, settings: Settings) -> ServerConfig:
         raise ValueError(
             f"`secret` of {subject} must differ from JAZZ_JWT_SECRET, or that server could sign in as anyone"
         )
-    return config
+    return config.model_copy(update={"openapi": config.openapi and folder / config.openapi.expanduser()})
 
 
 def _expanded(value: Any) -> Any:

@@ -48,28 +48,32 @@ async def result_of(result: types.CallToolResult, reader: FileReader, caller: Ca
                 if files > _MAX_FILES:
                     read.append(_not_shown(name, f"Only {_MAX_FILES} files of a result are read."))
                 else:
-                    read.append(await _read_file(name, kind or "", data, reader, caller))
+                    read.append(await read_file(name, kind or "", data, reader, caller))
             case _:
                 read.append(ToolResult(_text_of(block)))
     pieces = [each.text for each in read if each.text]
-    structured, data, parsed = result.structured_content, None, list(map(json_in, pieces))
+    structured, whole, parsed = result.structured_content, None, list(map(json_in, pieces))
     # The Python SDK wraps text or a list in `result`, and also sends each of the list's items as text.
     if structured not in (None, {"result": "".join(pieces)}) and parsed != [structured]:
-        data = json.dumps(structured, ensure_ascii=False)
+        whole = json.dumps(structured, ensure_ascii=False)
         if structured == {"result": parsed}:
             pieces = []
         # The data is added if it has words that the text lacks.
-        if not pieces or {*_WORD.findall(data)} - {"result", *_WORD.findall(" ".join(pieces))}:
-            pieces.append(data)
+        if not pieces or {*_WORD.findall(whole)} - {"result", *_WORD.findall(" ".join(pieces))}:
+            pieces.append(whole)
     images = tuple(image for each in read for image in each.images)
-    return ToolResult("\n\n".join(pieces), result.is_error, images, structured=data)
+    return ToolResult("\n\n".join(pieces), result.is_error, images, structured=whole)
 
 
-async def _read_file(name: str, media_type: str, data: str, reader: FileReader, caller: Caller) -> ToolResult:
+async def read_file(
+    name: str, media_type: str, data: str | bytes, reader: FileReader, caller: Caller
+) -> ToolResult:
+    """`data` is the bytes, or their Base64."""
     # The reader goes by the extension, which an address often lacks.
     extension = mimetypes.guess_extension(media_type.partition(";")[0]) or ""
     try:
-        contents = await reader.read(caller, name + extension, io.BytesIO(b64decode(data)))
+        file = io.BytesIO(data if isinstance(data, bytes) else b64decode(data))
+        contents = await reader.read(caller, name + extension, file)
     except JazzError as error:
         return _not_shown(name, error.message)
     except ValueError:

@@ -14,7 +14,7 @@ from jazz.tools.config import ServerConfig
 from jazz.tools.listing import Listing
 from jazz.tools.results import result_of
 from jazz.tools.session import Session
-from jazz.tools.transport import ServerTransport, SessionLost
+from jazz.tools.transport import McpTransport, SessionLost
 
 MAX_KEPT_SESSIONS = 256
 
@@ -23,7 +23,7 @@ class McpServer:
     def __init__(self, name: str, config: ServerConfig) -> None:
         self.name = name
         self._config = config
-        self._transport = ServerTransport(config)
+        self._transport = McpTransport(config)
         self._reader = ProcessFileReader()  # Not the uploads' own, so that a call never waits behind them.
         # A caller includes their permissions, so a change of those gets a new list. The oldest is first.
         self._kept: dict[Caller, Session] = {}

@@ -1,4 +1,4 @@
-"""The HTTP beneath the SDK: one pool of connections for a server, with bounds on what comes back."""
+"""The HTTP beneath a toolset: one pool of connections for a server, with bounds on what comes back."""
 
 import json
 import time
@@ -20,7 +20,7 @@ _CONNECT_SECONDS = 10
 _KEEP_ALIVE_SECONDS = 4
 _END_SECONDS = 0.1
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
-_REDIRECTS_THAT_REPEAT = (307, 308)
+REDIRECTS_THAT_REPEAT = (307, 308)
 
 
 class BadResponse(httpx2.RequestError):
@@ -62,19 +62,28 @@ class ServerTransport(httpx2.AsyncBaseTransport):
         )
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        if request.method == "GET" and "last-event-id" not in request.headers:
-            # The SDK is asking for the server's notifications, which Jazz does not use. 405 stops it.
-            return httpx2.Response(405)
         response = await self._pool.handle_async_request(request)
-        if problem := _problem(request, response):
+        if response.headers.get("content-encoding", "identity").lower() != "identity":
             await response.aclose()
-            raise problem
+            raise BadResponse("the server compressed its answer, though asked not to")
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         response.stream = _Body(response.stream)
         return response
 
     async def aclose(self) -> None:
         await self._pool.aclose()
+
+
+class McpTransport(ServerTransport):
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        if request.method == "GET" and "last-event-id" not in request.headers:
+            # The SDK is asking for the server's notifications, which Jazz does not use. 405 stops it.
+            return httpx2.Response(405)
+        response = await super().handle_async_request(request)
+        if problem := _problem(request, response):
+            await response.aclose()
+            raise problem
+        return response
 
 
 def _signing(secret: str, audience: str, caller: Caller) -> Callable[[httpx2.Request], httpx2.Request]:
@@ -97,16 +106,14 @@ def _signing(secret: str, audience: str, caller: Caller) -> Callable[[httpx2.Req
 def _problem(request: httpx2.Request, response: httpx2.Response) -> BadResponse | None:
     """The SDK turns every status into one vague error, which would not say whether a call can have run."""
     status = response.status_code
-    if response.headers.get("content-encoding", "identity").lower() != "identity":
-        return BadResponse("the server compressed its answer, though asked not to")
     if status < 300 or request.method != "POST":
         return None
     if status in (400, 404) and "mcp-session-id" in request.headers:
         return SessionLost()
-    if status in _REDIRECTS_THAT_REPEAT and _stays_on_host(request, response):
+    if status in REDIRECTS_THAT_REPEAT and _stays_on_host(request, response):
         return None
     if status < 400:
-        refused = status in _REDIRECTS_THAT_REPEAT
+        refused = status in REDIRECTS_THAT_REPEAT
         return BadResponse(f"the server redirects elsewhere (HTTP {status})", refused=refused)
     # The SDK handles these: a 400 holds a JSON-RPC error, and an older server refuses `server/discover`.
     if status == 400 or json.loads(request.read()).get("method") == "server/discover":

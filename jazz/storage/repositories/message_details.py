@@ -18,7 +18,7 @@ from domain.records.replies.evidence import without_project
 from domain.records.replies.parts import Part, ToolCall, calls_in, for_colleagues, result_ids
 from domain.records.replies.tools import MAX_STRUCTURED_BYTES_IN_REPLY
 from jazz.storage.databases.database import Database, RowShape
-from jazz.storage.rows import Row, Statement, by_name, select_record, values_of
+from jazz.storage.rows import Row, Statement, by_name, select_record, table_of, values_of
 from jazz.storage.scope import (
     Condition,
     conversation_is,
@@ -170,7 +170,7 @@ class SqlAnswers:
         self._session.upsert(AnswerRow, rows)
 
     def add_result(self, reply_id: str, text: str) -> str | None:
-        size = sa.func.sum(self._session.database.byte_length(col(ResultRow.text)))
+        size = sa.func.sum(self._session.database.byte_length(table_of(ResultRow).c.text))
         kept = select(size).where(in_workspace(ResultRow), ResultRow.reply_id == reply_id).scalar_subquery()
         its_reply = in_workspace(ReplyRow), ReplyRow.id == reply_id, unindexed(owned(ReplyRow))
         used = self._session.exec(select(sa.func.coalesce(kept, 0)).select_from(ReplyRow).where(*its_reply))

@@ -363,8 +363,11 @@ def test_a_request_that_is_no_run_is_refused_before_the_stream(server, api):
 
 def test_a_reloaded_thread_has_its_calls_results_and_citations(api, provider):
     file_id = upload(api, b"Invoices are due in 30 days.", "terms.txt")
+    project_id = actions.create_project(api)
+    add = "mutation($p: ID!, $f: ID!) { projectFileAdd(projectId: $p, fileId: $f) { userErrors { code } } }"
+    api.mutate(add, p=project_id, f=file_id)
     provider.queue(calling(LOOK_UP, LOOK_UP, saying=["Looking."]), calling(LOOK_UP), Script(["Late [1]."]))
-    live = run(api, user("When is it due?"), forwardedProps={"fileIds": [file_id]})
+    live = run(api, user("When are invoices due?"), forwardedProps={"projectId": project_id})
 
     [snapshot] = run(api)[1:-1]
 

@@ -1,0 +1,1 @@
+"""A REST API as a toolset, by its OpenAPI document."""
