@@ -25,8 +25,15 @@ async def _answer(info: Info, call_id: str, verdict: Verdict) -> ReplyPayload:
 @strawberry.type
 class ToolCallMutations:
     @mutation(ReplyPayload, "Lets a call run, at most once, with the arguments that it shows." + _GOES_ON)
-    async def tool_call_approve(self, info: Info, id: CallId) -> ReplyPayload | None:
-        return await _answer(info, id, Approval())
+    async def tool_call_approve(
+        self,
+        info: Info,
+        id: CallId,
+        idempotency_key: Annotated[
+            str | None, argument("With the key of the first approval, `alreadyAnswered` stays false.")
+        ] = None,
+    ) -> ReplyPayload | None:
+        return await _answer(info, id, Approval(idempotency_key))
 
     @mutation(ReplyPayload, "Refuses a call that awaits approval, and tells the model so." + _GOES_ON)
     async def tool_call_deny(

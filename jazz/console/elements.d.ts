@@ -17,7 +17,8 @@ export interface JazzTool {
   parameters?: object;
   /** Otherwise each call needs the person's approval. */
   readOnly?: boolean;
-  handler(args: any): unknown;
+  /** `context` is what the question was asked with. Act on that, not on what the page shows now. */
+  handler(args: any, question: { context: JazzContextItem[] }): unknown;
 }
 
 export interface JazzMenuItem {
@@ -46,7 +47,7 @@ export interface JazzPanelElement extends JazzChatElement {
 
 export interface JazzEvents {
   "jazz-navigate": CustomEvent<{
-    page: "new" | "conversation" | "project" | "history" | "archive" | "admin";
+    page: "new" | "conversation" | "project" | "history" | "archive" | "files" | "admin";
     id: string | null;
   }>;
   "jazz-title": CustomEvent<{ title: string }>;

@@ -81,7 +81,12 @@ async def _bytes_of(store: Store, caller: Caller, file: File) -> bytes | None:
 def _markdown(section: Section) -> bytes:
     heading = transcript.heading(section.conversation, section.project) if section.opens else ""
     messages = (
-        transcript.section(each, section.files.get(each.id, ()), section.sources.get(each.id, {}))
+        transcript.section(
+            each,
+            section.files.get(each.id, ()),
+            section.sources.get(each.id, {}),
+            section.parts.get(each.id, ()),
+        )
         for each in section.messages
     )
     return (heading + "".join(messages)).encode()

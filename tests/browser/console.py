@@ -24,7 +24,7 @@ class Console:
         self.sidebar = root.get_by_role("navigation", name="History")
         self.title = root.get_by_role("heading", level=1)
         self.composer = root.get_by_role("textbox", name="Message Jazz")
-        self.search = root.get_by_role("searchbox")
+        self.search = self.sidebar.get_by_role("searchbox")
         self.messages = root.get_by_role("region", name="Messages")
         self.questions = root.get_by_role("article", name="Question").locator(".bubble")
         self.answers = root.get_by_role("article", name="Answer").locator(".markdown")
@@ -88,6 +88,12 @@ def serious_findings(page):
     if not page.evaluate("'axe' in window"):
         page.evaluate((NODE_MODULES / "axe-core/axe.min.js").read_text())
     return page.evaluate(SERIOUS_FINDINGS)
+
+
+def choose_files(console, button, files):
+    with console.page.expect_file_chooser() as chooser:
+        console.button(button).click()
+    chooser.value.set_files([{"name": name, "mimeType": "", "buffer": data} for name, data in files.items()])
 
 
 def halting(provider, first="Half", rest=" and the rest."):

@@ -96,7 +96,7 @@ def test_a_host_on_another_origin_embeds_both_elements_with_its_token(
     chat.choose("Rename")
     page.locator("jazz-chat").evaluate("(chat, token) => (chat.getToken = () => token)", jazz.token("bob"))
     expect(chat.dialog).to_have_count(0)
-    expect(chat.root.get_by_text("This conversation is not here")).to_be_visible()
+    expect(chat.title).to_have_text("New conversation")
     page.locator("jazz-chat").evaluate("chat => (chat.getToken = () => null)")
     expect(chat.root.get_by_text("You are not signed in")).to_be_visible()
 

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.api.files.making import filler, pdf
-from tests.browser.console import add_project, serious_findings
+from tests.browser.console import add_project, choose_files, serious_findings
 from tests.support.provider import Script
 
 HANDBOOK = pdf("Welcome to the team.", "Full-time staff get 27 days of <b>holiday</b>.")
@@ -15,28 +15,22 @@ SEND_FILE = """(target, kind) => {
 }"""
 
 
-def choose(console, button, files):
-    with console.page.expect_file_chooser() as chooser:
-        console.button(button).click()
-    chooser.value.set_files([{"name": name, "mimeType": "", "buffer": data} for name, data in files.items()])
-
-
 def chips(console, name="Files to send"):
     return console.root.get_by_role("list", name=name).get_by_role("listitem")
 
 
 def test_files_come_by_button_drop_and_paste_and_a_refused_one_holds_the_question_back(visit, provider):
     console = visit()
-    choose(console, "Attach files", {"<i>handbook.pdf": HANDBOOK, "scan.pdf": pdf("")})
+    choose_files(console, "Attach files", {"<i>handbook.pdf": HANDBOOK, "blank.pdf": pdf("")})
     for kind in ("drop", "paste"):
         console.composer.evaluate(SEND_FILE, kind)
     console.composer.fill("How much holiday?")
-    expect(console.alert).to_contain_text("scanned")
+    expect(console.alert).to_contain_text("its pages are blank")
     expect(console.root.get_by_role("progressbar")).to_have_count(0)
     expect(console.button("Send")).to_be_disabled()
     assert serious_findings(console.page) == []
 
-    console.button("Remove scan.pdf").click()
+    console.button("Remove blank.pdf").click()
     console.page.reload()
     names = ["<i>handbook.pdf", "drop.txt", "paste.txt"]
     expect(chips(console)).to_have_text(names)
@@ -67,14 +61,14 @@ def test_a_paste_over_the_limit_is_attached_and_stays_through_a_failure(visit, p
 
 
 def test_removing_an_attachment_frees_its_room(visit, start_server, sqlite_file_url):
-    console = visit(at=start_server(sqlite_file_url, file_bytes_per_person=1000))
-    choose(console, "Attach files", {"first.txt": b"a" * 800})
+    console = visit(at=start_server(sqlite_file_url, file_bytes_per_person=2500))
+    choose_files(console, "Attach files", {"first.txt": b"a" * 800})
     expect(console.root.get_by_role("progressbar")).to_have_count(0)
     expect(console.composer).to_have_attribute("placeholder", "Ask a question about what is attached…")
 
     with console.page.expect_response(lambda response: "fileDelete" in (response.request.post_data or "")):
         console.button("Remove first.txt").click()
-    choose(console, "Attach files", {"second.txt": b"b" * 800})
+    choose_files(console, "Attach files", {"second.txt": b"b" * 800})
 
     console.composer.fill("What is this?")
     expect(console.button("Send")).to_be_enabled()
@@ -84,7 +78,7 @@ def test_a_citation_opens_its_passage_until_the_file_is_deleted(visit, api, prov
     project = add_project(api, "Support")
     console = visit(f"project/{project}")
     shelf = console.root.get_by_role("region", name="Files")
-    choose(console, "Add files", {"handbook.pdf": HANDBOOK})
+    choose_files(console, "Add files", {"handbook.pdf": HANDBOOK})
     expect(shelf.get_by_role("listitem")).to_have_text(["handbook.pdf2 pages"])
     assert serious_findings(console.page) == []
 
@@ -106,8 +100,8 @@ def test_a_citation_opens_its_passage_until_the_file_is_deleted(visit, api, prov
 
 def test_the_details_say_what_was_left_out(visit):
     console = visit()
-    choose(console, "Attach files", {"long.txt": filler(800).encode()})
+    choose_files(console, "Attach files", {"long.txt": filler(800).encode()})
     console.ask("What is paragraph 7 about?")
     console.answered("Hello there.")
     console.button("How this answer was made").click()
-    expect(console.dialog).to_contain_text("only some passages were given")
+    expect(console.dialog).to_contain_text("long.txt was given in part")

@@ -13,10 +13,10 @@ from domain.records.callers import OPERATOR, Caller
 from domain.records.errors import not_found
 from domain.records.files import File, Found
 from domain.records.governance import AuditAction
-from domain.records.history import AnswerVersion, Conversation, Message, Project, Role, Span
+from domain.records.history import AnswerVersion, Bulk, Conversation, Message, Project, Role, Span
 from domain.records.paging import MAX_PAGE_SIZE, PageRequest
 from domain.records.replies.context import ContextItem
-from domain.records.replies.parts import result_ids, with_results
+from domain.records.replies.parts import Part, result_ids, with_results
 from domain.use_cases import audit
 from domain.use_cases.conversations.answers import all_versions
 from domain.use_cases.files.passages import cited_by
@@ -53,6 +53,8 @@ class Section:
     files: dict[str, list[File]]
     # What the chosen versions cite, by message id and number, while its file exists.
     sources: dict[str, dict[int, Found]]
+    # The chosen versions' parts, as far as the caller may see them.
+    parts: dict[str, tuple[Part, ...]]
 
     @property
     def opens(self) -> bool:
@@ -123,7 +125,7 @@ def _bare_first_section(tx: Transaction, conversation_id: str) -> Section | None
     if conversation is None:
         return None
     span = _span(conversation, 1)
-    return Section(conversation, None, None, span, _messages(tx, [span])[0], {}, {}, {}, {})
+    return Section(conversation, None, None, span, _messages(tx, [span])[0], {}, {}, {}, {}, {})
 
 
 async def history(store: Store, caller: Caller, losses: Losses) -> AsyncIterator[list[Section]]:
@@ -256,9 +258,13 @@ def _sections(tx: Transaction, conversations: Sequence[Conversation], first: int
     versions = {key: list(all_versions(answers[key], rows).values()) for key, rows in stored.items()}
     questions = [m.key for messages in found for m in messages if m.role is Role.USER]
     contexts, attached = tx.contexts.of(questions), tx.files.of_messages(questions)
-    sources = cited_by(
-        tx, [v for key, each in versions.items() for v in each if v.version == answers[key].version]
-    )
+    chosen = [v for key, each in versions.items() for v in each if v.version == answers[key].version]
+    sources, parts = cited_by(tx, chosen), {version.message_id: version.parts for version in chosen}
+    colleagues = {each.id for each in conversations if each.owner_id != tx.caller.person_id}
+    for answer in (each for each in answers.values() if each.conversation_id in colleagues):
+        # One at a time, as several can be too much to load.
+        for version in tx.answers.versions([(*answer.key, answer.version)], Bulk.PARTS):
+            parts[answer.id] = version.parts
     points = _fork_points(tx, conversations)
     return [
         Section(
@@ -271,6 +277,7 @@ def _sections(tx: Transaction, conversations: Sequence[Conversation], first: int
             contexts,
             attached,
             sources,
+            parts,
         )
         for c, span, messages in zip(conversations, spans, found, strict=True)
     ]

@@ -57,8 +57,8 @@ export class Client {
     try {
       const token = await this.getToken();
       return token ? { Authorization: `Bearer ${token}` } : {};
-    } catch {
-      throw unreachable(); // The host could not get a token, most often for want of a network.
+    } catch (error) {
+      throw error instanceof JazzError ? error : unreachable();
     }
   }
 

@@ -1,7 +1,7 @@
 // The GraphQL documents for one conversation and its replies.
 
-import { CITATION, HEADING, MESSAGE, PART, REPLY, VERSION } from "./fragments.js";
-import { ERROR, fragment, ID, mutation, query, subscription } from "./graphql.js";
+import { FILE, HEADING, MATCH, MESSAGE, PART, REPLY, SOURCE, VERSION } from "./fragments.js";
+import { ERROR, fragment, ID, mutation, NEXT, query, subscription } from "./graphql.js";
 
 const VIEWER = fragment("Viewer", `id personId permissions replyRefusal { ${ERROR} }`);
 export const OVERVIEW = query(
@@ -39,6 +39,13 @@ export const THREAD = query(
   }`,
 );
 
+export const MATCHES = query(
+  "Matches",
+  `($id: ID!, $search: String!, $after: String) {
+    conversation(id: $id) { matches(search: $search, first: 100, after: $after) { nodes { ${MATCH} } ${NEXT} } }
+  }`,
+);
+
 export const VERSIONS = query(
   "Versions",
   `($id: ID!) { node(id: $id) { ... on Message { versions { ${VERSION} } } } }`,
@@ -46,12 +53,12 @@ export const VERSIONS = query(
 
 const MADE_FROM = fragment(
   "Evidence",
-  `model instruction messageIds toolNames recalledMessageCount omittedMessageCount
-  files { extent file { name } } passages { ${CITATION} }`,
+  `models instruction messageIds toolNames notices resultsCut recalledMessageCount omittedMessageCount
+  files { extent file { ${FILE} } } passages { ${SOURCE} }`,
 );
 export const EVIDENCE = query(
   "HowMade",
-  `($id: ID!) { node(id: $id) { ... on Message { evidence { ${MADE_FROM} } } } }`,
+  `($id: ID!) { node(id: $id) { ... on Message { versions { version evidence { ${MADE_FROM} } } } } }`,
 );
 
 const CHANGED = fragment(
@@ -75,13 +82,13 @@ export const REPLY_EVENTS = subscription(
   `($id: ID!, $after: String) { replyEvents(id: $id, after: $after) { ${EVENT} } }`,
 );
 
-const STARTED = "reply { id conversationId }";
+const STARTED = "reply { id conversationId notices }";
 export const REPLY_START = mutation("replyStart", { input: "ReplyInput!" }, STARTED);
 export const REGENERATE = mutation("replyRegenerate", { input: "ReplyRegenerateInput!" }, STARTED);
 export const REPLY_CANCEL = mutation("replyCancel", ID);
 export const CALL_APPROVE = mutation(
   "toolCallApprove",
-  ID,
+  { ...ID, idempotencyKey: "String" },
   "alreadyAnswered reply { parts { __typename ... on ToolCall { id status } } }",
 );
 export const CALL_DENY = mutation("toolCallDeny", { ...ID, reason: "String" });

@@ -1,7 +1,7 @@
 // The GraphQL documents for files.
 
-import { FILE } from "./fragments.js";
-import { ID, mutation, NEXT, query } from "./graphql.js";
+import { FILE, SOURCE } from "./fragments.js";
+import { fragment, ID, mutation, NEXT, query } from "./graphql.js";
 
 export const PROJECT_FILES = query(
   "ProjectFiles",
@@ -10,10 +10,18 @@ export const PROJECT_FILES = query(
   }`,
 );
 
+const OWN_FILE = fragment("OwnFile", `${FILE} storedBytes inUse createdAt`, "File");
+export const OWN_FILES = query(
+  "OwnFiles",
+  `($first: Int!, $after: String) {
+    viewer { fileBytes fileBytesLimit files(first: $first, after: $after) { nodes { ${OWN_FILE} } ${NEXT} } }
+  }`,
+);
+
 export const PASSAGES = query(
   "Passages",
   `($id: ID!) {
-    node(id: $id) { ... on Message { versions { version citations { number passage { page text file { ${FILE} } } } } } }
+    node(id: $id) { ... on Message { versions { version citations { ${SOURCE} } } } }
   }`,
 );
 

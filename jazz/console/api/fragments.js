@@ -2,12 +2,12 @@
 
 import { ERROR, fragment } from "./graphql.js";
 
-export const FILE = fragment("StoredFile", "id name bytes pageCount viewerCanEdit", "File");
+export const FILE = fragment("StoredFile", "id name bytes pageCount unreadPages viewerCanEdit", "File");
 
 export const PROJECT = fragment(
   "Project",
   `id name description instructions ownerId shared viewerCanEdit
-  conversationCount archivedConversationCount shareableConversationCount`,
+  fileCount conversationCount archivedConversationCount shareableConversationCount`,
 );
 
 export const ROW = fragment(
@@ -20,7 +20,7 @@ export const HEADING = fragment(
   `${ROW} origin: forkedFrom { messageId conversation { id title titleTruncated } }`,
   "Conversation",
 );
-const MATCH = fragment("SearchMatch", "before text after message { id role }");
+export const MATCH = fragment("SearchMatch", "before text after message { id role }");
 export const EDGE = fragment("ConversationEdge", `node { ${ROW} } match { ${MATCH} }`);
 
 const CALL = fragment("ToolCall", "__typename id server name title status arguments result mayHaveWritten");
@@ -29,16 +29,18 @@ export const PART = fragment(
   `__typename ... on TextPart { html } ... on ReasoningPart { text } ${CALL}`,
 );
 export const CITATION = fragment("Citation", "number passage { page file { name } }");
+export const SOURCE = fragment("Source", `number passage { page text file { ${FILE} } }`, "Citation");
 const LABELS = `context { label url } files { ${FILE} }`;
 const WORDING = `version text truncated parts { ${PART} } citations { ${CITATION} }`;
 export const VERSION = fragment("MessageVersion", WORDING);
 export const MESSAGE = fragment(
   "Message",
-  `id role cursor applied createdAt model versionCount feedback { rating comment } ${WORDING} ${LABELS}`,
+  `id role cursor applied createdAt model versionCount feedback { rating comment }
+  evidence { notices } ${WORDING} ${LABELS}`,
 );
 
 export const REPLY = fragment(
   "Reply",
-  `id status question conversationId regeneratedMessageId ${LABELS}
-  project { id } conversation { id } error { ${ERROR} }`,
+  `id status question conversationId regeneratedMessageId createdAt notices ${LABELS}
+  project { id } conversation { id createdAt } error { ${ERROR} }`,
 );

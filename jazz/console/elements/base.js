@@ -4,13 +4,14 @@ import { App } from "../state/app.js";
 import { askForHost } from "../state/asking/host-questions.js";
 import { conversationRoute, NEW, toHash } from "../state/route.js";
 import { forgetTab, recall, remember } from "../state/saved.js";
+import { copyMathsAsSource } from "../ui/copy-maths.js";
 import { allowDialogs, redrawDialogs } from "../ui/dialog.js";
 import { render } from "../ui/dom.js";
 import { containTyping } from "../ui/keys.js";
 import { holdRowFocus } from "../ui/row-focus.js";
 import { focus, focusComposer, giveFocus, setDrawer, wantsFocus } from "../views/focus.js";
 import { PAGES } from "../views/pages.js";
-import { pageInSession, sessionNotice } from "../views/shell/session.js";
+import { awaitingToken, pageInSession, sessionNotice } from "../views/shell/session.js";
 import { shell } from "../views/shell/shell.js";
 
 /** @import { GetToken } from "../api/client.js" */
@@ -34,6 +35,7 @@ const STYLE_SHEETS = [
   "admin",
 ];
 const NARROW_PX = 760;
+const LOOK_AROUND_MS = 10_000;
 
 export class JazzElement extends HTMLElement {
   static observedAttributes = ["endpoint", "theme", "assistant-name"];
@@ -42,18 +44,20 @@ export class JazzElement extends HTMLElement {
   app = null;
   /** @protected */
   route = NEW;
+  /** @protected Who opened the route. The next person starts afresh. */
+  routeOwner = "";
   /** @protected Holds the frame, menus and dialogs. */
   root = Object.assign(document.createElement("div"), { className: "jazz", hidden: true });
   #frame = Object.assign(document.createElement("div"), { className: "frame" });
-  /** @type {GetToken} */
-  #getToken = () => null;
+  /** Null until the host sets it. @type {GetToken | null} */
+  #getToken = null;
   /** @type {MenuItem[]} */
   #menuItems = [];
   /** @type {GetContext | null} */
   #getContext = null;
   /** @type {PageTool[]} */
   #tools = [];
-  /** The host's questions, until the app can take them. @type {string[]} */
+  /** The host's questions, until the app can take them. @type {import("../state/asking/host-questions.js").HostQuestion[]} */
   #questions = [];
   #connection = new AbortController();
   /** @type {(() => void) | null} */
@@ -80,9 +84,11 @@ export class JazzElement extends HTMLElement {
     this.root.append(this.#frame);
     this.root.addEventListener("keydown", (event) => this.onKey(event));
     containTyping(this.root);
+    copyMathsAsSource(this.root);
     this.root.addEventListener("focusin", ({ target }) => {
       // A page that loads late must not take the focus from where the person has put it since.
       if (this.app) wantsFocus.delete(this.app);
+      this.app?.session.look();
       if (!this.#signingIn && target instanceof HTMLElement) this.#lastFocused = target;
     });
     this.attachShadow({ mode: "open" }).append(...links, this.root);
@@ -91,7 +97,7 @@ export class JazzElement extends HTMLElement {
 
   /** Asked before every request, so it can renew a token. If a new one gives another person's token, the element starts afresh. */
   get getToken() {
-    return this.#getToken;
+    return this.#getToken ?? (() => null);
   }
 
   set getToken(getToken) {
@@ -108,6 +114,7 @@ export class JazzElement extends HTMLElement {
   /** Drops the token, and erases the unsent text and all else that this tab has saved. */
   signOut() {
     this.app?.stop();
+    this.navigated(NEW, "replace");
     forgetTab();
     this.#questions = [];
     this.#getToken = () => null;
@@ -153,7 +160,7 @@ export class JazzElement extends HTMLElement {
   /** Asks as if the person had, and leaves what they are typing alone. @param {string} text */
   ask(text) {
     if (typeof text !== "string" || !text.trim()) throw new TypeError("ask() needs a question.");
-    this.#questions.push(text.trim());
+    this.#questions.push({ text: text.trim() });
     this.app?.redraw();
   }
 
@@ -164,6 +171,7 @@ export class JazzElement extends HTMLElement {
 
   set conversationId(id) {
     const route = id ? conversationRoute(id) : NEW;
+    if (!this.app?.overview.loaded) this.routeOwner = "";
     this.app?.show(route);
     this.navigated(route, "push");
   }
@@ -179,6 +187,9 @@ export class JazzElement extends HTMLElement {
     this.#connection = new AbortController();
     // Settings that an administrator changed are not among a person's changes.
     this.listen("focus", () => this.app?.overview.loaded && this.app.refresh());
+    // Nothing tells an idle page that the day has changed, or the person.
+    const timer = setInterval(() => document.hidden || this.lookAround(), LOOK_AROUND_MS);
+    this.#connection.signal.addEventListener("abort", () => clearInterval(timer));
     this.restart();
   }
 
@@ -194,6 +205,20 @@ export class JazzElement extends HTMLElement {
     else this.draw();
   }
 
+  /** @protected */
+  lookAround() {
+    this.app?.session.look();
+    this.app?.redraw();
+  }
+
+  /** @protected @param {App} app Whose person the server has just named. */
+  began(app) {
+    const person = app.storage.viewerId;
+    if (this.routeOwner && this.routeOwner !== person) app.navigate(NEW, "replace");
+    this.routeOwner = person;
+    if (app.drafts.editedIn(app.place).length) focus(app, ".editor textarea");
+  }
+
   /** @protected Listens to the window while the element is in the page. @param {string} type @param {(event: any) => void} listener */
   listen(type, listener) {
     addEventListener(type, listener, { signal: this.#connection.signal });
@@ -206,7 +231,7 @@ export class JazzElement extends HTMLElement {
     await null;
     this.#starting = false;
     this.app?.stop();
-    this.app = this.isConnected && this.wanted() ? this.#createApp() : null;
+    this.app = this.isConnected && this.#getToken && this.wanted() ? this.#createApp() : null;
     const { app } = this;
     this.#closeDialogs?.();
     this.#closeDialogs =
@@ -230,7 +255,7 @@ export class JazzElement extends HTMLElement {
     const host = {
       name: this.localName,
       open: (app, route) => PAGES[route.page].open(app, route),
-      began: () => this.app?.drafts.editedIn(this.app.place).length && focus(this.app, ".editor textarea"),
+      began: (app) => this.began(app),
       visible: () => !document.hidden,
       draw: () => this.draw(),
       assistantName: () => this.assistantName,
@@ -241,7 +266,7 @@ export class JazzElement extends HTMLElement {
       getContext: () => this.#getContext,
       tools: () => this.#tools,
     };
-    return new App(host, endpoint, this.#getToken);
+    return new App(host, endpoint, this.getToken);
   }
 
   /** @protected Whether to talk to the server yet. */
@@ -290,7 +315,7 @@ export class JazzElement extends HTMLElement {
     if (this.root.hidden) return;
     const { app } = this;
     this.root.dataset.theme = this.getAttribute("theme") ?? recall("theme", "localStorage") ?? "";
-    if (!app) return render(this.#frame, this.wrap(null));
+    if (!app) return render(this.#frame, this.wrap(!this.#getToken && awaitingToken(this.buttons())));
     if (!this.#starting) this.#askQuestions(app);
     const page = pageInSession(app, Boolean(this.root.querySelector("dialog[open]")));
     const signedInAgain = this.#signingIn && !app.session.rejection;
@@ -307,7 +332,11 @@ export class JazzElement extends HTMLElement {
 
   /** Taken off the list first, as asking sends events, from which a host may ask or draw again. @param {App} app */
   #askQuestions(app) {
-    const tooSoon = this.#questions.splice(0).filter((question) => !askForHost(app, question));
+    const again = (/** @type {import("../state/asking/host-questions.js").HostQuestion} */ question) => {
+      this.#questions.push(question);
+      app.redraw();
+    };
+    const tooSoon = this.#questions.splice(0).filter((question) => !askForHost(app, question, again));
     this.#questions.unshift(...tooSoon);
   }
 

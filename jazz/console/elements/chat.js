@@ -26,7 +26,8 @@ export class JazzChat extends JazzElement {
         return;
       event.preventDefault();
       this.app.drawerOpen = this.narrow;
-      focus(this.app, ".search input");
+      /** @type {HTMLInputElement | null} */ (this.root.querySelector(".sidebar .search input"))?.select();
+      focus(this.app, ".sidebar .search input");
     });
   }
 

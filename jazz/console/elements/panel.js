@@ -15,6 +15,8 @@ export class JazzPanel extends JazzElement {
 
   /** @protected @override @type {Route} */
   route = recall("panel-route") ?? NEW;
+  /** @protected @override */
+  routeOwner = recall("panel-owner") ?? "";
   #everOpened = false;
 
   get open() {
@@ -43,14 +45,26 @@ export class JazzPanel extends JazzElement {
     this.#everOpened ||= this.open;
     if (this.open && !this.app) this.restart();
     else if (this.open) focusComposer(this.app);
+    this.lookAround();
     this.contextChanged();
     if (this.open && this.app?.overview.refusal) this.app.overview.refresh();
     this.emit("jazz-toggle", { open: this.open });
   }
 
-  /** @protected @override A closed panel costs the host's page no request. */
+  /** @protected @override A closed panel costs the host's page no request, unless a reply of its own is under way. */
   wanted() {
-    return this.#everOpened;
+    return this.#everOpened || Boolean(recall("panel-busy"));
+  }
+
+  /** @protected @override */
+  lookAround() {
+    if (this.open) super.lookAround();
+  }
+
+  /** @protected @override @param {import("../state/app.js").App} app */
+  began(app) {
+    super.began(app);
+    remember("panel-owner", this.routeOwner);
   }
 
   /** @protected @override */
@@ -93,6 +107,11 @@ export class JazzPanel extends JazzElement {
   /** @protected @override @param {import("../ui/dom.js").Child} content */
   wrap(content) {
     const label = this.getAttribute("label") ?? `Ask ${this.assistantName}`;
+    const { app } = this;
+    const replies = [...(app?.replies.pending.values() ?? [])];
+    if (app?.overview.loaded && !app.stopped) remember("panel-busy", replies.length > 0 || null);
+    const waiting = replies.filter((pending) => app?.calls.holdUp(pending)).length;
+    const badge = !this.open && waiting > 0 && h("span.badge", { role: "status" }, `${waiting} waiting`);
     const trigger = {
       type: "button",
       part: "button",
@@ -102,7 +121,7 @@ export class JazzPanel extends JazzElement {
     // As a popover it is above everything, whatever the host's header clips or stacks.
     const panel = { popover: "manual", role: "dialog", "aria-label": label, part: "panel" };
     return [
-      h("button.button.primary.trigger", trigger, icon("jazz"), label),
+      h("button.button.primary.trigger", trigger, icon("jazz"), label, badge),
       h(
         "div.panel",
         { ...panel, updated: (element) => element.isConnected && element.togglePopover(this.open) },

@@ -19,6 +19,7 @@ import { PersonStorage } from "./saved.js";
 import { Session } from "./session.js";
 
 /** @import { Change } from "./changes.js" */
+/** @import { Filter } from "./history/list.js" */
 /** @import { Loader } from "./loader.js" */
 /** @import { Route } from "./route.js" */
 
@@ -26,7 +27,7 @@ import { Session } from "./session.js";
  * @typedef {object} Host What the element does for the app.
  * @property {string} name Keeps what it saves apart from another kind of element's.
  * @property {(app: App, route: Route) => Record<string, Loader>} open Makes what a page shows.
- * @property {() => void} began The server has said who is signed in.
+ * @property {(app: App) => void} began The server has said who is signed in.
  * @property {() => boolean} visible
  * @property {() => void} draw
  * @property {() => void} restart
@@ -49,7 +50,7 @@ export class App {
   overview = new Overview(this);
   pinned = new ConversationList(this, { pinned: true });
   recent = new ConversationList(this, { pinned: false });
-  search = new Search(this);
+  search = new Search(this, { archived: null });
   replies = new Replies(this);
   calls = new Calls(this);
   failures = new Failures(this);
@@ -63,8 +64,8 @@ export class App {
   drawerOpen = false;
   allProjectsShown = false;
   forking = false;
-  /** @type {Map<string, ConversationList>} */
-  #listings = new Map();
+  /** @type {Map<string, any>} */
+  #kept = new Map();
   #drawing = false;
   #retryTimer = 0;
 
@@ -94,9 +95,11 @@ export class App {
     this.uploads.resume();
     this.failures.resume();
     this.replies.resume();
-    if (this.drafts.editedIn(this.place).length) this.show(this.route);
+    // What the page opens at may depend on what this person had saved.
+    if (this.drafts.editedIn(this.place).length || this.storage.read("search")?.id === this.place)
+      this.show(this.route);
     followChanges(this, (id) => this.replies.pending.has(id) || this.#rescueDraft(id));
-    this.host.began();
+    this.host.began(this);
   }
 
   stop() {
@@ -139,20 +142,20 @@ export class App {
 
   /** The rows of every list that is showing. */
   get listed() {
-    return this.#shown.flatMap((each) => (each instanceof ConversationList ? each.edges : []));
+    const lists = this.#shown.map((each) => (each instanceof Search ? each.results : each));
+    return lists.flatMap((each) => (each instanceof ConversationList ? each.edges : []));
   }
 
   get #shown() {
-    const { overview, pinned, recent, search, page } = this;
-    return [overview, pinned, recent, search.results ?? [], Object.values(page)].flat();
+    return [this.overview, this.pinned, this.recent, this.search, ...Object.values(this.page)];
   }
 
-  /** A page's list is kept, so that going back finds it as it was left. @param {import("#schema").ConversationFilter} filter */
-  listing(filter) {
-    const key = JSON.stringify(filter);
-    const list = this.#listings.get(key) ?? new ConversationList(this, filter);
-    this.#listings.set(key, list);
-    return list;
+  /** Makes a page's list once, so that going back finds it as it was left.
+   * @template Kept @param {new (app: App, filter: Filter) => Kept} Kind @param {Filter} filter @returns {Kept} */
+  kept(Kind, filter) {
+    const key = Kind.name + JSON.stringify(filter);
+    if (!this.#kept.has(key)) this.#kept.set(key, new Kind(this, filter));
+    return this.#kept.get(key);
   }
 
   /** Where the composer on show sends to. */

@@ -3,6 +3,7 @@
  * @property {string} page Its name in views/pages.js.
  * @property {string} [id]
  * @property {string} [messageId]
+ * @property {string} [search] What found that message. It stays out of the address.
  */
 
 /** @type {Route} */

@@ -8,11 +8,19 @@ import { h } from "./dom.js";
 // A space that groups a number's digits stays: in right-to-left text, a mark would swap the groups.
 const UNSEEN =
   /((?:(?![ \n\t]|(?<=\d)[\u00a0\u202f]\d)[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])+)/u;
+// The joiners and selectors inside a standard emoji are part of what is seen.
+const EMOJI = /(\p{RGI_Emoji})/v;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 const DEEPEST = 5;
 
 /** Text, with a mark such as U+202E in place of each character that cannot be seen. @param {string} text */
 export function revealed(text) {
+  if (!UNSEEN.test(text)) return [text];
+  return text.split(EMOJI).flatMap((piece, index) => (index % 2 ? [piece] : marked(piece)));
+}
+
+/** @param {string} text */
+function marked(text) {
   return text
     .split(UNSEEN)
     .map((piece, index) =>

@@ -2,7 +2,9 @@ const DAY_MS = 86_400_000;
 
 export const number = new Intl.NumberFormat().format;
 export const compact = new Intl.NumberFormat(undefined, { notation: "compact" }).format;
-export const dollars = new Intl.NumberFormat(undefined, { style: "currency", currency: "USD" }).format;
+const money = new Intl.NumberFormat(undefined, { style: "currency", currency: "USD" }).format;
+export const dollars = (/** @type {number} */ cost) =>
+  cost > 0 && cost < 0.005 ? `<${money(0.01)}` : money(cost);
 
 /** @param {Intl.DateTimeFormatOptions} options @returns {(time: string) => string} */
 function dates(options) {

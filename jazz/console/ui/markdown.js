@@ -4,7 +4,10 @@ import { h, render } from "./dom.js";
 /** @typedef {{numbers: number[], open: (number: number) => unknown}} Citing */
 
 const SENTENCE_LENGTH = 30;
-const CITED_NUMBER = /(?<=\[(?:\d{1,3}(?:, ?|[-–])){0,20})\d{1,3}(?=(?:(?:, ?|[-–])\d{1,3}){0,20}\])/g;
+// As the server reads a citation: a bracket that opens with a number, or with a word for a source and a number.
+const BRACKET = /\[(?:(?:source|passage|ref|reference|doc|document)s?[.:]? ?#?)?\d{1,3}\b[^[\]\n]{0,80}\]/gi;
+const PLACE_OR_NUMBER = /\b(?:pages?|pp?\.|slides?|sections?) ?\d[\d.]*(?: ?[-–] ?\d+)?|\b\d{1,3}\b/gi;
+const BETWEEN_NUMBERS = /^(?:[\s,;:&()[\].#–-]|and|(?:source|passage|reference|ref|document|doc)s?)*$/i;
 
 /** What the server sent for each element. @type {WeakMap<Node, string>} */
 const sources = new WeakMap();
@@ -74,7 +77,7 @@ function markCitations(content, cited) {
     (element) => [...element.childNodes].filter((node) => node instanceof Text),
   );
   for (const text of texts) {
-    for (const { 0: number, index } of [...text.data.matchAll(CITED_NUMBER)].reverse()) {
+    for (const { number, index } of citedNumbers(text.data).reverse()) {
       if (!cited.includes(Number(number))) continue;
       const marked = text.splitText(index);
       marked.splitText(number.length);
@@ -82,6 +85,18 @@ function markCitations(content, cited) {
       marked.replaceWith(Object.assign(document.createElement("button"), { type: "button", ...naming }));
     }
   }
+}
+
+/** "[3 days later]" has none. @param {string} text */
+function citedNumbers(text) {
+  return [...text.matchAll(BRACKET)]
+    .filter(([bracket]) => BETWEEN_NUMBERS.test(bracket.replace(PLACE_OR_NUMBER, "")))
+    .flatMap(({ 0: bracket, index: start }) =>
+      [...bracket.matchAll(PLACE_OR_NUMBER)].map(({ 0: number, index }) => ({
+        number,
+        index: start + index,
+      })),
+    );
 }
 
 /** @param {Element} block */

@@ -10,6 +10,7 @@ import { count, fileSize } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { menuButton } from "../ui/menu.js";
 import { focusComposer } from "./focus.js";
+import { link } from "./link.js";
 
 /** @import { StoredFile } from "#schema" */
 /** @import { App } from "../state/app.js" */
@@ -62,11 +63,52 @@ export function uploadChips(app, place) {
   return uploads.length > 0 && h("ul.chips", { "aria-label": "Files to send" }, uploads.map(chip));
 }
 
-/** @param {App} app @param {string} place */
-export function uploadRefusals(app, place) {
-  const refused = app.uploads.at(place).filter(({ refusal }) => refusal);
-  const lines = refused.map(({ name, refusal }) => h("p.error", {}, `${isolated(name)}: ${refusal}`));
-  return lines.length > 0 && h("div.refusals", { role: "alert" }, lines);
+/** Why uploads failed, and what was not read of the others. @param {App} app @param {string} place @param {string} [consequence] */
+export function uploadNotes(app, place, consequence) {
+  const uploads = app.uploads.at(place);
+  /** @param {Upload} upload */
+  const failure = ({ name, refusal, retry, lacksRoom }) =>
+    h(
+      "div.refusal",
+      {},
+      h("p.error", {}, `${isolated(name)}: ${refusal}`),
+      lacksRoom && link(app, { page: "files" }, { class: "button" }, "Your files"),
+      retry && button("Try again", retry, { "aria-label": `Try ${name} again` }),
+    );
+  const failures = uploads.filter(({ refusal }) => refusal).map(failure);
+  return [
+    failures.length > 0 &&
+      h("div.refusals", { role: "alert" }, failures, consequence && h("p.hint", {}, consequence)),
+    uploads.map(({ file }) => file && unreadNote(file)),
+  ];
+}
+
+/** Empty if all of it was read. @param {StoredFile} file */
+export function unreadPages({ unreadPages: pages = [] }) {
+  const runs = pages
+    .filter((page) => !pages.includes(page - 1))
+    .map((first) => {
+      const last = pages.find((page) => page >= first && !pages.includes(page + 1));
+      return last === first ? `${first}` : `${first}–${last}`;
+    });
+  if (pages.length > 1) return `Pages ${runs.join(", ")} are scans, and were not read.`;
+  return pages.length ? `Page ${runs[0]} is a scan, and was not read.` : "";
+}
+
+/** @param {StoredFile} file */
+function unreadNote(file) {
+  return unreadPages(file) && h("p.hint.unread", {}, `${isolated(file.name)}: ${unreadPages(file)}`);
+}
+
+/** @param {App} app @param {StoredFile} file @param {string} facts */
+export function fileRow(app, file, facts) {
+  const name = h(
+    "div",
+    {},
+    directed("p.clip", file.name),
+    unreadPages(file) && h("p.hint", {}, unreadPages(file)),
+  );
+  return h("li", { key: file.id }, icon("page"), name, h("span.hint", {}, facts), menu(app, file));
 }
 
 /** What a question was sent with. @param {App} app @param {StoredFile[]} [files] */
@@ -80,7 +122,12 @@ export function attachedFiles(app, files = []) {
       directed("span.clip", file.name),
       menu(app, file),
     );
-  return files.length > 0 && h("ul.chips", { "aria-label": "Attached files" }, files.map(chip));
+  return (
+    files.length > 0 && [
+      h("ul.chips", { "aria-label": "Attached files" }, files.map(chip)),
+      files.map(unreadNote),
+    ]
+  );
 }
 
 /** @param {App} app @param {import("#schema").Project} project @param {import("../state/paged-list.js").PagedList<StoredFile>} files */
@@ -91,14 +138,7 @@ export function projectShelf(app, { id, viewerCanEdit }, files) {
   const add = (files) => app.uploads.addToProject(id, files);
   /** @param {StoredFile} file */
   const row = (file) =>
-    h(
-      "li",
-      { key: file.id },
-      icon("page"),
-      directed("span.clip", file.name),
-      h("span.hint", {}, file.pageCount ? count(file.pageCount, "page") : fileSize(file.bytes)),
-      menu(app, file),
-    );
+    fileRow(app, file, file.pageCount ? count(file.pageCount, "page") : fileSize(file.bytes));
   return h(
     "section.shelf",
     { "aria-label": "Files", ...(viewerCanEdit && dropTarget(add)) },
@@ -111,7 +151,7 @@ export function projectShelf(app, { id, viewerCanEdit }, files) {
     !items.length &&
       h("p.hint", {}, `Drop documents here. ${app.name} searches them for each question, and cites them.`),
     uploadChips(app, shelfOf(id)),
-    uploadRefusals(app, shelfOf(id)),
+    uploadNotes(app, shelfOf(id)),
     error && h("p.error", { role: "alert" }, error),
     items.length > 0 && h("ul.files", {}, items.map(row)),
     cursor && button("More files", () => files.loadMore(), { class: "quiet more" }),

@@ -1,10 +1,13 @@
 // The console's pages. A page is one entry here.
 
 import { Admin } from "../state/admin.js";
-import { projectFiles } from "../state/asking/uploads.js";
+import { OwnFiles, projectFiles } from "../state/files.js";
+import { ConversationList } from "../state/history/list.js";
+import { Search } from "../state/history/search.js";
 import { Thread } from "../state/history/thread.js";
 import { NEW } from "../state/route.js";
 import { adminPage } from "./admin/admin-page.js";
+import { filesPage } from "./files-page.js";
 import { archivePage, historyPage, projectPage } from "./history/list-page.js";
 import { newPage, threadPage } from "./thread/thread-page.js";
 
@@ -32,20 +35,25 @@ export const PAGES = {
     hasId: true,
   }),
   project: page({
-    open: (app, { id = "" }) => ({ list: app.listing({ projectId: id }), files: projectFiles(app, id) }),
+    open: (app, { id = "" }) => ({
+      list: app.kept(ConversationList, { projectId: id }),
+      search: app.kept(Search, { projectId: id }),
+      files: projectFiles(app, id),
+    }),
     view: projectPage,
     hasId: true,
   }),
   history: page({
-    open: (app) => ({ list: app.listing({ archived: false }) }),
+    open: (app) => ({ list: app.kept(ConversationList, { archived: false }) }),
     view: historyPage,
     link: { icon: "chat", label: "All", title: "All conversations" },
   }),
   archive: page({
-    open: (app) => ({ list: app.listing({ archived: true }) }),
+    open: (app) => ({ list: app.kept(ConversationList, { archived: true }) }),
     view: archivePage,
     link: { icon: "archive", label: "Archive" },
   }),
+  files: page({ open: (app) => ({ files: new OwnFiles(app) }), view: filesPage }),
   admin: page({
     open: (app) => ({ admin: new Admin(app) }),
     view: adminPage,

@@ -11,8 +11,10 @@ from markdown_it import MarkdownIt
 
 from domain.records.files import File, Found
 from domain.records.history import Conversation, Message, Project, Role
+from domain.records.replies.parts import Part, ToolCall
 from jazz.transfer.formats.markup import fenced
 
+_OUTCOMES = {"SUCCEEDED": "done", "FAILED": "failed", "DENIED": "not approved"}
 _MAX_NAME_BYTES = 100
 _NOT_FOR_NAMES = regex.compile(r"[^\p{L}\p{M}\p{N}_,'+-]+")
 _INLINE_SYNTAX = re.compile(r"[\\`*_\[\]<>&~|#$]")
@@ -34,7 +36,9 @@ def heading(conversation: Conversation, project: Project | None) -> str:
     return f"# {_inline(conversation.title)}\n\n" + "".join(f"- {fact}\n" for fact in facts)
 
 
-def section(message: Message, files: Sequence[File], sources: Mapping[int, Found]) -> str:
+def section(
+    message: Message, files: Sequence[File], sources: Mapping[int, Found], parts: Sequence[Part]
+) -> str:
     """Text that a viewer would alter, run or fetch from goes in a code block, where it stays as it is."""
     if message.role is Role.USER:
         speaker, as_code = "User", bool(_ANY_SYNTAX.search(message.text))
@@ -43,7 +47,12 @@ def section(message: Message, files: Sequence[File], sources: Mapping[int, Found
     flags = {"applied": message.applied, "cut short": message.truncated}
     notes = [_moment(message.created_at), *(flag for flag, is_set in flags.items() if is_set)]
     body = fenced(message.text, "text") if as_code else message.text
-    footnotes = [f"Attached: {file.name}" for file in files] + [
+    footnotes = [
+        f"Tool call: {part.title} ({_OUTCOMES.get(part.status, 'outcome unknown')})"
+        for part in parts
+        if isinstance(part, ToolCall)
+    ]
+    footnotes += [f"Attached: {file.name}" for file in files] + [
         f"Source {number}: {file.label}" + (f", page {passage.page}" if passage.page else "")
         for number, (file, passage) in sources.items()
     ]

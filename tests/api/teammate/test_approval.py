@@ -5,7 +5,17 @@ import json
 import pytest
 
 from tests.api.governance import actions
-from tests.api.replies.asking import CANCEL, REGENERATE, WATCH, act, create, error_code, joined, stored
+from tests.api.replies.asking import (
+    CANCEL,
+    REGENERATE,
+    WATCH,
+    act,
+    create,
+    create_project,
+    error_code,
+    joined,
+    stored,
+)
 from tests.api.teammate.calling import (
     APPROVE,
     COMPLETE,
@@ -305,6 +315,29 @@ def test_a_clients_reading_tool_awaits_its_result(api, provider):
     assert (provider.requests[1].results, tool_events(api)) == (["Opened."], [])
     assert api.mutate(COMPLETE, id=call_id(reply), result="Opened.")["alreadyAnswered"]
     assert error_code(api.one(COMPLETE, id=call_id(reply), result="Other.")) == "CONFLICT"
+
+
+def test_only_the_key_of_the_first_approval_is_told_that_it_was_first(api, provider):
+    reply = waiting_for(api, provider, OPEN, tools=[client_tool(read_only=False)])
+    approval = """mutation($id: ID!, $key: String) {
+      toolCallApprove(id: $id, idempotencyKey: $key) { alreadyAnswered userErrors { code } } }"""
+
+    answers = [api.mutate(approval, id=call_id(reply), key=key) for key in ["a", "b", "a", "b", None]]
+
+    assert [each["alreadyAnswered"] for each in answers] == [False, True, False, True, True]
+    assert len(tool_events(api)) == 1
+
+
+def test_a_conversations_markdown_lists_its_calls_without_their_contents(server, api, provider, tools):
+    project = create_project(api, shared=True)
+    reply = waiting_for(api, provider, REMIND, projectId=project)
+    api.mutate(DENY, id=call_id(reply), reason="Paid.")
+    idle(api, reply)
+
+    for reader in (api, server.client("colleague")):
+        text = reader.request("GET", "/export", params={"conversation": reply["conversationId"]}).text
+        assert "Tool call: Send a reminder (not approved)" in text
+        assert "Paid." not in text
 
 
 def test_a_clients_writing_tool_needs_approval_first_and_counts_as_a_write(api, provider):

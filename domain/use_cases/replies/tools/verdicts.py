@@ -14,6 +14,7 @@ from domain.records.replies.states import ReplyStatus, Trigger
 from domain.records.replies.tools import ToolResult
 from domain.records.text import trimmed_or_none
 from domain.use_cases.conversations.answers import require_no_write
+from domain.use_cases.idempotency import Idempotency
 from domain.use_cases.replies.admitting import admission, preparation
 from domain.use_cases.replies.admitting.preparation import Drafted
 from domain.use_cases.replies.dependencies import ReplyPolicy
@@ -26,7 +27,8 @@ _FIELD = ["call_id"]
 
 @dataclass(frozen=True, slots=True)
 class Approval:
-    pass
+    # Tells a client whose response was lost that its own approval was the first.
+    idempotency_key: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,8 +88,10 @@ def answer(
         return Answered(reply, Effect.TOO_EARLY)
     if call is None:
         raise not_found("tool call", _FIELD)
+    key = Idempotency(tx, verdict.idempotency_key if isinstance(verdict, Approval) else None, call_id)
+    is_resent = key.earlier_result() is not None
     if _repeats(verdict, call):
-        return Answered(reply, Effect.REPEATED)
+        return Answered(reply, Effect.RECORDED if is_resent else Effect.REPEATED)
     if not call.awaits or isinstance(verdict, ToolResult) != (call.status is ToolCallStatus.AWAITING_RESULT):
         return Answered(reply, Effect.CONFLICT)
 
@@ -101,6 +105,7 @@ def answer(
             require_no_write(tx, regenerated, _FIELD)
     calls[index] = _applied(tx, reply, call, verdict)
     reply.progress.update(index, calls[index])
+    key.remember(call_id)
     if any(each.awaits for each in calls.values()):
         save_and_announce(tx, reply)
         return Answered(reply, Effect.RECORDED)

@@ -1,20 +1,27 @@
 // Answers to the tool calls that a reply waits for: the person's, and the page's.
 // Which handlers this tab may run is kept in memory alone, so a reload or a duplicated tab runs none again.
 
-import { expected, explain } from "../../api/client.js";
+import { expected, explain, idempotencyKey } from "../../api/client.js";
 import { CALL_APPROVE, CALL_COMPLETE, CALL_DENY } from "../../api/documents.js";
 import { conversationRoute } from "../route.js";
+import { hasMovedOn } from "./context.js";
 import { runTool } from "./page-tools.js";
 import { callsIn } from "./parts.js";
+import { storedContext } from "./request.js";
 
 /** @import { ToolCall } from "#schema" */
-/** @import { PageTool, ToolOutcome } from "./page-tools.js" */
+/** @import { ContextItem } from "./context.js" */
+/** @import { ToolOutcome } from "./page-tools.js" */
 /** @import { Pending } from "./replies.js" */
 
 /**
  * @typedef {object} Handling What this tab has done about a call.
  * @property {boolean} [neededApproval]
  * @property {boolean} [mentioned]
+ * @property {string} [key] Of this tab's approval.
+ * @property {boolean} [ours] This tab is the one to run it.
+ * @property {{asked: ContextItem[], now: ContextItem[]}} [moved] The page had moved on, so it was held back.
+ * @property {boolean} [anyway] The person has said to run it on that page.
  * @property {boolean} [started] Its handler was called.
  * @property {boolean} [busy] An answer is being made or sent, or has been taken.
  * @property {ToolOutcome} [outcome] Kept until the server has it.
@@ -79,8 +86,7 @@ export class Calls {
       // One that needed approval belongs to the tab that gave it, even if this one never saw it wait.
       const readOnly = pending.tools?.some(({ name, readOnly }) => name === call.name && readOnly);
       if (call.status !== "AWAITING_RESULT" || handling.neededApproval || !readOnly) continue;
-      const tool = this.toolFor(call);
-      this.#run(call, tool?.readOnly ? tool : undefined);
+      if (!handling.ours) this.run(pending, call);
     }
   }
 
@@ -103,18 +109,29 @@ export class Calls {
 
   /** @param {Pending} pending @param {ToolCall} call */
   async approve(pending, call) {
-    const tool = this.toolFor(call);
+    const handling = this.handling(call);
     if (pending.key) this.claim(pending); // The tab that asked, after a reload.
-    const answer = await this.#answer(call, () => this.app.client.mutate(CALL_APPROVE, { id: call.id }));
+    const answer = await this.#answer(call, async () => {
+      if (call.server === null && !(await this.#contextFor(pending, call))) return null;
+      handling.neededApproval = true;
+      handling.key ??= idempotencyKey();
+      return this.app.client.mutateAgainIfLost(CALL_APPROVE, { id: call.id, idempotencyKey: handling.key });
+    });
     if (!answer || call.server !== null) return Boolean(answer);
     const awaited = callsIn(answer.reply.parts).some(
       ({ id, status }) => id === call.id && status === "AWAITING_RESULT",
     );
+    [handling.busy, handling.key] = [false, undefined];
     // Of two tabs that approve at once, the server tells one that it was first.
-    if (awaited && !answer.alreadyAnswered) this.#run(call, this.toolFor(call) ?? tool);
-    else this.handling(call).busy = false;
+    if (awaited && !answer.alreadyAnswered) this.run(pending, call);
     this.app.redraw();
     return true;
+  }
+
+  /** What held a call back, while the page still shows that. @param {ToolCall} call */
+  moved(call) {
+    const { moved } = this.handling(call);
+    return moved && !hasMovedOn(moved.now, this.app.context.offered, true) ? moved : undefined;
   }
 
   /** @param {Pending} pending @param {ToolCall} call */
@@ -125,6 +142,8 @@ export class Calls {
     const deny = async () => {
       const answer = await client.mutateAgainIfLost(CALL_DENY, variables);
       drafts.take(key);
+      if (variables.reason) (pending.reasons ??= []).push(variables.reason); // The reply may yet fail.
+      this.app.replies.save();
       return answer;
     };
     this.#denying.add(key);
@@ -156,14 +175,38 @@ export class Calls {
     }
   }
 
-  /** @param {ToolCall} call @param {PageTool | undefined} tool */
-  async #run(call, tool) {
+  /** Runs the page's handler for a call that is this tab's. @param {Pending} pending @param {ToolCall} call */
+  async run(pending, call) {
     const handling = this.handling(call);
-    if (handling.started || this.app.stopped) return;
-    handling.started = handling.busy = true;
-    handling.outcome = await runTool(tool, call.arguments);
+    handling.ours = true;
+    if (handling.started) return false;
+    const context = await this.#answer(call, () => this.#contextFor(pending, call));
+    if (!context || this.app.stopped) return false;
+    const tool = this.toolFor(call);
+    handling.started = true;
+    handling.outcome = await runTool(
+      handling.neededApproval || tool?.readOnly ? tool : undefined,
+      call.arguments,
+      context,
+    );
     handling.busy = false;
-    await this.complete(call);
+    return this.complete(call);
+  }
+
+  /** The question's context, or null if the page has moved on and the person has to be asked.
+   * @param {Pending} pending @param {ToolCall} call */
+  async #contextFor(pending, call) {
+    const { app } = this;
+    const handling = this.handling(call);
+    const isStored = pending.contextOf || pending.messageId;
+    const context =
+      (isStored ? await storedContext(app.client, pending.replyId ?? "") : pending.context) ?? [];
+    const [asked, now] = [pending.page ?? context, (await app.context.read()) ?? []];
+    const tool = this.toolFor(call);
+    if (!tool || !hasMovedOn(asked, now, !tool.readOnly)) return context;
+    if (handling.anyway && handling.moved && !hasMovedOn(handling.moved.now, now, true)) return context;
+    Object.assign(handling, { moved: { asked, now }, anyway: false, busy: false });
+    return null;
   }
 
   /** Gives the payload, or null if the answer was not taken. @param {ToolCall} call @param {() => Promise<any>} send */

@@ -9,11 +9,21 @@ const PATIENCE_MS = 5000;
 /** Not its text, so that an item stays left out while its record changes. @param {ContextItem} item */
 export const contextKey = ({ label, url }) => JSON.stringify([label, url ?? null]);
 
+/**
+ * Whether the page has moved on from what a question was about. Without an address, only an item's text tells
+ * one record from another, which matters for a tool that writes.
+ * @param {ContextItem[]} asked @param {ContextItem[]} now @param {boolean} writes
+ */
+export function hasMovedOn(asked, now, writes) {
+  const key = (/** @type {ContextItem} */ item) => contextKey(item) + (writes && !item.url ? item.text : "");
+  return asked.length ? asked.some((item) => !now.map(key).includes(key(item))) : writes && now.length > 0;
+}
+
 export class PageContext {
   /** The host's function threw, or did not answer in time. */
   failed = false;
-  /** @type {ContextItem[]} */
-  #offered = [];
+  /** What the page last gave, whether left out or not. @type {ContextItem[]} */
+  offered = [];
   /** @type {string[]} */
   #leftOut = [];
   #reads = 0;
@@ -26,16 +36,16 @@ export class PageContext {
 
   resume() {
     this.#leftOut = this.app.storage.read("leftOut") ?? [];
-    this.#read();
+    this.read();
   }
 
   /** What the next question carries. */
   get items() {
-    return this.#included(this.#offered);
+    return this.#included(this.offered);
   }
 
   get anyLeftOut() {
-    return this.items.length < this.#offered.length;
+    return this.items.length < this.offered.length;
   }
 
   /** @param {ContextItem} item */
@@ -52,15 +62,15 @@ export class PageContext {
     if (this.#timer) return;
     this.#timer = setTimeout(() => {
       this.#timer = 0;
-      if (this.app.overview.loaded && !this.app.stopped) this.#read();
+      if (this.app.overview.loaded && !this.app.stopped) this.read();
     }, GATHER_MS);
   }
 
   /** The page as it is now or, if that cannot be read, as the person last saw it listed. */
   async forQuestion() {
     const shown = this.items;
-    const current = await this.#read();
-    return current ? this.#included(current) : shown;
+    const current = await this.read();
+    return { context: current ? this.#included(current) : shown, page: current ?? undefined };
   }
 
   /** @param {ContextItem[]} items */
@@ -68,15 +78,16 @@ export class PageContext {
     return items.filter((item) => !this.#leftOut.includes(contextKey(item)));
   }
 
-  async #read() {
+  /** All that the page gives now, or null if it cannot be read. */
+  async read() {
     const turn = ++this.#reads;
     const items = await readFrom(this.app.host.getContext()).catch((error) => {
       reportError(error); // It is the host's to fix, so it goes to the host's console and error tracking.
       return null;
     });
     if (turn !== this.#reads) return items;
-    [this.#offered, this.failed] = [items ?? [], !items];
-    const keys = this.#offered.map(contextKey);
+    [this.offered, this.failed] = [items ?? [], !items];
+    const keys = this.offered.map(contextKey);
     // An empty list is often a page that is still loading.
     this.#setLeftOut(this.#leftOut.filter((key) => !keys.length || keys.includes(key)));
     return items;

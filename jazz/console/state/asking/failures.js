@@ -15,6 +15,8 @@ import { requestOf } from "./request.js";
  * @property {boolean} waiting Its question has not been put in the composer.
  */
 
+const NOT_ANSWERED = { code: "NOT_ANSWERED", message: "This question was not answered.", retryable: true };
+
 export class Failures {
   /** @type {Map<string, Failure>} */
   #byPlace = new Map();
@@ -41,16 +43,16 @@ export class Failures {
     return this.#byPlace.get(place);
   }
 
-  /** Without an error, as after Stop, the question just returns to the composer.
+  /** Without an error, as after Stop, the question just returns to an empty composer.
    * @param {string} place @param {Request} request @param {Refusal | null} error */
   add(place, request, error) {
     const { drafts } = this.app;
     const { messageId } = request;
     this.clear(place);
-    const waiting = Boolean(error && !messageId && drafts.get(place).trim());
+    const waiting = !messageId && !["", request.question].includes(drafts.get(place).trim());
     if (!messageId && !waiting) this.#handBack(place, request);
-    if (!error) return;
-    const { code, message, retryable } = error;
+    if (!error && !waiting) return;
+    const { code, message, retryable } = error ?? NOT_ANSWERED;
     const failure = { error: { code, message, retryable }, waiting };
     this.#set(place, { ...failure, request: requestOf(request) });
   }
@@ -106,12 +108,15 @@ export class Failures {
     this.#recent = recent;
     for (const id of app.storage.readShared("handled")) this.#handled.add(id);
     this.#recover();
-    for (const [place, { request, error }] of this.#byPlace) {
-      if (request.replyId && this.#isSuperseded(request.replyId)) {
+    for (const [place, failure] of this.#byPlace) {
+      const { request, error } = failure;
+      if (request.replyId && this.#isSuperseded(request.replyId, Boolean(request.key))) {
         const questions = this.#after(request.replyId).map(({ question }) => question);
         this.supersede(place, questions);
       } else if (error.code === "AI_DISABLED" || error.code === app.overview.refusal?.code) {
-        this.clear(place); // The composer says so itself, and only for as long as it is true.
+        // The composer says so itself, and only for as long as it is true.
+        if (failure.waiting) this.#set(place, { ...failure, error: NOT_ANSWERED });
+        else this.clear(place);
       }
     }
   }
@@ -170,14 +175,18 @@ export class Failures {
     return this.#recent.slice(0, Math.max(0, position));
   }
 
-  /** @param {string} replyId */
-  #isSuperseded(replyId) {
+  /** @param {string} replyId @param {boolean} [askedHere] This tab saw what came next, and need not infer it. */
+  #isSuperseded(replyId, askedHere) {
     const failed = this.#recent.find(({ id }) => id === replyId);
+    /** It began a conversation from the same place. @param {Reply} later */
+    const rewords = ({ conversation, project }) =>
+      project?.id === failed?.project?.id &&
+      Date.parse(conversation?.createdAt ?? "") >= Date.parse(failed?.createdAt ?? "");
     /** @param {Reply} later */
     const follows = (later) =>
       failed?.conversation
         ? later.conversationId === failed.conversationId
-        : later.question === failed?.question;
+        : later.question === failed?.question || (!askedHere && rewords(later));
     return this.#handled.has(replyId) || this.#after(replyId).some(follows);
   }
 

@@ -4,28 +4,40 @@ import { NEW } from "../route.js";
 
 /** @import { App } from "../app.js" */
 
-/** Asks on the open page if its composer is free, and otherwise in a new conversation. False if it is too soon.
- * @param {App} app @param {string} question */
-export function askForHost(app, question) {
+/** @typedef {{text: string, isNew?: boolean}} HostQuestion `isNew` once it is known not to be a double click. */
+
+const DOUBLE_CLICK_MS = 1000;
+
+/** Asks on the open page if it is private and its composer is free, and otherwise in a new conversation.
+ * @param {App} app @param {HostQuestion} question @param {(question: HostQuestion) => void} again
+ * @returns {boolean} False if it is too soon. */
+export function askForHost(app, { text, isNew }, again) {
   const { overview, thread, replies } = app;
   if (app.stopped) return false;
   if (app.signedOut) {
-    app.drafts.append("new", question);
+    app.drafts.append("new", text);
     return true;
   }
   if (!overview.loaded || (thread && !thread.loaded && !thread.error)) return false;
-  if (replies.pending.get(app.place)?.question === question) return true; // A double click.
+  const last = replies.pending.get(app.place);
+  if (!isNew && last?.question === text && Date.now() - (last.askedAt ?? 0) < DOUBLE_CLICK_MS) {
+    app.context.read().then((page) => {
+      if (page && JSON.stringify(page) !== JSON.stringify(last.page ?? page)) again({ text, isNew: true });
+    });
+    return true;
+  }
   if (!takesQuestions(app)) {
     if (replies.pending.has("new")) return false;
     app.navigate(NEW);
   }
-  replies.ask(app.place, question);
+  replies.ask(app.place, text);
   return true;
 }
 
 /** A waiting reply counts as busy: only the person may cancel it. @param {App} app */
 function takesQuestions({ route, place, thread, overview, replies }) {
   if (replies.pending.has(place)) return false;
-  if (thread) return Boolean(thread.conversation?.viewerCanEdit && !thread.conversation.scope);
-  return route.page === "new" || Boolean(overview.project(place));
+  if (!thread) return route.page === "new" || overview.project(place)?.shared === false;
+  const { conversation } = thread;
+  return Boolean(conversation?.viewerCanEdit && !conversation.scope && !conversation.project?.shared);
 }

@@ -25,6 +25,11 @@ export class Models extends Loader {
     return this.#all.length > 1 ? this.#all.map(({ name }) => name) : [];
   }
 
+  /** @param {string} model */
+  lacks(model) {
+    return this.loaded && !this.#all.some(({ name }) => name === model);
+  }
+
   /** What a request names. Undefined leaves it to the server. */
   get chosen() {
     return !this.loaded || this.names.includes(this.#chosen ?? "") ? this.#chosen : undefined;

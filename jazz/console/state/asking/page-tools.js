@@ -1,12 +1,14 @@
 // The tools that the host's page offers: how they are declared to the server, and how one is run.
 
+/** @import { ContextItem } from "./context.js" */
+
 /**
  * @typedef {object} PageTool
  * @property {string} name
  * @property {string} description
  * @property {object} [parameters] A JSON Schema. Default: none.
  * @property {boolean} [readOnly]
- * @property {(args: any) => unknown} handler
+ * @property {(args: any, question: {context: ContextItem[]}) => unknown} handler
  *
  * @typedef {{name: string, description: string, parameters: string, readOnly: boolean}} Declaration
  * @typedef {{result: string, isError: boolean}} ToolOutcome
@@ -31,12 +33,13 @@ export function handlerArguments(text) {
   return JSON.parse(text || "{}");
 }
 
-/** @param {PageTool | undefined} tool @param {string | null} text Its arguments. @returns {Promise<ToolOutcome>} */
-export async function runTool(tool, text) {
+/** @param {PageTool | undefined} tool @param {string | null} text Its arguments.
+ * @param {ContextItem[]} context The question's. @returns {Promise<ToolOutcome>} */
+export async function runTool(tool, text, context) {
   if (!tool) return outcome("The person has left the page that offered this tool, so it did not run.", true);
   let value;
   try {
-    value = await tool.handler(handlerArguments(text));
+    value = await tool.handler(handlerArguments(text), { context });
   } catch (error) {
     return outcome(error instanceof Error ? error.message : String(error), true);
   }

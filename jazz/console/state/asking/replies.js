@@ -1,9 +1,11 @@
 // Questions on their way to being answered. They are followed here, not in the open conversation,
 // so that one that fails out of sight still hands its question back.
 
-import { expected, idempotencyKey } from "../../api/client.js";
+import { expected, idempotencyKey, JazzError } from "../../api/client.js";
 import { REPLY_CANCEL, REPLY_EVENTS, THREAD } from "../../api/documents.js";
-import { isConversation } from "../route.js";
+import { DELETE } from "../../api/list-documents.js";
+import { editKey } from "../drafts.js";
+import { conversationRoute, isConversation } from "../route.js";
 import { contextKey } from "./context.js";
 import { declare } from "./page-tools.js";
 import { applyEvent } from "./parts.js";
@@ -17,6 +19,7 @@ import { requestOf, send } from "./request.js";
 /**
  * @typedef {object} Progress
  * @property {Part[]} [parts]
+ * @property {Reply["notices"]} [notices]
  * @property {boolean} [waits]
  * @property {boolean} [slow]
  * @property {boolean} [stopping]
@@ -81,13 +84,15 @@ export class Replies {
       else if (Date.now() - (request.askedAt ?? 0) < RESEND_WITHIN_MS) this.#start(request);
       else this.app.failures.add(request.origin, request, null); // Its key may have expired, and the moment passed.
     }
-    this.#changed();
+    this.save();
   }
 
   /** Follows replies that were asked for elsewhere. @param {Reply[]} unfinished */
   adopt(unfinished) {
     const asking = [...this.pending.values()].filter(({ replyId }) => !replyId);
     for (const reply of unfinished) {
+      const followed = this.pending.get(reply.conversationId);
+      if (followed?.replyId === reply.id) followed.notices = reply.notices;
       const { id, question, context, files, conversationId, regeneratedMessageId: messageId } = reply;
       const mayBeOurs = asking.some((request) => request.question === question);
       if (this.#seen.has(id) || this.pending.has(conversationId) || mayBeOurs) continue;
@@ -99,6 +104,7 @@ export class Replies {
         context,
         files,
         contextOf: id,
+        notices: reply.notices,
         messageId,
         replyId: id,
         conversationId,
@@ -114,7 +120,7 @@ export class Replies {
 
   /**
    * @param {string} place @param {string} question
-   * @param {Pick<Request, "messageId" | "context" | "contextOf" | "files" | "model">} [given] In place of the composer's.
+   * @param {Pick<Request, "messageId" | "context" | "contextOf" | "files" | "model" | "editOf">} [given] In place of the composer's.
    */
   ask(place, question, given = {}) {
     const { app } = this;
@@ -161,26 +167,40 @@ export class Replies {
     pending.replaces = this.pending.get(origin);
     this.pending.set(origin, pending);
     this.app.calls.claim(pending);
-    this.#changed();
+    this.save();
     try {
       if (readPage) {
-        pending.context = await this.app.context.forQuestion();
-        this.#changed();
+        Object.assign(pending, await this.app.context.forQuestion());
+        this.save();
       }
       const reply = await send(this.app.client, pending);
       this.pending.delete(origin);
-      this.#watch(Object.assign(pending, { replyId: reply.id, conversationId: reply.conversationId }));
+      this.#watch(
+        Object.assign(pending, {
+          replyId: reply.id,
+          conversationId: reply.conversationId,
+          notices: reply.notices,
+        }),
+      );
       if (this.app.place === origin && !isConversation(origin)) this.app.enter(reply.conversationId);
       if (pending.stopping) this.stop(pending);
     } catch (error) {
       if (pending.replaces) this.pending.set(origin, pending.replaces);
       else this.pending.delete(origin);
-      const failure = expected(error); // A refused token has a notice of its own.
+      let failure = expected(error);
+      if (pending.model && !failure.retryable) await this.app.models.refresh();
+      if (pending.model && this.app.models.lacks(pending.model)) {
+        const message = `“${pending.model}” is no longer available. Try again asks another model.`;
+        [failure, pending.model] = [
+          new JazzError({ code: failure.code, message, retryable: true }),
+          undefined,
+        ];
+      }
+      // A refused token has a notice of its own.
       this.app.failures.add(origin, pending, failure.code === "UNAUTHENTICATED" ? null : failure);
-      if (pending.model) this.app.models.refresh(); // It may have been withdrawn.
       this.app.refresh();
     }
-    this.#changed();
+    this.save();
   }
 
   /** @param {Pending} pending */
@@ -252,13 +272,28 @@ export class Replies {
       if (!pending.messageId) thread?.viewKeys.set(messages[messages.length - 1].id, viewKey(pending));
       if (conversation?.state === "ACTIVE" && !conversation.pinned) app.recent.putFirst(conversation);
       if (thread && messages.at(-1)?.text) app.announce(`${app.name} answered: ${messages.at(-1)?.text}`);
+    } else if (pending.editOf && pending.stopping && status === "CANCELLED") {
+      this.#undoEdit(pending, pending.editOf);
     } else if (!replaced) {
       const place = conversation ? conversationId : app.failures.leave(conversationId, origin);
+      for (const reason of pending.reasons ?? []) app.drafts.append(place, reason);
+      if (pending.stopping) app.toast("Stopped before any of the answer was written.");
       // A tab that only watched learns of a failure from the overview.
       if (pending.key || pending.stopping) app.failures.add(place, pending, error);
       if (pending.key && error && app.place !== place) app.failures.mention(place);
     }
     app.emit("jazz-reply", { replyId, conversationId, status });
+  }
+
+  /** The fork was made only to ask the edit, so it goes, and the editor opens again.
+   * @param {Pending} pending @param {NonNullable<Request["editOf"]>} original */
+  #undoEdit({ conversationId: fork = "", question }, { conversationId, messageId }) {
+    const { app } = this;
+    app.drafts.set(editKey(conversationId, messageId), question);
+    app.moveDraft(fork, conversationId);
+    if (app.place === fork) app.navigate(conversationRoute(conversationId), "replace");
+    app.toast("Stopped before any of the answer was written.");
+    app.attempt(() => app.change("Conversation", DELETE, { ids: [fork] }));
   }
 
   /** @param {Pending} pending */
@@ -270,10 +305,11 @@ export class Replies {
     else if (latest?.replaces === pending) latest.replaces = undefined;
     this.endings++;
     this.app.catchUp({ type: "Reply" }, { type: "Conversation", id: conversationId });
-    this.#changed();
+    this.save();
   }
 
-  #changed() {
+  /** Saves what this tab asked, for after a reload. */
+  save() {
     const asked = [...this.pending.values()].filter(({ key }) => key);
     this.app.storage.write("requests", asked.map(requestOf));
     this.app.redraw();

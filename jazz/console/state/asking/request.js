@@ -15,6 +15,9 @@ import { isConversation, isProject } from "../route.js";
  * @property {string | null} [messageId] The answer being regenerated.
  * @property {ContextItem[]} [context]
  * @property {string} [contextOf] The reply or message that has the texts, where `context` has only labels.
+ * @property {ContextItem[]} [page] All that the page gave when it was asked, with what the person left out.
+ * @property {{conversationId: string, messageId: string}} [editOf] The question that it rewords, in a fork made for it.
+ * @property {string[]} [reasons] Why the person denied its calls.
  * @property {StoredFile[]} [files]
  * @property {string} [model]
  * @property {import("./page-tools.js").Declaration[]} [tools]
@@ -29,9 +32,9 @@ const CONTEXT_GONE = "What this question was sent with is no longer stored. Send
 /** Leaves out the state of its reply, so that it can be saved. @param {Request} request @returns {Request} */
 export function requestOf(request) {
   const { origin, question, messageId, context, contextOf, files, model, tools } = request;
-  const { key, askedAt, replyId, conversationId } = request;
+  const { key, askedAt, replyId, conversationId, page, editOf, reasons } = request;
   const asked = { origin, question, messageId, context, contextOf, files, model, tools };
-  return { ...asked, key, askedAt, replyId, conversationId };
+  return { ...asked, key, askedAt, replyId, conversationId, page, editOf, reasons };
 }
 
 /** Lists carry only labels, as the texts are long. @param {Client} client @param {string} id A reply's or a question's.

@@ -1,8 +1,7 @@
 // Files on their way to a question or a project. A question's are kept, like its text, until it is sent.
 
-import { explain } from "../../api/client.js";
-import { FILE_DELETE, PROJECT_FILE_ADD, PROJECT_FILES } from "../../api/file-documents.js";
-import { PagedList } from "../paged-list.js";
+import { expected } from "../../api/client.js";
+import { FILE_DELETE, PROJECT_FILE_ADD } from "../../api/file-documents.js";
 
 /** @import { StoredFile } from "#schema" */
 /** @import { App } from "../app.js" */
@@ -14,29 +13,21 @@ import { PagedList } from "../paged-list.js";
  * @property {StoredFile} [file] Set once Jazz has read it.
  * @property {number} [sent] From 0 to 1.
  * @property {string} [refusal]
+ * @property {boolean} [lacksRoom]
+ * @property {() => void} [retry] Set if it failed, and sending it again may work.
+ * @property {string} [text] Of a paste, which exists nowhere else, until Jazz has it.
  * @property {AbortController} [stopper] Set if this page uploaded it, and has not sent it with a question.
  */
 
 const MOST_FILES = 10;
 const LARGEST_FILE = 25 * 2 ** 20;
 const TOO_MANY = `A question can have up to ${MOST_FILES} files.`;
+const INTERRUPTED = "The page was closed or reloaded before it arrived. Attach it again.";
+const LONGEST_SAVED_PASTE = 500_000; // More could fill the storage that drafts share.
 const TOO_LARGE = "A file can be up to 25 MB.";
 
 /** @param {string} projectId */
 export const shelfOf = (projectId) => `files:${projectId}`;
-
-/** @param {App} app @param {string} id @returns {PagedList<StoredFile>} */
-export function projectFiles(app, id) {
-  return new PagedList(app, {
-    step: 30,
-    shows: ["Project", "File"],
-    keyOf: (/** @type {StoredFile} */ file) => file.id,
-    async fetchPage(first, after) {
-      const { project } = await app.client.query(PROJECT_FILES, { id, first, after });
-      return { items: project?.files.nodes ?? [], pageInfo: project?.files.pageInfo };
-    },
-  });
-}
 
 export class Uploads {
   /** @type {Upload[]} */
@@ -50,7 +41,10 @@ export class Uploads {
   }
 
   resume() {
-    this.#all.unshift(...(this.app.storage.read("uploads") ?? []));
+    /** @type {Upload[]} */
+    const saved = this.app.storage.read("uploads") ?? [];
+    this.#all.unshift(...saved.filter(({ text }) => !text));
+    for (const { place, text } of saved) if (text) this.attachText(place, text);
   }
 
   /** @param {string} place */
@@ -69,6 +63,13 @@ export class Uploads {
       const isFull = this.at(place).filter(({ refusal }) => !refusal).length >= MOST_FILES;
       this.#start(place, source, isFull ? TOO_MANY : "");
     }
+  }
+
+  /** @param {string} place @param {string} text */
+  attachText(place, text) {
+    this.attach(place, [new File([text], "Pasted text.txt")]);
+    if (text.length <= LONGEST_SAVED_PASTE) this.#all[this.#all.length - 1].text = text;
+    this.#set(this.#all);
   }
 
   /** @param {string} projectId @param {Iterable<File>} sources */
@@ -130,28 +131,42 @@ export class Uploads {
       upload.sent = fraction;
       this.app.redraw();
     };
+    /** @type {StoredFile | undefined} */
+    let file;
     const send = async () => {
       if (upload.refusal || stopper.signal.aborted) return;
       try {
         const path = `files?name=${encodeURIComponent(source.name.toWellFormed())}`;
-        const file = await this.app.client.upload(path, source, onProgress, stopper.signal);
+        file ??= /** @type {StoredFile} */ (
+          await this.app.client.upload(path, source, onProgress, stopper.signal)
+        );
         await then?.(upload, file);
         upload.file = file;
         this.app.announce(`${source.name} is ready.`);
       } catch (error) {
-        upload.refusal = explain(error);
+        const { code, message, retryable } = expected(error);
+        [upload.refusal, upload.lacksRoom] = [message, code === "LIMIT_EXCEEDED" && message.includes("room")];
+        if (retryable || upload.lacksRoom || code === "UNAUTHENTICATED") upload.retry = retry;
       }
       this.#set(this.#all);
     };
-    this.#queues.set(place, (this.#queues.get(place) ?? Promise.resolve()).then(send));
+    const queue = () => this.#queues.set(place, (this.#queues.get(place) ?? Promise.resolve()).then(send));
+    const retry = () => {
+      Object.assign(upload, { sent: 0, refusal: "", lacksRoom: false, retry: undefined });
+      queue();
+      this.#set(this.#all);
+    };
+    queue();
     this.#set([...this.#all, upload]);
   }
 
   /** @param {Upload[]} uploads */
   #set(uploads) {
     this.#all = uploads;
-    const ready = uploads.flatMap(({ place, name, file }) => (file ? { place, name, file } : []));
-    this.app.storage.write("uploads", ready);
+    const saved = uploads.map(({ place, name, file, text, refusal, retry }) =>
+      file ? { place, name, file } : { place, name, text, refusal: (!retry && refusal) || INTERRUPTED },
+    );
+    this.app.storage.write("uploads", saved);
     this.app.redraw();
   }
 }

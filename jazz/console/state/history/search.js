@@ -1,9 +1,10 @@
+import { Loader } from "../loader.js";
 import { ConversationList } from "./list.js";
 
 const TYPING_PAUSE_MS = 150;
 
 /** Search as you type. The last results stay up until the next arrive. */
-export class Search {
+export class Search extends Loader {
   text = "";
   /** @type {ConversationList | null} */
   results = null;
@@ -11,9 +12,20 @@ export class Search {
   searched = "";
   #timer = 0;
 
-  /** @param {import("../app.js").App} app */
-  constructor(app) {
-    this.app = app;
+  /** @param {import("../app.js").App} app @param {import("./list.js").Filter} filter Where to search. */
+  constructor(app, filter) {
+    super(app);
+    this.filter = filter;
+  }
+
+  /** @override */
+  async refresh() {
+    await this.results?.refresh();
+  }
+
+  /** @override @param {import("../changes.js").Change[]} changes */
+  async catchUp(changes) {
+    await this.results?.catchUp(changes);
   }
 
   /** @param {string} text */
@@ -35,7 +47,7 @@ export class Search {
 
   /** @param {string} search */
   async #run(search) {
-    const results = new ConversationList(this.app, { search, archived: null });
+    const results = new ConversationList(this.app, { ...this.filter, search });
     await results.refresh();
     if (this.text === search) [this.results, this.searched] = [results, search];
     this.app.redraw();

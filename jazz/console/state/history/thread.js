@@ -1,5 +1,6 @@
-import { THREAD } from "../../api/documents.js";
+import { MATCHES, THREAD } from "../../api/documents.js";
 import { Loader } from "../loader.js";
+import { conversationRoute } from "../route.js";
 
 /** @import { Message, MessageConnection, MessageVersion, OpenConversation } from "#schema" */
 
@@ -20,11 +21,12 @@ export class Thread extends Loader {
   /** By message id. An answer keeps the element that it streamed into, with the reader's focus, selection and open blocks.
    * @type {Map<string, string>} */
   viewKeys = new Map();
-  /** The words in the target that a search found. */
-  hit = "";
+  /** What the search that led here found, oldest first. @type {import("#schema").SearchMatch[]} */
+  hits = [];
+  #search;
 
   /** @param {import("../app.js").App} app @param {import("../route.js").Route} route */
-  constructor(app, { id = "", messageId }) {
+  constructor(app, { id = "", messageId, search }) {
     super(app);
     this.id = id;
     /** A message to open at. */
@@ -32,8 +34,9 @@ export class Thread extends Loader {
     // A list's copy gives the page a heading and a composer at once.
     const listed = app.listed.find(({ node }) => node.id === id)?.node;
     if (listed) this.conversation = { ...listed, origin: null };
-    this.hit =
-      app.listed.find(({ match }) => messageId && match?.message?.id === messageId)?.match?.text ?? "";
+    if (search) app.storage.write("search", { id, search });
+    const saved = app.storage.read("search");
+    this.#search = messageId && saved?.id === id ? saved.search : search;
     /** Whether the view keeps to the end as it grows. */
     this.following = !this.target;
   }
@@ -51,6 +54,20 @@ export class Thread extends Loader {
   /** @override @param {import("../changes.js").Change} change */
   touchedBy({ type, id }) {
     return id ? id === this.id || id === this.conversation?.project?.id : this.shows.includes(type);
+  }
+
+  get hit() {
+    return this.hits.find(({ message }) => message?.id === this.target);
+  }
+
+  /** @param {string} messageId */
+  goTo(messageId) {
+    return this.load(Symbol(), async () => {
+      if (!this.messages.some(({ id }) => id === messageId))
+        this.#replace(await this.#fetch({ first: PAGE, around: messageId }));
+      [this.target, this.following] = [messageId, false];
+      if (this.app.thread === this) this.app.host.navigated(conversationRoute(this.id, messageId), "replace");
+    });
   }
 
   loadOlder() {
@@ -92,7 +109,20 @@ export class Thread extends Loader {
     this.messages = [...known.values()];
   }
 
+  /** @param {string | null} [after] @returns {Promise<Thread["hits"]>} */
+  async #findHits(after) {
+    const { conversation } = await this.app.client.query(MATCHES, {
+      id: this.id,
+      search: this.#search,
+      after,
+    });
+    if (!conversation) return [];
+    const { nodes, pageInfo } = conversation.matches;
+    return [...(pageInfo.hasNextPage ? await this.#findHits(pageInfo.endCursor) : []), ...nodes.toReversed()];
+  }
+
   async #open() {
+    if (this.#search) this.hits = await this.#findHits();
     const around = this.target && (await this.#fetch({ first: PAGE, around: this.target }).catch(() => null));
     this.following = !around;
     this.#replace(around || (await this.#fetch({ last: PAGE })));

@@ -22,23 +22,27 @@ const SETTINGS = {
 
 /** @param {AuditEvent} event @param {Project[]} projects Those that the administrator can see. */
 export function describeEvent({ action, detail, subjectId, count: amount }, projects) {
-  const name = projects.find(({ id }) => id === subjectId)?.name;
+  const facts = JSON.parse(detail ?? "{}") ?? {};
+  const name = facts.name ?? projects.find(({ id }) => id === subjectId)?.name;
   const project = name ? `the project “${isolated(name)}”` : "a project";
   switch (action) {
     case "SETTINGS_CHANGED":
-      return Object.entries(JSON.parse(detail ?? "{}"))
+      return Object.entries(facts)
         .map(([setting, value]) => SETTINGS[setting]?.(value) ?? `Changed ${setting}`)
         .join(". ");
     case "TOOL_CALLED": {
-      const { server, tool } = JSON.parse(detail ?? "{}");
-      return `Used the tool “${isolated(tool)}” ${server ? `on ${isolated(server)}` : "in their page"}`;
+      const { server, tool, status } = facts;
+      const named = `the tool “${isolated(tool)}” ${server ? `on ${isolated(server)}` : "in their page"}`;
+      if (status === "SUCCEEDED") return `Used ${named}`;
+      if (status === "FAILED") return `Tried ${named}, which failed`;
+      return `Called ${named}${status ? ", with an unknown outcome" : ""}`;
     }
     case "PROJECT_SHARED":
       return `Shared ${project}`;
     case "PROJECT_UNSHARED":
       return `Stopped sharing ${project}`;
     case "PROJECT_DELETED":
-      return "Deleted a project";
+      return `Deleted ${project}`;
     case "CONVERSATION_DELETED":
       return `Deleted ${count(amount, "conversation")}`;
     case "CONVERSATION_EXPIRED":

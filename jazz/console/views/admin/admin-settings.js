@@ -1,4 +1,4 @@
-import { RETENTION_EFFECT, WORKSPACE_UPDATE } from "../../api/admin-documents.js";
+import { ADMIN, RETENTION_EFFECT, WORKSPACE_UPDATE } from "../../api/admin-documents.js";
 import { JazzError } from "../../api/client.js";
 import { parseDays, parseTokens } from "../../ui/amounts.js";
 import { button, field, toggle } from "../../ui/controls.js";
@@ -94,12 +94,19 @@ export function settingRows(app, workspace) {
 }
 
 /**
- * Sends only what differs from when the dialog opened, so as not to undo what a colleague saved meanwhile.
+ * Sends what was edited, so as not to undo what a colleague saved meanwhile, and says if they did.
+ * Saving with nothing edited stores what is showing.
  * @param {App} app @param {Workspace} before @param {Partial<Workspace>} values
  */
 async function save(app, before, values) {
-  const changed = Object.entries(values).filter(([name, value]) => value !== Reflect.get(before, name));
-  if (changed.length) await app.change("Workspace", WORKSPACE_UPDATE, { input: Object.fromEntries(changed) });
+  /** @param {Workspace} workspace */
+  const differingFrom = (workspace) =>
+    Object.entries(values).filter(([name, value]) => value !== Reflect.get(workspace, name));
+  const [edited, stale] = [differingFrom(before), differingFrom((await app.client.query(ADMIN)).workspace)];
+  const input = Object.fromEntries(edited.length ? edited : stale);
+  if (Object.keys(input).length) await app.change("Workspace", WORKSPACE_UPDATE, { input });
+  if (stale.some(([name]) => !(name in input)))
+    app.toast("Another administrator had changed the other value. Their change was kept.");
 }
 
 /** Keeps the dialog open, and says why. @param {string} message */
@@ -124,7 +131,10 @@ function editInstructions(app, workspace) {
     body: instructionsField(app, workspace.instructions, { rows: 12, hint }),
     action: "Save",
     submit: ({ instructions }) =>
-      save(app, workspace, changedInstructions(instructions, workspace.instructions)),
+      save(app, workspace, {
+        instructions: workspace.instructions,
+        ...changedInstructions(instructions, workspace.instructions),
+      }),
   });
 }
 
@@ -217,7 +227,7 @@ function editRetention(app, workspace) {
     action: "Save",
     async submit(values) {
       const days = readRetention(values.retentionDays);
-      if (days && days !== workspace.retentionDays && values.confirmedDays !== `${days}`) {
+      if (days && values.confirmedDays !== `${days}`) {
         const current = (await app.client.query(RETENTION_EFFECT, { days })).workspace;
         if (days < (current.retentionDays ?? Infinity)) {
           toConfirm = { days, expiring: current.conversationsPastRetention };

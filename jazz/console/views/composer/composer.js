@@ -3,7 +3,7 @@ import { direction } from "../../ui/direction.js";
 import { h } from "../../ui/dom.js";
 import { number } from "../../ui/format.js";
 import { icon } from "../../ui/icons.js";
-import { chooseFiles, uploadChips, uploadRefusals } from "../files.js";
+import { chooseFiles, uploadChips, uploadNotes } from "../files.js";
 import { focus, focusComposer } from "../focus.js";
 import { contextChoice, contextLabels } from "./context.js";
 
@@ -91,7 +91,7 @@ export function composer(app, placeholder) {
   return [
     refused,
     failure(app),
-    uploadRefusals(app, place),
+    uploadNotes(app, place, "Send waits until this is attached or removed."),
     waiting && sendable && h("p.hint.waiting-note", { role: "status" }, REPLACES_WAITING),
     h(
       "form.composer",
@@ -131,7 +131,8 @@ function attachPasted(app, event) {
   const result = value.slice(0, selectionStart) + text + value.slice(selectionEnd);
   if (isText ? !questionLength(result).tooLong : !files.length) return;
   event.preventDefault();
-  app.uploads.attach(app.place, isText ? [new File([text], "Pasted text.txt")] : files);
+  if (isText) app.uploads.attachText(app.place, text);
+  else app.uploads.attach(app.place, files);
 }
 
 /** @param {App} app */

@@ -21,7 +21,7 @@ import { count, number } from "../../ui/format.js";
 import { icon } from "../../ui/icons.js";
 import { menuButton } from "../../ui/menu.js";
 import { focusComposer } from "../focus.js";
-import { plainName, quotedName } from "./titles.js";
+import { isShared, plainName, quotedName } from "./titles.js";
 
 /** @import { Conversation } from "#schema" */
 /** @import { App } from "../../state/app.js" */
@@ -106,20 +106,33 @@ function outcome(app, verb, asked, changed) {
   return `${verb} ${named(app, changed)}${gone ? `; ${number(gone)} had already been deleted` : ""}`;
 }
 
-/** @param {App} app @param {Conversation[]} conversations */
+/** Asks first if that would publish any. @param {App} app @param {Conversation[]} conversations */
 export function restore(app, conversations) {
-  return app.attempt(async () => {
-    const restored = await changeRemaining(app, RESTORE, conversations);
-    await app.catchUp({ type: "Conversation" });
-    app.toast(outcome(app, "Restored", conversations, restored));
+  const published = conversations.filter((each) => isShared({ ...each, state: "ACTIVE" }));
+  if (!published.length) return app.attempt(() => bringBack(app, conversations));
+  const warning = `Colleagues will be able to read ${named(app, published)} in a shared project, and to open the attachments.`;
+  return openDialog(app, {
+    title: "Restore and share?",
+    body: () => h("p", {}, warning),
+    action: "Restore",
+    submit: () => bringBack(app, conversations),
   });
+}
+
+/** @param {App} app @param {Conversation[]} conversations */
+async function bringBack(app, conversations) {
+  const restored = await changeRemaining(app, RESTORE, conversations);
+  await app.catchUp({ type: "Conversation" });
+  app.toast(outcome(app, "Restored", conversations, restored));
 }
 
 /** @param {App} app @param {Conversation[]} conversations */
 function archive(app, conversations) {
   return app.attempt(async () => {
     const archived = await putAway(app, ARCHIVE, conversations);
-    const undo = archived.length ? { label: "Undo", run: () => restore(app, archived) } : undefined;
+    const undo = archived.length
+      ? { label: "Undo", run: () => app.attempt(() => bringBack(app, archived)) }
+      : undefined;
     app.toast(outcome(app, "Archived", conversations, archived), undo);
   });
 }
@@ -129,7 +142,12 @@ function remove(app, conversations) {
   const name = named(app, conversations);
   openDialog(app, {
     title: conversations.length === 1 ? "Delete this conversation?" : `Delete ${name}?`,
-    body: () => h("p", {}, `This deletes ${name} and every message for good. It cannot be undone.`),
+    body: () =>
+      h(
+        "p",
+        {},
+        `This deletes ${name} and every message for good, with the attached files that nothing else uses. It cannot be undone.`,
+      ),
     action: "Delete",
     danger: true,
     async submit() {
@@ -188,6 +206,8 @@ function move(app, conversations) {
     title: `Move ${named(app, conversations)}`,
     body: () => [
       h("div.choices", { role: "radiogroup", "aria-label": "Project" }, places.map(choice)),
+      app.overview.projects.some(({ shared }) => shared) &&
+        h("p.hint", {}, "In a shared project, colleagues can open the attachments too."),
       !app.overview.projects.length &&
         h("p.hint", {}, "You have no projects yet. Create one with the + beside Projects, in the sidebar."),
     ],

@@ -11,10 +11,11 @@ import { keepScroll } from "../../ui/keep-scroll.js";
 import { composer } from "../composer/composer.js";
 import { projectShelf } from "../files.js";
 import { link } from "../link.js";
-import { beginningPage } from "../thread/thread-page.js";
+import { beginningPage, sharedNote } from "../thread/thread-page.js";
 import { bulkActions, conversationMenu } from "./conversation-actions.js";
 import { projectMenu } from "./project-actions.js";
-import { forkLabel, plainName, shownTitle } from "./titles.js";
+import { found, searchBox } from "./search.js";
+import { forkLabel, isShared, plainName, shownTitle } from "./titles.js";
 import { importHistory } from "./transfer.js";
 
 /** @import { Conversation } from "#schema" */
@@ -53,8 +54,8 @@ function scroller(app, list, ...content) {
   return h("div.scroller", { key: app.place, ...keepScroll(list) }, h("div.column", {}, content));
 }
 
-/** @param {App} app @param {{list: ConversationList, files: Parameters<typeof projectShelf>[2]}} shown @returns {Page} */
-export function projectPage(app, { list, files }) {
+/** @param {App} app @param {{list: ConversationList, files: Parameters<typeof projectShelf>[2], search: import("../../state/history/search.js").Search}} shown @returns {Page} */
+export function projectPage(app, { list, files, search }) {
   if (!app.overview.loaded) return { title: "Project", body: scroller(app, list, skeleton()) };
   const project = app.overview.project(app.route.id);
   if (!project) {
@@ -84,7 +85,15 @@ export function projectPage(app, { list, files }) {
   return {
     title: name,
     actions: viewerCanEdit && projectMenu(app, project),
-    body: scroller(app, list, about, projectShelf(app, project, files), rows(app, list, empty)),
+    body: scroller(
+      app,
+      list,
+      about,
+      projectShelf(app, project, files),
+      (list.edges.length > 0 || search.text) && searchBox(search, "Search this project", ".page"),
+      search.results ? found(search) : rows(app, list, empty),
+    ),
+    aboveDock: sharedNote(app, null),
     dock: composer(app, "Ask in this project"),
   };
 }
@@ -150,7 +159,9 @@ function row(app, list, conversation) {
   const details = [
     when(lastMessageAt),
     !viewerCanEdit && ownerId,
-    project && project.id !== app.route.id && `${isolated(project.name)}${project.shared ? " (shared)" : ""}`,
+    project &&
+      project.id !== app.route.id &&
+      `${isolated(project.name)}${isShared(conversation) ? " (shared)" : ""}`,
     scope && isolated(scope.label),
     forkLabel(app, conversation),
   ];

@@ -14,8 +14,8 @@ import { changedInstructions, instructionsField } from "../instructions.js";
 /** @import { App } from "../../state/app.js" */
 
 const SHARING =
-  "Everyone in the workspace will see this project, its description and instructions, can read the conversations filed in it, " +
-  "and can add their own. Archived conversations, and those of a query or directory, stay private.";
+  "Everyone in the workspace will see this project, its description and instructions, can read the conversations filed in it " +
+  "and open their attachments, and can add their own. Archived conversations, and those of a query or directory, stay private.";
 const UNSHARING = "If you stop sharing, colleagues keep their own conversations, which leave the project.";
 
 /** @param {App} app @param {Project} project */
@@ -93,11 +93,14 @@ export function editProject(app, project) {
 }
 
 /** @param {App} app @param {Project} project */
-function deleteProject(app, { id, name }) {
+function deleteProject(app, { id, name, shared, fileCount }) {
   openDialog(app, {
     title: "Delete this project?",
     body: () => [
       h("p", {}, `This deletes “${isolated(name)}”, its description and its instructions for good.`),
+      fileCount > 0 &&
+        h("p", {}, `It has ${count(fileCount, "file")}. Those that you use nowhere else are deleted too.`),
+      shared && h("p", {}, "Colleagues lose the project and its files."),
       h("p", {}, "Its conversations are kept, archived ones too. They will no longer be in a project."),
     ],
     action: "Delete project",

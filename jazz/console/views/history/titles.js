@@ -1,6 +1,7 @@
 // How a conversation is named on the page. Its stored title is never changed for this.
 
 import { isolated } from "../../ui/direction.js";
+import { h } from "../../ui/dom.js";
 
 /** @import { Conversation } from "#schema" */
 /** @import { App } from "../../state/app.js" */
@@ -43,4 +44,14 @@ export function quotedName(app, conversation) {
 /** @param {App} app @param {Conversation} conversation */
 function forkSuffix(app, conversation) {
   return conversation.forkedFrom ? ` (${forkLabel(app, conversation).toLowerCase()})` : "";
+}
+
+/** Whether colleagues can read it. @param {Conversation} conversation */
+export function isShared({ project, scope, state }) {
+  return Boolean(project?.shared) && !scope && state !== "ARCHIVED";
+}
+
+/** Beside the title, not in it, where a narrow sidebar would cut it off. @param {App} app @param {Conversation} conversation */
+export function forkTag(app, conversation) {
+  return forkNumber(app, conversation) > 0 && h("span.count", {}, forkLabel(app, conversation));
 }

@@ -31,3 +31,15 @@ export function pageInSession(app, dialogIsOpen) {
   const page = currentPage(app);
   return { ...page, body: [!dialogIsOpen && sessionNotice(app), page.body] };
 }
+
+/** Until the host has given `getToken`. The style sheet holds it back for a moment, as most hosts are about to.
+ * @param {import("../../ui/dom.js").Child} buttons */
+export function awaitingToken(buttons) {
+  const notice = emptyState(
+    "lock",
+    "You are not signed in",
+    "Sign in to continue.",
+    h("slot", { name: "sign-in" }),
+  );
+  return h("div.shell", {}, h("div.page.awaiting", {}, buttons && h("div.header", {}, buttons), notice));
+}

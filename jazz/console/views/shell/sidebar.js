@@ -1,24 +1,23 @@
 import { titleOf } from "../../state/asking/replies.js";
 import { conversationRoute, NEW } from "../../state/route.js";
 import { button, iconButton, more, skeleton } from "../../ui/controls.js";
-import { directed, direction } from "../../ui/direction.js";
+import { directed } from "../../ui/direction.js";
 import { h } from "../../ui/dom.js";
 import { number, period } from "../../ui/format.js";
 import { icon } from "../../ui/icons.js";
 import { keepScroll } from "../../ui/keep-scroll.js";
 import { menuButton } from "../../ui/menu.js";
-import { focus, setDrawer } from "../focus.js";
+import { setDrawer } from "../focus.js";
 import { conversationMenu } from "../history/conversation-actions.js";
-import { excerpt } from "../history/excerpt.js";
 import { editProject } from "../history/project-actions.js";
-import { forkLabel, forkNumber, plainName, shownTitle } from "../history/titles.js";
+import { found, searchBox } from "../history/search.js";
+import { forkTag, isShared, plainName, shownTitle } from "../history/titles.js";
 import { exportHistory, importHistory } from "../history/transfer.js";
 import { link } from "../link.js";
 import { PAGES } from "../pages.js";
 
-/** @import { Conversation, ConversationEdge, Project } from "#schema" */
+/** @import { ConversationEdge, Project } from "#schema" */
 /** @import { App } from "../../state/app.js" */
-/** @import { ConversationList } from "../../state/history/list.js" */
 /** @import { Child } from "../../ui/dom.js" */
 
 const FEW_PROJECTS = 5; // Many more would push the recent conversations out of sight.
@@ -40,39 +39,17 @@ export function sidebar(app, extraItems) {
         iconButton("close", "Close history", () => setDrawer(app, false), { class: "close-drawer" }),
       ),
       link(app, NEW, { class: "button new", "aria-current": undefined }, icon("plus"), "New conversation"),
-      searchBox(app),
+      searchBox(app.search, "Search conversations", ".sidebar"),
     ),
     results
-      ? h("div.scroller", { key: `results:${searched}`, ...keepScroll(results) }, found(app, results))
+      ? h(
+          "div.scroller",
+          { key: `results:${searched}`, ...keepScroll(results) },
+          found(app.search, h("div.section-head", {}, h("h2", {}, "Results"))),
+        )
       : h("div.scroller", { key: "browse", ...keepScroll(app.recent) }, browse(app)),
     footer(app, extraItems),
   );
-}
-
-/** @param {App} app */
-function searchBox(app) {
-  const { search } = app;
-  /** @param {KeyboardEvent} event */
-  const onkeydown = async (event) => {
-    if (event.isComposing) return;
-    if (event.key === "Escape" && search.text) {
-      event.stopPropagation();
-      search.type("");
-    } else if (event.key === "Enter") {
-      event.preventDefault();
-      if (await search.submit()) focus(app, ".sidebar .hit a");
-    }
-  };
-  const input = h("input", {
-    type: "search",
-    placeholder: "Search",
-    "aria-label": "Search conversations",
-    value: search.text,
-    dir: direction(search.text),
-    oninput: (event) => search.type(event.target.value),
-    onkeydown,
-  });
-  return h("div.search", { role: "search" }, icon("search"), input);
 }
 
 /** @param {string} title @param {Child[]} rows @param {Child} [action] */
@@ -158,14 +135,16 @@ function progress(app, id) {
 function row(app, { node }) {
   const title = directed("span.clip", titleOf({ title: shownTitle(node) }, app.replies.pending.get(node.id)));
   const kind = node.scope ? icon("table") : node.forkedFrom && icon("fork");
-  const content = [kind, title, forkTag(app, node), progress(app, node.id)];
+  const shared =
+    isShared(node) &&
+    h(
+      "span.count",
+      { role: "img", "aria-label": "Shared", title: "Colleagues can read this" },
+      icon("people"),
+    );
+  const content = [kind, title, forkTag(app, node), shared, progress(app, node.id)];
   const open = link(app, conversationRoute(node.id), { title: plainName(app, node) }, content);
   return h("li.row", { key: node.id }, open, conversationMenu(app, node));
-}
-
-/** Beside the title, not in it, where a narrow sidebar would cut it off. @param {App} app @param {Conversation} conversation */
-function forkTag(app, conversation) {
-  return forkNumber(app, conversation) > 0 && h("span.count", {}, forkLabel(app, conversation));
 }
 
 /** @param {App} app @param {Project} project */
@@ -179,44 +158,6 @@ function projectRow(app, { id, name, shared, conversationCount }) {
   return h("li.row", { key: id }, link(app, { page: "project", id }, { title: name }, content));
 }
 
-/** @param {App} app @param {ConversationList} results */
-function found(app, results) {
-  if (!results.loaded) return h("p.error", { role: "alert" }, results.error);
-  if (!results.edges.length)
-    return h("p.hint", { role: "status" }, "No conversation matches. Try fewer words.");
-  return [
-    section(
-      "Results",
-      results.edges.map((edge) => hit(app, edge)),
-    ),
-    results.cursor && more("More results", results.cursor, () => results.loadMore()),
-  ];
-}
-
-/** @param {App} app @param {ConversationEdge} edge */
-function hit(app, { node, match }) {
-  const marked = match && excerpt(match);
-  const content = [
-    h(
-      "span.hit-title",
-      {},
-      h(
-        "span.clip",
-        { dir: direction(node.title) },
-        match && !match.message ? [marked, node.titleTruncated && "…"] : shownTitle(node),
-      ),
-      forkTag(app, node),
-      node.state === "ARCHIVED" && h("span.badge", {}, "Archived"),
-    ),
-    match?.message && h("span.excerpt", { dir: direction(match.before + match.text + match.after) }, marked),
-  ];
-  return h(
-    "li.row.hit",
-    { key: node.id },
-    link(app, conversationRoute(node.id, match?.message?.id), {}, content),
-  );
-}
-
 /** @param {App} app @param {import("../../ui/menu.js").MenuItems} extraItems */
 function footer(app, extraItems) {
   const person = app.overview.viewer?.personId ?? "";
@@ -227,6 +168,7 @@ function footer(app, extraItems) {
   });
   /** @type {import("../../ui/menu.js").MenuItems} */
   const items = () => [
+    { icon: "clip", label: "Your files", run: () => app.navigate({ page: "files" }) },
     { icon: "upload", label: "Import conversations", run: () => importHistory(app) },
     { icon: "download", label: "Export everything", run: () => exportHistory(app) },
     ...extraItems(),

@@ -11,7 +11,8 @@ import { download } from "../files.js";
 /** @import { Citation, MessageVersion } from "#schema" */
 /** @import { App } from "../../state/app.js" */
 
-const GONE = "Its file has been deleted, or is not shared with you.";
+const GONE =
+  "This passage is no longer available. Its file has been deleted or read again, or is not shared with you.";
 
 /** @param {Citation} citation */
 export function placeOf({ passage }) {
@@ -27,16 +28,19 @@ export function citing(app, messageId, shown) {
       const versions = node && "versions" in node ? node.versions : [];
       const { citations = [] } = versions.find(({ version }) => version === shown.version) ?? {};
       const { passage = null } = citations.find((each) => each.number === number) ?? {};
-      const body = () =>
-        passage
-          ? [
-              h("blockquote.instruction", { tabindex: 0 }, passage.text),
-              button([icon("download"), "Download the file"], () => download(app, passage.file)),
-            ]
-          : h("p", {}, GONE);
+      const body = () => passageView(app, passage);
       openDialog(app, { title: placeOf({ number, passage }), body });
     });
   return { numbers: shown.citations.map(({ number }) => number), open };
+}
+
+/** @param {App} app @param {import("#schema").Source["passage"]} passage */
+export function passageView(app, passage) {
+  if (!passage) return h("p", {}, GONE);
+  return [
+    h("blockquote.instruction", { tabindex: 0, dir: "auto" }, passage.text),
+    button([icon("download"), "Download the file"], () => download(app, passage.file)),
+  ];
 }
 
 /** @param {Citation[]} citations @param {(number: number) => unknown} open */

@@ -12,7 +12,8 @@ import { contextLabels } from "../composer/context.js";
 import { attachedFiles } from "../files.js";
 import { focus, focusComposer } from "../focus.js";
 import { citing, sourceChips } from "./citations.js";
-import { comment, fork, rate, showEvidence, showVersion } from "./message-actions.js";
+import { noticeViews, showEvidence } from "./evidence.js";
+import { comment, fork, rate, showVersion } from "./message-actions.js";
 import { partViews } from "./parts.js";
 
 /** @import { Message } from "#schema" */
@@ -47,8 +48,9 @@ function growingAnswer(app, pending, key) {
   const { parts = [], slow } = pending;
   const shared = Boolean(projectOf(app, app.thread?.conversation ?? null, pending)?.shared);
   const views = partViews(parts, { app, pending, shared });
+  const notices = noticeViews(pending.notices);
   // Screen readers may hold back what is busy, and a card has to be read.
-  if (app.calls.holdUp(pending)) return turn("answer", { key }, [views]);
+  if (app.calls.holdUp(pending)) return turn("answer", { key }, [notices, views]);
   const thinking = h(
     "div.thinking",
     { role: "img", "aria-label": `${app.name} is thinking` },
@@ -58,8 +60,9 @@ function growingAnswer(app, pending, key) {
   );
   const props = { key, "aria-busy": true };
   const last = parts.at(-1);
-  if (last?.__typename === "TextPart" && last.html) return turn("answer", props, [views], h("span.pulse"));
-  return turn("answer", props, [views, thinking], slow && !parts.length && SLOW_NOTE);
+  if (last?.__typename === "TextPart" && last.html)
+    return turn("answer", props, [notices, views], h("span.pulse"));
+  return turn("answer", props, [notices, views, thinking], slow && !parts.length && SLOW_NOTE);
 }
 
 /** @param {App} app @param {Pending} pending @returns {Child} */
@@ -186,7 +189,7 @@ function answer(thread, message, props, last) {
     ),
     own &&
       !thread.conversation?.scope &&
-      iconButton("info", "How this answer was made", () => showEvidence(thread, message)),
+      iconButton("info", "How this answer was made", () => showEvidence(thread, message, shown)),
     app.models.names.length > 0 &&
       shown.version === message.version &&
       message.model &&
@@ -201,7 +204,11 @@ function answer(thread, message, props, last) {
     h("div.tools", {}, tools),
   ];
   const cites = citing(app, message.id, shown);
-  const content = [partViews(shown.parts, undefined, cites), sourceChips(shown.citations, cites.open)];
+  const content = [
+    noticeViews(shown.version === message.version ? message.evidence?.notices : []),
+    partViews(shown.parts, undefined, cites),
+    sourceChips(shown.citations, cites.open),
+  ];
   return turn("answer", props, content, footer);
 }
 

@@ -7,7 +7,7 @@ import { icon } from "../../ui/icons.js";
 import { callout, composer } from "../composer/composer.js";
 import { focus } from "../focus.js";
 import { conversationMenu, restore } from "../history/conversation-actions.js";
-import { forkLabel, forkNumber, shownTitle } from "../history/titles.js";
+import { forkLabel, forkNumber, isShared, shownTitle } from "../history/titles.js";
 import { link } from "../link.js";
 import { fork } from "./message-actions.js";
 import { messageView, pendingExchange } from "./message.js";
@@ -49,18 +49,24 @@ export function beginningPage(app, pending) {
 
 /** Beside the composer, because a narrow header has no room for the project.
  * @param {App} app @param {Conversation | null} conversation @param {Pending} [pending] */
-function sharedNote(app, conversation, pending) {
-  const project = projectOf(app, conversation, pending);
-  const keptPrivate = conversation?.state === "ARCHIVED" || conversation?.scope;
-  if (!project?.shared || keptPrivate || conversation?.viewerCanEdit === false) return null;
+export function sharedNote(app, conversation, pending) {
+  const project = projectOf(app, conversation, pending) ?? app.overview.project(app.place);
+  if (!project?.shared || (conversation && !(isShared(conversation) && conversation.viewerCanEdit)))
+    return null;
   const name = link(app, { page: "project", id: project.id }, {}, directed("bdi", project.name));
-  return h("p.shared-note", {}, icon("people"), h("span.clip", {}, "Colleagues can read this, in ", name));
+  return [
+    h("p.shared-note", {}, icon("people"), h("span.clip", {}, "Colleagues can read this, in ", name)),
+    app.uploads.at(app.place).length > 0 && h("p.shared-note", {}, "They can open what you attach, too."),
+  ];
 }
 
 /** @param {App} app @param {Conversation | null} conversation @param {Pending} [pending] */
 function heading(app, conversation, pending) {
   const project = projectOf(app, conversation, pending);
-  const name = project && [icon(project.shared ? "people" : "folder"), directed("span.clip", project.name)];
+  const name = project && [
+    icon((conversation ? isShared(conversation) : project.shared) ? "people" : "folder"),
+    directed("span.clip", project.name),
+  ];
   return {
     title: titleOf(conversation && { title: shownTitle(conversation) }, pending),
     crumb: project && link(app, { page: "project", id: project.id }, {}, name),
@@ -118,13 +124,33 @@ export function threadPage(app, { thread }) {
   }
   return {
     ...heading(app, conversation, pending),
-    body: h(
-      "div.scroller",
-      { key: thread.id, tabindex: 0, role: "region", "aria-label": "Messages", ...keepPlace(thread) },
-      turns(app, thread),
-    ),
+    body: [
+      hitSteps(thread),
+      h(
+        "div.scroller",
+        { key: thread.id, tabindex: 0, role: "region", "aria-label": "Messages", ...keepPlace(thread) },
+        turns(app, thread),
+      ),
+    ],
     ...dock(app, thread),
   };
+}
+
+/** Goes through the messages that a search found. @param {Thread} thread */
+function hitSteps(thread) {
+  const { hits, hit } = thread;
+  const at = hit ? hits.indexOf(hit) : -1;
+  if (at < 0 || hits.length < 2) return null;
+  /** @param {"up" | "down"} name @param {string} label @param {string | undefined} id */
+  const step = (name, label, id) =>
+    iconButton(name, label, () => id && thread.goTo(id), { "aria-disabled": !id });
+  return h(
+    "div.hit-steps",
+    {},
+    h("span", { role: "status" }, `Match ${at + 1} of ${hits.length}`),
+    step("up", "Previous match", hits[at - 1]?.message?.id),
+    step("down", "Next match", hits[at + 1]?.message?.id),
+  );
 }
 
 /** @param {App} app @param {Thread} thread */

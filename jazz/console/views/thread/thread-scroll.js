@@ -7,7 +7,7 @@ import { markHit } from "../../ui/mark.js";
 
 const NEAR_END_PX = 32;
 
-/** @type {WeakMap<Thread, {top: number, first?: HTMLElement | null, firstOffset: number, arrived: boolean}>} */
+/** @type {WeakMap<Thread, {top: number, first?: HTMLElement | null, firstOffset: number, arrivedAt?: string}>} */
 const places = new WeakMap();
 
 /** Not `scrollIntoView`, which would scroll the host's page too. @param {HTMLElement} scroller @param {HTMLElement} mark */
@@ -21,7 +21,7 @@ function reveal(scroller, mark) {
 
 /** @param {Thread} thread @returns {import("../../ui/dom.js").Props} */
 export function keepPlace(thread) {
-  const place = places.get(thread) ?? { top: 0, firstOffset: 0, arrived: false };
+  const place = places.get(thread) ?? { top: 0, firstOffset: 0 };
   places.set(thread, place);
 
   /** @param {HTMLElement} scroller */
@@ -39,13 +39,14 @@ export function keepPlace(thread) {
     // A scroll's event comes a frame late; without this a redraw in between would undo the scroll.
     if (scroller.scrollTop < place.top) noteScroll(scroller);
     const target = /** @type {HTMLElement | null} */ (
-      (!place.arrived && scroller.querySelector(".target")) || null
+      (place.arrivedAt !== thread.target && scroller.querySelector(".target")) || null
     );
     if (target) {
       scroller.scrollTop = target.offsetTop - scroller.clientHeight / 5;
+      for (const old of scroller.querySelectorAll("mark.hit")) old.replaceWith(...old.childNodes);
       const mark = thread.hit && markHit(target, thread.hit);
       if (mark) reveal(scroller, mark);
-      place.arrived = true;
+      place.arrivedAt = thread.target;
       noteScroll(scroller);
     } else if (thread.following) {
       scroller.scrollTop = scroller.scrollHeight;

@@ -4,6 +4,7 @@ import { reasonKey } from "../../state/asking/calls.js";
 import { handlerArguments } from "../../state/asking/page-tools.js";
 import { callsIn } from "../../state/asking/parts.js";
 import { button, singleClick } from "../../ui/controls.js";
+import { isolated } from "../../ui/direction.js";
 import { focused, h, render } from "../../ui/dom.js";
 import { exactJson, revealed } from "../../ui/exact.js";
 import { icon } from "../../ui/icons.js";
@@ -117,6 +118,7 @@ function approval(call, live) {
   const inPage = call.server === null;
   const runnable = !inPage || Boolean(app.calls.toolFor(call));
   const key = reasonKey(pending, call);
+  const moved = app.calls.moved(call);
   const off = Boolean(busy || pending.stopping);
   /** @param {SubmitEvent & {currentTarget: Element}} event */
   const onsubmit = (event) => {
@@ -144,6 +146,7 @@ function approval(call, live) {
     argumentsView(json),
     shared && note("people", SHARED),
     !runnable && note("info", NOT_HERE),
+    moved && movedNotice(call, live, () => app.calls.approve(pending, call)),
     error && h("p.error", { role: "alert" }, error),
     h(
       "form.buttons.field",
@@ -153,7 +156,8 @@ function approval(call, live) {
         "div.buttons",
         {},
         h("button.button", { onclick, "aria-disabled": off }, "Deny"),
-        button("Approve", singleClick(approve), { class: "primary", "aria-disabled": off || !runnable }),
+        !moved &&
+          button("Approve", singleClick(approve), { class: "primary", "aria-disabled": off || !runnable }),
       ),
     ),
   ];
@@ -164,16 +168,60 @@ function note(name, text) {
   return h("p.call-note", {}, icon(name), text);
 }
 
+/** Its button is new and away from Approve, so that a repeated click or key cannot press it.
+ * @param {ToolCall} call @param {Live} live @param {() => Promise<boolean>} run */
+function movedNotice(call, live, run) {
+  const { asked = [], now = [] } = live.app.calls.moved(call) ?? {};
+  const [before, after] = [asked, now].map((items) =>
+    items.map(({ label }) => `“${isolated(label)}”`).join(", "),
+  );
+  const change =
+    before === after
+      ? `${after} has changed since you asked.`
+      : `You asked ${before ? `about ${before}` : "on another page"}, and this page now shows ${after || "something else"}.`;
+  /** @type {OnClick} */
+  const anyway = (event) => {
+    live.app.calls.handling(call).anyway = true;
+    answer(event, call, live, run);
+  };
+  const text = h("p", { role: "alert" }, `${change} The tool may act on what is showing now.`);
+  return h(
+    "div.callout",
+    {},
+    icon("alert"),
+    h("div", {}, text),
+    button("Run it on this page", singleClick(anyway)),
+  );
+}
+
 /** For a call whose result this tab is not about to give. @param {ToolCall} call @param {Live} live */
 function wayOn(call, live) {
   const { app, pending } = live;
-  const { outcome, error } = app.calls.handling(call);
+  const { outcome, error, ours, key } = app.calls.handling(call);
   /** @type {OnClick} */
   const complete = (event) => answer(event, call, live, () => app.calls.complete(call));
   const stop = () => {
     if (!pending.stopping) app.replies.stop(pending);
     focusComposer(app);
   };
+  // It is this tab's to run, or may be: the response to its approval never came.
+  if (!outcome && (ours || key)) {
+    const run = () => (ours ? app.calls.run(pending, call) : app.calls.approve(pending, call));
+    return [
+      app.calls.moved(call) && movedNotice(call, live, run),
+      error && h("p.error", { role: "alert" }, error),
+      h(
+        "div.buttons",
+        {},
+        ours && button("Go on without it", singleClick(complete)),
+        !app.calls.moved(call) &&
+          button(
+            "Run it",
+            singleClick((event) => answer(event, call, live, run)),
+          ),
+      ),
+    ];
+  }
   const lost = "If that tab was closed or reloaded, no result will come.";
   // Going on would record a write as failed. Stopping records the truth, that nobody knows.
   const [text, action] = outcome

@@ -5,6 +5,7 @@ import { dollars, element, find, graphql, loadInvoices } from "./shared.js";
 /** @import { Invoice, Reminder } from "./shared.js" */
 
 const panel = find("jazz-panel");
+panel.getToken = () => null; // The demo needs no sign-in. A real host gives its person's token.
 /** @type {Invoice[]} */
 let invoices = [];
 
