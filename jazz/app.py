@@ -31,7 +31,6 @@ from jazz.settings import Settings
 from jazz.storage.databases.clock import DatabaseClock
 from jazz.storage.store import SqlStore, connect, open_sql_store
 from jazz.tools import create_toolsets
-from jazz.web.app import create_web_app
 
 system_clock: Clock = partial(datetime.now, UTC)
 
@@ -54,6 +53,10 @@ def open_files(settings: Settings, store: Store) -> Iterator[FileService]:
 
 
 def create_app(settings: Settings, *, demo: bool = False, clock: Clock | None = None) -> Starlette:
+    from jazz.web.app import (
+        create_web_app,
+    )  # It is a third of the start of a command, which needs none of it.
+
     observability = Observability(settings)
 
     @asynccontextmanager

@@ -26,7 +26,7 @@ def _read(name: str, in_collection: bool, *pieces: bytes) -> list[object]:
 
         headings = pages.headings_in(passages)
         passages = list(pages.under_headings(passages, headings))
-        title = title.strip() or next((each.text for each in headings), "")
+        title = title.strip() or pages.first_heading(headings, media_type)
     # A question that names the file finds its beginning.
     index = build_index([each.text if each.number else f"{name} {each.text}" for each in passages])
     counts = {"page_count": document.page_count, "passage_count": len(passages)}

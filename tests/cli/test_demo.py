@@ -1,5 +1,6 @@
 import signal
 
+from tests.api.knowledge import keeping
 from tests.cli.operations import ASK, titles
 
 EVERYTHING = """{
@@ -16,6 +17,9 @@ def test_samples_come_on_the_first_start_only(database_url, start_server):
         scope = {"subjectId": "query-overdue-invoices", "returnUrl": "/console/host.html"}
         assert [each["scope"] for each in conversations if each["scope"]] == [scope]
         assert [project["conversationCount"] for project in samples["projects"]["nodes"]] == [1, 2]
+        page = keeping.found(api, "Can a customer ask for a refund?")[0]
+        assert (page["title"], page["collection"]["key"]) == ("Refunds and credit notes", "manual")
+        assert "within 30 days" in api.http.get(page["url"]).text
         delete = "mutation($ids: [ID!]!) { conversationsDelete(ids: $ids) { userErrors { code } } }"
         api.mutate(delete, ids=[each["id"] for each in conversations])
 

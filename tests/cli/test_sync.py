@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from jazz.setting_types import sqlite_url
 from tests.api.knowledge.keeping import READER, REFUNDS, SALARIES, create, documents, listed, texts
 from tests.support.process import run_jazz
 from tests.support.provider import Script
@@ -89,13 +90,19 @@ def test_sync_refuses_a_token_or_an_audience_that_does_not_fit(sqlite_server, fo
     assert listed(sqlite_server.client())[0]["documentCount"] == 0
 
 
-def test_the_manuals_examples_work_together(start_server, sqlite_file_url, folder, provider):
+def test_the_manuals_examples_work_together_and_a_backup_has_the_collections(
+    start_server, sqlite_file_url, folder, provider
+):
     server = start_server(sqlite_file_url, platform_workspace="vendor")
     command = re.search(r"^jazz (knowledge sync .*?)\n```", MANUAL, re.MULTILINE | re.DOTALL)[1]
     arguments = shlex.split(command.replace("\\\n", "").replace("https://jazz.example.com", server.url))
     token = server.token(workspace="vendor", permissions=["platform:admin"])
     synced = run_jazz(*arguments, folder=folder.parent, token=token)
     assert synced.returncode == 0, synced.stderr
+
+    backup = folder.parent / "backup.db"
+    assert run_jazz("backup", backup, folder=folder.parent, database_url=sqlite_file_url).returncode == 0
+    server = start_server(sqlite_url(backup), platform_workspace="vendor")
 
     ask, create_one, try_question = re.findall(r"```graphql\n(.*?)```", MANUAL, re.DOTALL)
     api = server.client(permissions=[*ALL_PERMISSIONS, "hr:read"])

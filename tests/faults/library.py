@@ -7,7 +7,7 @@ from collections import defaultdict
 
 import aiohttp
 
-from tests.faults.people import Tab
+from tests.faults.people import ALLOW, Tab
 
 WORKSPACE = "library"
 CREATE = """mutation($key: String!, $permission: String) {
@@ -26,6 +26,7 @@ def content_of(path, edition):
 
 class Librarian(Tab):
     async def prepare(self):
+        await self.send("settings", ALLOW, all=10**9, each=10**9)
         for key, permission in (("manual", None), ("secrets", "secrets:read")):
             await self.send("collection", CREATE, key=key, permission=permission)
         for path in ("secret", *_STEADY):

@@ -7,6 +7,7 @@ from jazz.gateway.library import load_litellm
 
 gc.disable()  # Imports make little garbage, and take longer while it is looked for.
 import_module("jazz.cli.lifecycle")
+import_module("jazz.web.app")
 load_litellm()
 gc.freeze()
 gc.enable()

@@ -60,10 +60,18 @@ def headings_in(passages: Sequence[Passage]) -> list[Heading]:
     text = "".join(each.body for each in passages)
     line_starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
     return [
-        Heading(line_starts[token.map[0]], int(token.tag[1]), " ".join(inside.content.split()))
+        Heading(line_starts[token.map[0]], int(token.tag[1]), " ".join(inside.content[:1000].split()))
         for token, inside in pairwise(_BLOCKS.parse(text))
         if token.type == "heading_open" and token.map and inside.content
     ]
+
+
+def first_heading(headings: Sequence[Heading], media_type: str) -> str:
+    """Without its markup. A sheet's or a slide's heading names only that part of the file."""
+    if not headings or re.search("spreadsheet|excel|presentation", media_type):
+        return ""
+    [line] = MarkdownIt("commonmark").parseInline(re.sub(r"\{#[\w-]+\}$", "", headings[0].text))
+    return "".join(each.content for each in line.children or () if each.type in ("text", "code_inline"))
 
 
 def under_headings(passages: Sequence[Passage], headings: Sequence[Heading]) -> Iterator[Passage]:

@@ -151,6 +151,7 @@ def test_the_title_is_the_documents_own_and_front_matter_and_navigation_are_not_
         ("a.md", f"---\ntitle: not: YAML\n---\n{FEE}", "Late fees", FEE),
         ("a.md", f"---\nA rule, then\n\n---\n{FEE}", "Late fees", None),
         ("a.md", "```\n# fee comment\n```\n\nFees due\n====\n", "Fees due", None),
+        ("a.md", "# The *late* [`fee`](/f) is due {#fee}", "The late fee is due", None),
         ("a.html", PAGE, "Fees | Acme", FEE),
         ("some/fees.txt", "A fee is due.", "fees.txt", None),
     ]:
