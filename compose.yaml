@@ -10,6 +10,7 @@ services:
       # The files that .env names are mounted below. A blank value means that there is none.
       JAZZ_MCP_CONFIG: ${JAZZ_MCP_CONFIG:+/config/mcp.json}
       JAZZ_MODELS_CONFIG: ${JAZZ_MODELS_CONFIG:+/config/models.yaml}
+      JAZZ_ASSISTANTS_CONFIG: ${JAZZ_ASSISTANTS_CONFIG:+/config/assistants.yaml}
     extra_hosts:
       - host.docker.internal:host-gateway
     ports:
@@ -24,6 +25,10 @@ services:
       - type: bind
         source: ${JAZZ_MODELS_CONFIG:-./compose.yaml}
         target: /config/models.yaml
+        read_only: true
+      - type: bind
+        source: ${JAZZ_ASSISTANTS_CONFIG:-./compose.yaml}
+        target: /config/assistants.yaml
         read_only: true
     depends_on:
       database:

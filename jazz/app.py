@@ -11,7 +11,6 @@ from starlette.applications import Starlette
 
 from domain.ports import Clock, Store
 from domain.records.plans import Plan
-from domain.records.replies.assistant import Assistant
 from domain.records.signals import SignalHub
 from domain.use_cases.files.uploads import FileService
 from domain.use_cases.housekeeping import job_kinds, recover_replies
@@ -19,6 +18,7 @@ from domain.use_cases.jobs import JobRunner
 from domain.use_cases.replies.dependencies import Dependencies, ReplyPolicy
 from domain.use_cases.replies.service import ReplyService
 from domain.use_cases.services import Services
+from jazz.assistants import read_assistants
 from jazz.demo.samples import seed
 from jazz.files.reader import ProcessFileReader
 from jazz.gateway import create_gateway
@@ -128,7 +128,7 @@ def _report_pool_use(engine: sa.Engine, observability: Observability) -> None:
 def _policy(settings: Settings) -> ReplyPolicy:
     return ReplyPolicy(
         organization_name=settings.organization_name,
-        assistant=Assistant(settings.instructions),
+        assistants=read_assistants(settings),
         max_output_tokens=settings.max_output_tokens,
         first_token_seconds=settings.first_token_seconds,
         answer_seconds=settings.answer_seconds,

@@ -72,6 +72,7 @@ class Settings(BaseSettings):
     instructions: Annotated[str, Field(max_length=MAX_INSTRUCTIONS_LENGTH)] | None = None
 
     mcp_config: Text | None = None
+    assistants_config: Path | None = None
     file_bytes_per_person: Amount = 10**9
 
     reply_lease_seconds: Seconds = 15
@@ -86,6 +87,7 @@ class Settings(BaseSettings):
     jwt_person_claim: Text = "sub"
     jwt_workspace_claim: Text = "workspace"
     jwt_scope_claim: Text = "scope"
+    jwt_name_claim: Text | None = None
     jwt_audience_claim: Literal["aud", "azp", "client_id"] = "aud"
     jwt_workspace: WorkspaceId | None = None
     jwt_workspaces: WorkspaceIds = []

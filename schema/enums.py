@@ -79,6 +79,7 @@ describe_enum(
     PERSON="One person. Erased people share the row whose key is null.",
     MODEL="One model.",
     DAY="One UTC day, such as 2026-03-14.",
+    ASSISTANT="One assistant, by its key. Calls that were not through one share the row whose key is null.",
 )
 describe_enum(
     UsageOrder,

@@ -24,6 +24,7 @@ from schema.context import Context, Info
 from schema.describing import argument, from_record, resolved
 from schema.files import File
 from schema.platform import Plan
+from schema.replies.assistants import Assistant
 from schema.scalars import Long
 
 _FOR_ADMINS = " Needs the permission `workspace:admin`."
@@ -46,6 +47,7 @@ class ModelRequest:
     )
     attempt: int = field(description="Which of that reply's calls it was, from 1.")
     model: str = field(description="The model that was called.")
+    assistant_key: str | None = field(description="The assistant that it was for, if any.")
     status: ModelRequestStatus = field(description="How it went.")
     input_tokens: int = field(description="The prompt's tokens, cached ones included.")
     output_tokens: int = field(description="The answer's tokens, reasoning included.")
@@ -59,9 +61,9 @@ class ModelRequest:
     created_at: datetime = field(description="When the call began.")
 
 
-@strawberry.type(description="The ledger's totals for one person, model or day.")
+@strawberry.type(description="The ledger's totals for one person, model, day or assistant.")
 class UsageRow:
-    key: str | None = field(description="The person's id, the model or the day; null for erased people.")
+    key: str | None = field(description="The person's id, the model, the day or the assistant's key, if any.")
     requests: int = field(description="Calls to a model, failed ones included.")
     input_tokens: Long = field(description="Their prompts' tokens.")
     output_tokens: Long = field(description="Their answers' tokens.")
@@ -145,7 +147,11 @@ class Viewer:
         choices = await info.context.services.replies.models(info.context.caller)
         return [from_record(Model, each, is_default=not index) for index, each in enumerate(choices)]
 
-    @resolved("The MCP tools that Jazz can use for you now. A server that is down has none.")
+    @resolved("The assistants that you may use, the default first. Empty where the server has none.")
+    def assistants(self, info: Info) -> list[Assistant]:
+        return Assistant.offered(info.context)
+
+    @resolved("The MCP tools that any assistant can use for you now. A server that is down has none.")
     async def tools(self, info: Info) -> list[Tool]:
         return [
             from_record(Tool, each) for each in await info.context.services.replies.tools(info.context.caller)

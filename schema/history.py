@@ -28,6 +28,7 @@ from schema.context import Context, Info
 from schema.describing import argument, from_record, resolved
 from schema.files import Collection, File, Passage
 from schema.messages import ContextItem, Message, SearchMatch
+from schema.replies.assistants import Assistant
 from schema.replies.parts import HTML_DESCRIPTION, Part, present_parts
 
 SEARCH_DESCRIPTION = (
@@ -69,6 +70,8 @@ class Conversation(Node):
     pinned: bool = field(description="Whether you pinned it. Pinning does not change the lists' order.")
     scope: Scope | None = field(description="Set for a query's or a directory's, where Jazz does not reply.")
     forked_from: ForkOrigin | None = field(description="Set for a fork.")
+    assistant_key: str | None = field(description="That of its last answer, even if that assistant is gone.")
+    thread_key: str | None = field(description="Deleting, archiving, scoping or sharing it frees the key.")
     message_count: int = field(description="How many messages it has.")
     archived_at: datetime | None = field(description="When it was archived; null unless it is.")
     created_at: datetime = field(description="When it was created.")
@@ -102,6 +105,8 @@ class Conversation(Node):
             pinned=is_own and record.pinned,
             scope=from_record(Scope, record.scope) if record.scope else None,
             forked_from=origin,
+            assistant_key=record.assistant_key,
+            thread_key=record.thread_key,
             message_count=record.message_count,
             archived_at=record.archived_at,
             created_at=record.created_at,
@@ -121,6 +126,12 @@ class Conversation(Node):
                 if message.role is Role.USER:
                     return reading.is_cut_from(self.title, message.text)
         return False
+
+    @resolved("Who answers a question that names none. Null if there is none, or you can no longer use it.")
+    def assistant(self, info: Info) -> Assistant | None:
+        return next(
+            (each for each in Assistant.offered(info.context) if each.key == self.assistant_key), None
+        )
 
     @resolved("The project that it is filed in; null when it is unfiled.")
     async def project(self, info: Info) -> Project | None:
@@ -308,6 +319,10 @@ class Reply(Node):
         description="Known from the start, also for a conversation that this reply will create."
     )
     regenerated_message_id: ID | None = field(description="The answer that this one is a new version of.")
+    assistant_key: str | None = field(description="The assistant that answers, where the server has any.")
+    thread_key: str | None = field(
+        description="The thread that it was asked in, even before it has a conversation."
+    )
     error: UserError | None = field(description="Why it failed.")
     notices: list[ReplyNotice] = field(description="What it has to do without. Known from its start.")
     created_at: datetime = field(description="When it started.")

@@ -35,6 +35,7 @@ class Feedback:
 class Evidence:
     sent: strawberry.Private[list[Span]]
     model: str = field(description="The model that answered.")
+    assistant_key: str | None = field(description="The assistant that answered, where the server has any.")
     models: list[str] = field(description="All that took part, if a fallback took over. The last is `model`.")
     instruction: str = field(description="The instruction, exactly as the last step was sent it.")
     notices: list[ReplyNotice] = field(description="What the answer had to do without.")
@@ -56,6 +57,7 @@ class Evidence:
         return cls(
             sent=[Span(answer.conversation_id, *stretch) for stretch in stretches],
             model=version.model,
+            assistant_key=version.assistant_key,
             models=[*version.sources.earlier_models, version.model],
             notices=list(version.sources.notices),
             results_cut=version.sources.results_cut,
@@ -87,6 +89,9 @@ async def _load(
 class MessageVersion:
     message: strawberry.Private[records.Message]
     version: int = field(description="Its number, from 1.")
+    assistant_key: str | None = field(
+        description="The assistant that wrote it. Null for anyone but the owner."
+    )
     citations: list[Citation] = field(description="The passages that this version cites.")
     model: str | None = field(description="The model that wrote it. Null for anyone but the owner.")
     feedback: Feedback | None = field(description="Your feedback on this version.")

@@ -76,6 +76,9 @@ class Conversations(Protocol):
 
     def unfile(self, project_id: str, *, keep_own: bool) -> None: ...
 
+    def free_thread_keys(self, project_id: str) -> None:
+        """Those of the caller's conversations in the project, and of the replies asked in it."""
+
 
 class Messages(Protocol):
     def get(self, ids: Collection[str]) -> dict[str, Message]: ...

@@ -21,6 +21,8 @@ class Replies(Protocol):
 
     def waiting(self, conversation_ids: Collection[str]) -> list[Reply]: ...
 
+    def unended_in_thread(self, thread_key: str) -> list[Reply]: ...
+
     def waiting_conversation_ids(self) -> list[str]:
         """Where each waiting reply is."""
 

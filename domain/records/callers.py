@@ -1,6 +1,6 @@
 """Who is asking, and what they may do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from domain.records.errors import forbidden
@@ -31,6 +31,8 @@ class Caller:
     permissions: frozenset[str] = frozenset()
     # The job that this work is part of. A write is refused once that job's lease is lost.
     job: Job | None = None
+    # What their token calls them. It is for the model alone, so a log never shows it.
+    name: str | None = field(default=None, repr=False, compare=False)
 
     def require(self, permission: Permission, action: str) -> None:
         if permission not in self.permissions:

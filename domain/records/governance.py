@@ -69,6 +69,7 @@ class ModelRequest:
     cost_usd: Decimal | None = None
     latency_ms: int | None = None
     provider_request_id: str | None = None
+    assistant_key: str | None = None
 
 
 @dataclass(slots=True)
@@ -114,6 +115,7 @@ class UsageGrouping(StrEnum):
     PERSON = "PERSON"
     MODEL = "MODEL"
     DAY = "DAY"
+    ASSISTANT = "ASSISTANT"
 
 
 class UsageOrder(StrEnum):

@@ -101,6 +101,9 @@ class Conversation:
     forked_from_message_id: str | None = None
     origin: str | None = None
     scope: Scope | None = None
+    # That of its last answer, which also gets a question that names none.
+    assistant_key: str | None = None
+    thread_key: str | None = None
 
     @property
     def state(self) -> ConversationState:
@@ -160,6 +163,7 @@ class AnswerVersion:
     parts: tuple[Part, ...] = ()
     truncated: bool = False
     model: str | None = None
+    assistant_key: str | None = None
     instruction: str | None = None
     first_sent_position: int | None = None
     last_sent_position: int | None = None
@@ -187,6 +191,8 @@ class ConversationFilter:
     subject_id: str | None = None
     draft_key: str | None = None
     without_subject: bool = False
+    assistant_key: str | None = None
+    thread_key: str | None = None
     pinned: bool | None = None
     archived: bool | None = False
     order: ConversationOrder = ConversationOrder.UPDATED_AT

@@ -66,6 +66,7 @@ class IncomingVersion:
     # Empty where the text says it all.
     parts: tuple[Part, ...] = ()
     citations: tuple[Citation, ...] = ()
+    assistant_key: str | None = None
 
 
 @dataclass(slots=True)
@@ -113,6 +114,7 @@ class IncomingConversation:
     messages_before: int = 0
     is_last_piece: bool = True
     fork: IncomingFork | None = None
+    assistant_key: str | None = None
     left_out: Counter[str] = field(default_factory=Counter)
 
 

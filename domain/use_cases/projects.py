@@ -71,6 +71,7 @@ def update(tx: Transaction, project_id: str, changes: Mapping[str, Any]) -> Proj
     project.instructions = valid_instructions(changes.get("instructions", project.instructions))
     if shared and not was_shared:
         _share(tx, project)
+        tx.conversations.free_thread_keys(project.id)
     elif was_shared and not shared:
         tx.lock_workspace()  # Colleagues' conversations are about to be unfiled.
         project.shared = False

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from domain.records.errors import JazzError
-from jazz.cli import database, knowledge, server, tokens, tools, transfer, usage
+from jazz.cli import assistants, database, knowledge, server, tokens, tools, transfer, usage
 from jazz.cli.common import fail
 from jazz.settings import SettingsError
 
@@ -53,6 +53,7 @@ app.command()(server.serve)
 app.add_typer(tokens.app, name="token")
 app.add_typer(knowledge.app, name="knowledge")
 app.command()(tools.tools)
+app.command()(assistants.assistants)
 app.command()(database.migrate)
 app.command()(schema)
 app.command()(usage.usage)

@@ -17,7 +17,7 @@ from typing import Annotated
 import typer
 
 from jazz.cli.common import fail, read_settings
-from jazz.demo.sample_host.serving import SampleToolServer
+from jazz.demo.sample_host.serving import SampleToolServer, write_assistants
 from jazz.setting_types import sqlite_url
 from jazz.settings import EMBEDDED, Settings
 
@@ -53,6 +53,10 @@ def demo(
             sample_tools = opened.enter_context(closing(SampleToolServer(_listen(LOOPBACK, 0))))
             changes["mcp_config"] = str(sample_tools.write_config(Path(folder)))
         settings = settings.model_copy(update=changes)
+        if not settings.assistants_config:
+            settings = settings.model_copy(
+                update={"assistants_config": write_assistants(Path(folder), settings)}
+            )
 
         def welcome() -> None:
             if sample_tools:
@@ -95,12 +99,14 @@ def _run(
     workers: int = 1,
 ) -> None:
     """`clean_up` is called if the process has to exit without returning from here."""
+    from jazz.assistants import read_assistants
     from jazz.gateway.lineup import read_lineup
     from jazz.tools.config import read_servers
 
-    # Read now, so that a mistake in either file is reported before anything starts.
+    # Read now, so that a mistake in any of these files is reported before anything starts.
     read_servers(settings)
     read_lineup(settings)
+    read_assistants(settings)
 
     signal.signal(signal.SIGTERM, _exit_tidily)
 

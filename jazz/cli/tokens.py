@@ -72,6 +72,8 @@ def check() -> None:
     expiry = datetime.now(UTC) + timedelta(seconds=session.seconds_left())
     print(f"Workspace:   {printable(caller.workspace_id)}")
     print(f"Person:      {printable(caller.person_id)}")
+    if settings.jwt_name_claim:
+        print(f"Name:        {printable(caller.name or 'none')}")
     print(f"Permissions: {printable(' '.join(sorted(caller.permissions))) or 'none'}")
     print(f"Expires:     {expiry:%Y-%m-%d %H:%M} UTC")
     granted = {*settings.default_permissions, *chain.from_iterable(settings.role_permissions.values())}

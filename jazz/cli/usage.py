@@ -27,7 +27,6 @@ from jazz.cli.common import (
 )
 from jazz.terminal import printable
 
-_ERASED = "(erased)"
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -123,6 +122,10 @@ def _all_pages(read: Callable[[int, str | None], Page[Item]]) -> list[Item]:
     return items
 
 
+def _label(row: UsageRow, heading: str) -> str:
+    return row.key or ("(erased)" if heading == "person" else "(none)")
+
+
 def _print_csv(rows: Sequence[UsageRow], heading: str) -> None:
     text = io.StringIO()
     writer = csv.writer(text)
@@ -130,7 +133,7 @@ def _print_csv(rows: Sequence[UsageRow], heading: str) -> None:
     for row in rows:
         cost = "" if row.cost_usd is None else f"{row.cost_usd.normalize():f}"
         writer.writerow(
-            [_as_text(row.key or _ERASED), row.requests, row.input_tokens, row.output_tokens, cost]
+            [_as_text(_label(row, heading)), row.requests, row.input_tokens, row.output_tokens, cost]
         )
     # Excel takes a file for UTF-8 only if it starts with a byte order mark.
     sys.stdout.buffer.write(text.getvalue().encode("utf-8-sig"))
@@ -160,7 +163,7 @@ def _print_table(rows: Sequence[UsageRow], heading: str, title: str) -> None:
     table = Table(Column(heading.title(), overflow="fold"), *figures, title=title, box=box.SIMPLE_HEAD)
     for row in (*rows, total):
         table.add_row(
-            printable(row.key or _ERASED),
+            printable(_label(row, heading)),
             *(f"{count:,}" for count in (row.requests, row.input_tokens, row.output_tokens)),
             "unknown" if row.cost_usd is None else f"{row.cost_usd:,.4f}",
             style="bold" if row is total else None,

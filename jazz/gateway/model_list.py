@@ -8,11 +8,11 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
 
 from jazz.setting_types import Count, HttpUrl, Key, Text
 from jazz.settings import SettingsError
+from jazz.yaml_file import load_yaml
 
 CHAT_MODES = ("chat", "completion", "responses")
 
@@ -68,33 +68,12 @@ class _Listed(_Section):
     model_info: _Info = _Info()
 
 
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """YAML would keep only the last of two equal keys, as when an entry's dash is forgotten."""
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise ValueError(f"line {key.start_mark.line + 1} repeats a key; check the dashes")
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
 def read_model_list(path: Path) -> dict[str, Entry]:
     """The chat models, by name. Raises SettingsError."""
     try:
-        return _entries(yaml.load(path.expanduser().read_bytes(), _Loader))
-    except OSError as error:
-        problem = f"cannot be read: {error.strerror}"
-    except yaml.reader.ReaderError:
-        problem = "is not plain text in UTF-8; save it as that"
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        problem = (
-            f"is not valid YAML at line {line}; check its quotes and colons, and indent with spaces only"
-        )
+        return _entries(load_yaml(path)[0])
     except ValueError as error:
-        problem = str(error)
-    raise SettingsError(f"JAZZ_MODELS_CONFIG ({path}): {problem}.")
+        raise SettingsError(f"JAZZ_MODELS_CONFIG ({path}): {error}.") from None
 
 
 def _entries(document: object) -> dict[str, Entry]:

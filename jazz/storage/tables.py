@@ -117,6 +117,12 @@ class ConversationRow(Searchable, table=True):
         _index("conversations_by_draft", "owner_id", "draft_key", where="draft_key IS NOT NULL"),
         _index("conversations_by_origin", "owner_id", "origin", where="origin IS NOT NULL", unique=True),
         _index("conversations_by_retention", "retained_from"),
+        _index(
+            "conversations_by_thread", "owner_id", "thread_key", where="thread_key IS NOT NULL", unique=True
+        ),
+        *_list_indexes(
+            "conversations_by_assistant", "owner_id", "assistant_key", where="assistant_key IS NOT NULL"
+        ),
     )
 
     id: str = _column(KEY, key=True)
@@ -141,6 +147,8 @@ class ConversationRow(Searchable, table=True):
     updated_at: datetime = _column(Time)
     retained_from: datetime = _column(Time)
     last_message_at: datetime = _column(Time)
+    assistant_key: str | None = _column(KEY)
+    thread_key: str | None = _column(KEY)
 
 
 class AwaitedProjectRow(InWorkspace, table=True):
@@ -194,6 +202,7 @@ class AnswerRow(InWorkspace, table=True):
     tool_names: tuple[str, ...] | None = _column(Json(tuple[str, ...], ()))
     sources: Sources | None = _column(Json(Sources, NO_SOURCES))
     project_author_id: str | None = _column(KEY)
+    assistant_key: str | None = _column(KEY)
     citations: tuple[Citation, ...] | None = _column(Json(tuple[Citation, ...], ()))
 
 
@@ -398,6 +407,8 @@ class ReplyRow(InWorkspace, table=True):
     history_end: int
     key_digest: str | None = _column(KEY)
     regenerated_message_id: str | None = _column(KEY)
+    assistant_key: str | None = _column(KEY)
+    thread_key: str | None = _column(KEY)
     question_position: int | None
     answer_position: int | None
     created_at: datetime = _column(Time)
@@ -483,6 +494,7 @@ class ModelRequestRow(InWorkspace, table=True):
     cost_usd: Decimal | None = _column(Dollars)
     latency_ms: int | None
     provider_request_id: str | None = _column(sa.Text)
+    assistant_key: str | None = _column(KEY)
 
 
 class MonthlyUsageRow(InWorkspace, table=True):

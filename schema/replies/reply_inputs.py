@@ -29,7 +29,16 @@ class ToolInput:
 @strawberry.input
 class _Asking:
     idempotency_key: str | None = field(default=None, description=KEY_DESCRIPTION)
-    model: str | None = field(default=None, description="One of `viewer.models`. Omitted: the default.")
+    model: str | None = field(
+        default=None, description="One of `viewer.models`. Omitted: the assistant's, or else the default."
+    )
+    assistant: str | None = field(
+        default=None,
+        description="The key of one of `viewer.assistants`. Omitted: the conversation's, or else the first.",
+    )
+    locale: str | None = field(
+        default=None, description="The language and conventions to answer in, as a tag such as pt-BR."
+    )
     time_zone: str | None = field(
         default=None, description="An IANA name, such as Europe/Paris. With it, the model is told the date."
     )
@@ -43,6 +52,8 @@ class _Asking:
             context=tuple(ContextItem(item.label, item.text, item.url) for item in context),
             time_zone=self.time_zone,
             model=self.model,
+            assistant=self.assistant,
+            locale=self.locale,
             tools=tuple(
                 client_tool(tool.name, tool.description, tool.parameters, read_only=tool.read_only)
                 for tool in self.tools or ()
@@ -61,6 +72,11 @@ class ReplyInput(_Asking):
     project_id: ID | None = field(
         default=None, description="Files the new conversation. Not with `conversationId`."
     )
+    thread_key: str | None = field(
+        default=None,
+        description="Your own name for a private conversation, such as customer:7. The question continues "
+        "it, or starts it. Up to 200 characters. Not with `conversationId`.",
+    )
     context: list[ContextInput] | None = field(
         default=None,
         description="Up to 10 items, with 32,000 characters in all. It is stored with the question.",
@@ -75,6 +91,7 @@ class ReplyInput(_Asking):
             self.conversation_id,
             self.project_id,
             self.options(self.context or (), self.file_ids or ()),
+            self.thread_key,
         )
 
 

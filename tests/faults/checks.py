@@ -28,6 +28,7 @@ def violations(sql, journal, deployment):
         *_acknowledged_writes(sql, journal, stored),
         *_whole_exchanges(sql, conversations, pairs),
         *_replies_as_reported(journal, stored),
+        *_threads(sql, journal, stored),
         *_watchers(journal),
         *_interruptions(journal, deployment),
         *tools.violations(sql, journal, deployment.tools),
@@ -80,6 +81,15 @@ def _replies_as_reported(journal, stored):
         late_success = question in journal.abandoned and not reported and len(stored[question]) == 1
         if stored[question] != list(reported) and not late_success:
             yield f"{question} was reported as {journal.endings[question]}, stored as {stored[question]}"
+
+
+def _threads(sql, journal, stored):
+    """Nobody here frees a key, so a question that is outside its thread's conversation has split it."""
+    keys = dict(map(tuple, sql("SELECT id, thread_key FROM conversations")))
+    for question, key in journal.threads.items():
+        for chat, _ in stored[question]:
+            if keys[chat] != key:
+                yield f"{question} was asked in the thread {key}, but is in {chat}"
 
 
 def _watchers(journal):

@@ -44,6 +44,7 @@ class Journal:
     documents: dict = field(default_factory=dict)  # Path to its content, or None once it is deleted.
     deleted: set = field(default_factory=set)  # Of conversations and files.
     erased: set = field(default_factory=set)  # People whose requests all began before their erasure.
+    threads: dict = field(default_factory=dict)  # Question to the thread key that it was sent with.
     # Question to its replies, as they ended.
     endings: dict = field(default_factory=lambda: defaultdict(list))
     # Questions with a send that timed out, which an instance may still act on.
@@ -171,6 +172,10 @@ class Tab:
     def _question(self):
         question = f"question {next(self._journal.numbers)}"
         self._journal.asked_at[question] = time.monotonic()
+        if self._random.random() < 0.3:
+            # The key changes now and then, so that a person's tabs often start a thread at the same time.
+            thread = self._journal.threads[question] = f"record:{len(self._journal.threads) // 12}"
+            return {"question": question, "threadKey": thread, "idempotencyKey": question}
         existing = self._conversations and self._random.random() < 0.8
         conversation = self._random.choice(self._conversations) if existing else None
         return {"question": question, "conversationId": conversation, "idempotencyKey": question}

@@ -96,10 +96,19 @@ def test_the_suite_catches_planted_faults(postgresql_url):
                 sql(
                     f"CREATE TRIGGER {name} BEFORE {event} FOR EACH ROW WHEN ({when}) EXECUTE FUNCTION skip()"
                 )
+            forget = "BEGIN NEW.thread_key = NULL; RETURN NEW; END"
+            sql(f"CREATE FUNCTION forget() RETURNS trigger LANGUAGE plpgsql AS '{forget}'")
+            sql("CREATE TRIGGER split BEFORE INSERT ON conversations FOR EACH ROW EXECUTE FUNCTION forget()")
         _, violations = run(deployment, seed=3, operations=150, faults=0)
 
     symptoms = ("half an exchange", "was reported as", "is stored as []", "the ledger sums to", "other bytes")
-    for symptom in (*symptoms, "changed hands", "was erased, and is in", "last acknowledged"):
+    for symptom in (
+        *symptoms,
+        "changed hands",
+        "was erased, and is in",
+        "last acknowledged",
+        "in the thread",
+    ):
         assert any(symptom in violation for violation in violations), symptom
 
 

@@ -18,6 +18,8 @@ FILTERS = [
     {},
     {"archived": True},
     {"archived": None},
+    {"assistant": "a"},
+    {"threadKey": "t"},
     {"pinned": True},
     {"scoped": True},
     {"unfiled": True},
@@ -94,6 +96,7 @@ def use_everything(api):
     for _ in range(12):
         mutate(f'conversationCreate(input: {{projectId: "{project}"}})')
     mutate('conversationCreate(input: {scope: {kind: QUERY, subjectId: "s", draftKey: "d", label: "L"}})')
+    mutate('replyGenerate(input: {question: "Why?", threadKey: "t"})')
     for where in [*FILTERS, {"projectId": project}, {"projectId": project, "search": "needle"}]:
         for order in ("UPDATED_AT", "LAST_MESSAGE_AT"):
             first = api.one(LIST, filter=where, orderBy=order)
@@ -147,11 +150,12 @@ def test_no_statement_reads_a_whole_table_or_workspace_and_no_list_is_sorted_on_
 
     lists = {statement: plan for statement, plan in plans.items() if PAGED_LIST.search(statement)}
     assert {PAGED_LIST.search(statement)[1] for statement in lists} == {"updated_at", "last_message_at"}
-    # A subject or a draft has one conversation, or a few.
+    # A subject, a draft or a thread has one conversation, or a few.
     sorted_afterwards = [
         (plan, statement)
         for statement, plan in lists.items()
-        if "USE TEMP B-TREE FOR ORDER BY" in plan and not re.search("by_subject|by_draft", str(plan))
+        if "USE TEMP B-TREE FOR ORDER BY" in plan
+        and not re.search("by_subject|by_draft|by_thread", str(plan))
     ]
     assert sorted_afterwards == []
     assert {"audit_expiries", "audit_except_expiries", "audit_exports"} <= set(re.findall(r"\w+", str(plans)))

@@ -1,5 +1,6 @@
 """What a client may pass with a question, besides its text."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -16,6 +17,7 @@ MAX_TOOL_NAME_LENGTH = 128
 MAX_TOOL_DESCRIPTION_LENGTH = 4_000
 MAX_TOOL_PARAMETERS_LENGTH = 16_000
 
+_LOCALE = re.compile(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{1,8}){0,8}")
 _time_zones = cache(available_timezones)
 
 
@@ -28,6 +30,8 @@ class ReplyOptions:
     tools: tuple[Tool, ...] = ()
     can_approve: bool = False
     file_ids: tuple[str, ...] = ()
+    assistant: str | None = None
+    locale: str | None = None
 
 
 NO_OPTIONS = ReplyOptions()
@@ -41,6 +45,8 @@ def valid_options(options: ReplyOptions) -> ReplyOptions:
     """The model's name and the tools' schemas are checked where those are known."""
     if options.time_zone is not None and options.time_zone not in _time_zones():
         raise invalid("A time zone is an IANA name, such as Europe/Paris.", ["time_zone"])
+    if options.locale is not None and not _LOCALE.fullmatch(options.locale):
+        raise invalid("A locale is a language tag, such as de or pt-BR.", ["locale"])
     _check_tools(options.tools)
     if len(file_ids := tuple(dict.fromkeys(options.file_ids))) > MAX_FILES_A_QUESTION:
         raise invalid(f"A question can have up to {MAX_FILES_A_QUESTION} files.", ["file_ids"])

@@ -59,6 +59,9 @@ class Reply:
     # The position of the last message that the model may be sent; 0 for none.
     history_end: int = 0
     regenerated_message_id: str | None = None
+    assistant_key: str | None = None
+    # The thread that it was asked in. A conversation that it creates takes this key.
+    thread_key: str | None = None
     # Its idempotency key, which a failure frees.
     key_digest: str | None = None
     call_count: int = 0

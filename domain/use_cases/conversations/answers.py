@@ -98,6 +98,7 @@ def show_version(tx: Transaction, conversation: Conversation, message: Message, 
     with writing.editing(tx, conversation):
         conversation.touch(tx.now)
         conversation.note_message(new.created_at)
+        conversation.assistant_key = new.assistant_key or conversation.assistant_key
 
 
 def choose_version(tx: Transaction, message_id: str, version: int) -> Message:

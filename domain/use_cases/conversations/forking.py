@@ -41,6 +41,7 @@ class _Source:
     citations: tuple[Citation, ...]
     context: tuple[ContextItem, ...]
     files: Sequence[File]
+    assistant_key: str | None
 
     @property
     def length(self) -> int:
@@ -64,6 +65,8 @@ def fork(tx: Transaction, new: NewFork, key: str | None = None) -> Conversation:
     conversation = writing.blank_conversation(tx, title, _project_for_fork(tx, original))
     conversation.forked_from_conversation_id, conversation.forked_from_message_id = original.id, message.id
     conversation.message_count = len(sources)
+    answered_by = (source.assistant_key for source in reversed(sources) if source.assistant_key)
+    conversation.assistant_key = next(answered_by, original.assistant_key)
     writing.insert(tx, conversation, [])
     _copy(tx, sources, conversation)
     once.remember(conversation.id)
@@ -104,7 +107,7 @@ def _source(
 ) -> _Source:
     message = replace(message, text=version.text, truncated=version.truncated)
     parts = () if version.parts == (TextPart(message.text),) else version.parts
-    return _Source(message, parts, version.citations, context, files)
+    return _Source(message, parts, version.citations, context, files, version.assistant_key)
 
 
 def _copy(tx: Transaction, sources: Sequence[_Source], into: Conversation) -> None:
@@ -119,13 +122,10 @@ def _copy(tx: Transaction, sources: Sequence[_Source], into: Conversation) -> No
             source.message, id=new_id(IdKind.MESSAGE), conversation_id=into.id, version=1, version_count=1
         )
         copies.append(copy)
-        if source.parts or source.citations:
+        if source.parts or source.citations or source.assistant_key:
             parts = with_results(source.parts, results)
-            versions.append(
-                AnswerVersion(
-                    *copy.key, 1, copy.created_at, parts, copy.truncated, citations=source.citations
-                )
-            )
+            version = AnswerVersion(*copy.key, 1, copy.created_at, parts, copy.truncated)
+            versions.append(replace(version, citations=source.citations, assistant_key=source.assistant_key))
         if source.context:
             contexts.append(QuestionContext(*copy.key, source.context))
         attachments += Attachment.all_of(copy.key, copy.position, (file.id for file in source.files))

@@ -37,6 +37,8 @@ class Entry(NamedTuple):
 def select(tx: Transaction, where: ConversationFilter, request: PageRequest[TimeKey]) -> Page[Entry]:
     checked(where.subject_id or "", "A subject id", MAX_REFERENCE_LENGTH, ["subject_id"])
     checked(where.draft_key or "", "A draft key", MAX_REFERENCE_LENGTH, ["draft_key"])
+    checked(where.assistant_key or "", "An assistant's key", MAX_REFERENCE_LENGTH, ["assistant"])
+    checked(where.thread_key or "", "A thread key", MAX_REFERENCE_LENGTH, ["thread_key"])
     entries = _entries(tx, tx.conversations.select(where, request), where.terms)
     return request.page(entries, partial(_entry_cursor, where.order))
 

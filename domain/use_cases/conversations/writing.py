@@ -9,6 +9,7 @@ from domain.records.history import Conversation, Message, Role, Turn
 from domain.records.ids import IdKind, new_id
 from domain.records.signals import Change, ChangeKind, ReplyMustStop
 from domain.records.text import cut
+from domain.use_cases.access import available_project
 from domain.use_cases.conversations.soft_delete import delete_or_soft_delete
 from domain.use_cases.files import deleting
 
@@ -42,9 +43,12 @@ def insert(tx: Transaction, conversation: Conversation, turns: Sequence[Turn]) -
     return messages
 
 
-def append(tx: Transaction, conversation: Conversation, turns: Sequence[Turn]) -> list[Message]:
+def append(
+    tx: Transaction, conversation: Conversation, turns: Sequence[Turn], assistant_key: str | None = None
+) -> list[Message]:
     with editing(tx, conversation):
         messages = _add_turns(tx, conversation, turns)
+        conversation.assistant_key = assistant_key or conversation.assistant_key
         conversation.touch(tx.now)
     tx.messages.add(messages)
     return messages
@@ -57,6 +61,8 @@ def editing(tx: Transaction, *conversations: Conversation) -> Iterator[None]:
     yield
     changed = [(before, after) for before, after in pairs if before != after]
     for before, after in changed:
+        if after.thread_key and not _can_be_a_thread(tx, after):
+            after.thread_key = None
         tx.conversations.save(before, after)
     announce(tx, changed)
 
@@ -96,6 +102,12 @@ def announce(tx: Transaction, changes: Sequence[tuple[Conversation | None, Conve
                     recounted[side.project_id] = recounted.get(side.project_id) or shared(side)
     for project_id, for_all in recounted.items():
         tx.announce(Change(ChangeKind.UPDATED, project_id, tx.caller.person_id, for_all, for_all))
+
+
+def _can_be_a_thread(tx: Transaction, conversation: Conversation) -> bool:
+    if conversation.archived_at or conversation.scope:
+        return False
+    return not conversation.is_shared_by(available_project(tx, conversation.project_id))
 
 
 def _counted_as(conversation: Conversation | None) -> tuple[object, ...] | None:

@@ -37,6 +37,7 @@ class Claim:
     max_output_tokens: int = 0
     # The part of the input that a new conversation would not have, for the advice in a refusal.
     history_tokens: int = 0
+    assistant_key: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +76,7 @@ def reserve(tx: Transaction, settings: WorkspaceSettings, claim: Claim) -> int:
             prompt_hash=claim.prompt_hash,
             day=claim.admitted_at.date().isoformat(),
             created_at=tx.now,
+            assistant_key=claim.assistant_key,
         )
     )
     return output_tokens

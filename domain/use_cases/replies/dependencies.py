@@ -14,7 +14,7 @@ from domain.records.replies.assistant import Assistant
 @dataclass(frozen=True, slots=True)
 class ReplyPolicy:
     organization_name: str
-    assistant: Assistant
+    assistants: Sequence[Assistant]
     max_output_tokens: int
     first_token_seconds: float
     answer_seconds: float

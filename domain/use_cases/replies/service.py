@@ -9,6 +9,7 @@ from domain.ports.model import ModelProfile
 from domain.records.callers import Caller
 from domain.records.errors import not_found
 from domain.records.paging import Cursors, Page, time_and_id
+from domain.records.replies.assistant import offered_to
 from domain.records.replies.reply import Reply
 from domain.records.replies.states import ReplyStatus
 from domain.records.replies.tools import Tool
@@ -78,7 +79,8 @@ class ReplyService:
 
     async def tools(self, caller: Caller) -> Sequence[Tool]:
         settings = await self._store.read(caller, lambda tx: tx.workspace.settings())
-        servers = toolbox.usable(self._dependencies.toolsets, caller, settings, self.policy.assistant)
+        assistants = offered_to(caller, self.policy.assistants)
+        servers = toolbox.usable(self._dependencies.toolsets, caller, settings, *assistants)
         tools, _ = await toolbox.tools_of(servers, caller)
         return tools[: toolbox.MAX_TOOLS]
 

@@ -23,6 +23,7 @@ from domain.records.incoming import (
     Skip,
     Skipped,
 )
+from domain.records.replies.assistant import ASSISTANT_KEY
 from domain.records.replies.context import QuestionContext, valid_context
 from domain.records.replies.parts import Part, TextPart, ToolCall, text_of
 from domain.records.replies.tools import as_structured
@@ -109,6 +110,7 @@ def conversation(tx: Transaction, incoming: IncomingConversation) -> Conversatio
     if incoming.archived:
         made.archived_at = _time(tx, incoming.archived_at) or made.updated_at
     made.origin, made.pinned, made.scope = incoming.origin, incoming.pinned, incoming.scope
+    made.assistant_key = _assistant_key(incoming.assistant_key)
     return made
 
 
@@ -203,6 +205,7 @@ def _versions(tx: Transaction, message: Message, incoming: IncomingMessage) -> l
             parts=_parts(version, message.text if version.version == incoming.version else version.text),
             truncated=message.truncated if version.version == incoming.version else version.truncated,
             citations=version.citations,
+            assistant_key=_assistant_key(version.assistant_key),
             rating=version.rating,
             comment=_fitted(version.comment, inputs.MAX_COMMENT_LENGTH) if version.rating else None,
         )
@@ -233,6 +236,10 @@ def _call(call: ToolCall) -> ToolCall:
         titles=call.titles and {repair(path): _kept(title) for path, title in call.titles.items()},
         structured_result=call.structured_result and as_structured(call.structured_result),
     ).abandoned()
+
+
+def _assistant_key(key: str | None) -> str | None:
+    return key if key and ASSISTANT_KEY.fullmatch(key) else None
 
 
 def _kept(text: str) -> str:

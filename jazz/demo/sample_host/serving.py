@@ -1,4 +1,4 @@
-"""How `jazz demo` runs the sample's MCP server: on a loopback port of its own, with a new secret."""
+"""How `jazz demo` runs the sample's assistants, and its MCP server on a loopback port of its own."""
 
 import json
 import secrets
@@ -7,10 +7,23 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from jazz.settings import Settings
+
 if TYPE_CHECKING:
     from starlette.applications import Starlette
 
+ASSISTANTS = Path(__file__).with_name("assistants.yaml")
+
 _CLOSE_SECONDS = 1
+
+
+def write_assistants(folder: Path, settings: Settings) -> Path:
+    """The sample's assistants. Where JAZZ_MCP_CONFIG replaces the sample's server, they get those instead."""
+    from jazz.tools.config import read_servers
+
+    path, servers = folder / ASSISTANTS.name, json.dumps(list(read_servers(settings)), ensure_ascii=False)
+    path.write_bytes(ASSISTANTS.read_bytes().replace(b"[billing]", servers.encode()))
+    return path
 
 
 class SampleToolServer:

@@ -24,7 +24,17 @@ _SCOPE_COLUMNS = {
     "draft_key": "draft_key",
     "return_url": "return_url",
 }
-_EQUALITIES = ("project_id", "scope_kind", "subject_id", "draft_key")
+_EQUALITIES = ("project_id", "scope_kind", "subject_id", "draft_key", "assistant_key", "thread_key")
+_BY_SELECTIVITY = (
+    "thread_key",
+    "project_id",
+    "subject_id",
+    "draft_key",
+    "pinned",
+    "scoped",
+    "assistant_key",
+    "archived",
+)
 # Spelt as its partial index is, or SQLite would not see that the index applies.
 _PINNED: Condition = sa.literal_column("conversations.pinned")
 
@@ -105,6 +115,5 @@ def selected_by(shape: ConversationFilter) -> Condition:
 
     # Colleagues' conversations appear under their project, and in no other list.
     whose = owned(ConversationRow) if shape.project_id is None else visible_conversation()
-    by_selectivity = ("project_id", "subject_id", "draft_key", "pinned", "scoped", "archived")
-    indexed = [tests.pop(name) for name in [name for name in by_selectivity if name in tests][:1]]
+    indexed = [tests.pop(name) for name in [name for name in _BY_SELECTIVITY if name in tests][:1]]
     return sa.and_(in_workspace(ConversationRow), whose, *indexed, *map(unindexed, tests.values()))

@@ -33,7 +33,7 @@ from jazz.storage.scope import (
     visible_conversation,
 )
 from jazz.storage.session import IDS, CallerSession
-from jazz.storage.tables import AwaitedProjectRow, ConversationRow, ProjectRow
+from jazz.storage.tables import AwaitedProjectRow, ConversationRow, ProjectRow, ReplyRow
 
 _GET = select_record(ConversationRow).where(visible_conversation(), col(ConversationRow.id).in_(IDS))
 _COUNT = (
@@ -185,7 +185,7 @@ class SqlConversations:
         self._session.exec(
             update(ConversationRow)
             .where(_own_among(ids))
-            .values(owner_id=NOBODY, project_id=None, origin=None)
+            .values(owner_id=NOBODY, project_id=None, origin=None, thread_key=None)
         )
 
     def filed_in(self, project_id: str) -> list[tuple[str, str, bool]]:
@@ -195,6 +195,11 @@ class SqlConversations:
     def unfile(self, project_id: str, *, keep_own: bool) -> None:
         statement = update(ConversationRow).where(_in_own_project(project_id)).values(project_id=None)
         self._session.exec(statement.where(~owned(ConversationRow)) if keep_own else statement)
+
+    def free_thread_keys(self, project_id: str) -> None:
+        for row in (ConversationRow, ReplyRow):
+            keyed = (owned(row), col(row.project_id) == project_id, col(row.thread_key).is_not(None))
+            self._session.exec(update(row).where(*keyed).values(thread_key=None))
 
     def _index_titles(self, titled: Sequence[Conversation]) -> None:
         if entries := [SearchEntry(each.id, TITLE_POSITION, fold(each.title)) for each in titled]:

@@ -64,6 +64,7 @@ _USAGE_KEYS = {
     UsageGrouping.PERSON: ModelRequestRow.person_id,
     UsageGrouping.MODEL: ModelRequestRow.model,
     UsageGrouping.DAY: ModelRequestRow.day,
+    UsageGrouping.ASSISTANT: ModelRequestRow.assistant_key,
 }
 
 

@@ -57,6 +57,7 @@ _LISTS: dict[ReplyStatus | None, dict[bool, Statement]] = {
 _ALL_RUNNING = _RUNNING.order_by(*_OLDEST_FIRST)
 _WAITING_IN = _OWN.where(_WAITS, unindexed(col(ReplyRow.conversation_id).in_(IDS))).order_by(*_OLDEST_FIRST)
 _WAITING_CONVERSATIONS = select(ReplyRow.conversation_id).where(owned(ReplyRow), _WAITS)
+_UNENDED_IN_THREAD = _OWN.where(_UNENDED, col(ReplyRow.thread_key) == sa.bindparam("thread"))
 _DELETE_ALL = delete(ReplyRow).where(owned(ReplyRow)).returning(col(ReplyRow.id))
 _DELETE_SOME = (
     delete(ReplyRow).where(_OWN_BY_KEY, col(ReplyRow.conversation_id).in_(IDS)).returning(col(ReplyRow.id))
@@ -102,6 +103,9 @@ class SqlReplies:
 
     def waiting(self, conversation_ids: Collection[str]) -> list[Reply]:
         return _load(self._session.rows_by_id(_WAITING_IN, conversation_ids))
+
+    def unended_in_thread(self, thread_key: str) -> list[Reply]:
+        return _load(self._session.rows(_UNENDED_IN_THREAD, thread=thread_key))
 
     def waiting_conversation_ids(self) -> list[str]:
         return [row.conversation_id for row in self._session.rows(_WAITING_CONVERSATIONS)]

@@ -113,6 +113,7 @@ class _Version(_Entry):
     truncated: bool = False
     rating: Annotated[Rating | None, _ANY_CASE] = None
     comment: str | None = None
+    assistant_key: str | None = None
     parts: list[dict[str, Any]] = Field(default_factory=list, fail_fast=True)
     citations: list[_Citation] = Field(default_factory=list, fail_fast=True, max_length=1000)
 
@@ -142,6 +143,7 @@ class _Conversation(_Original):
     project_id: str | None = None
     scope: _Scope | None = None
     forked_from: object = None
+    assistant_key: str | None = None
     messages: list[Any]
 
 
@@ -188,6 +190,7 @@ def read_conversation(entry: object) -> IncomingConversation:
         scope=Scope(**vars(source.scope)) if source.scope else None,
         project_key=source.project_id,
         fork=_fork(source),
+        assistant_key=source.assistant_key,
     )
 
 
@@ -257,6 +260,7 @@ def conversation_entry(section: Section) -> Json:
         "updatedAt": conversation.updated_at,
         "archivedAt": conversation.archived_at,
         "pinned": conversation.pinned,
+        **({"assistantKey": conversation.assistant_key} if conversation.assistant_key else {}),
         "projectId": project.id if project and project.owner_id == conversation.owner_id else None,
         "scope": {to_camel(name): value for name, value in asdict(scope).items()} if scope else None,
         "forkedFrom": fork
@@ -291,6 +295,8 @@ def _version_entry(version: AnswerVersion) -> Json:
         "rating": version.rating,
         "comment": version.comment,
     }
+    if version.assistant_key:
+        entry["assistantKey"] = version.assistant_key
     if version.parts != (TextPart(version.text),):
         entry["parts"] = list(map(_part_entry, version.parts))
     if version.citations:

@@ -38,6 +38,8 @@ class _Forwarded(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel)
 
     model: str | None = None
+    assistant: str | None = None
+    locale: str | None = None
     time_zone: str | None = None
     project_id: str | None = None
     file_ids: tuple[str, ...] = ()
@@ -60,6 +62,8 @@ def question_in(given: core.RunAgentInput) -> Question | None:
         context=tuple(ContextItem(item.description, item.value) for item in given.context or ()),
         time_zone=forwarded.time_zone,
         model=forwarded.model,
+        assistant=forwarded.assistant,
+        locale=forwarded.locale,
         tools=tuple(map(_tool, given.tools or ())),
         can_approve=True,
         file_ids=forwarded.file_ids,

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from domain.records.callers import MAX_IDENTITY_LENGTH, Caller, Permission
-from domain.records.text import is_storable
+from domain.records.text import cut, is_storable, repair
 from jazz.settings import WORKSPACE_PLACEHOLDER, Settings
 from jazz.web.errors import Json, Unauthenticated
 
@@ -34,10 +34,11 @@ def caller_of(claims: Json, settings: Settings) -> Caller:
     if not serves(workspace, settings):
         hint = f"JAZZ_JWT_WORKSPACES does not list {json.dumps(workspace)}."
         raise TokenRefused("This server does not serve the token's workspace.", hint)
-    permissions = _permissions(claims, settings)
+    permissions = permissions_in(claims, settings)
     if workspace != settings.platform_workspace:  # Tenants often assign their own roles.
         permissions -= {Permission.ADMINISTER_PLATFORM}
-    return Caller(workspace, _identity(claims, settings.jwt_person_claim, "PERSON"), permissions)
+    person = _identity(claims, settings.jwt_person_claim, "PERSON")
+    return Caller(workspace, person, permissions, name=_name(claims, settings.jwt_name_claim))
 
 
 def claims_for(workspace: str, person: str, scopes: Iterable[str], settings: Settings) -> Json:
@@ -103,7 +104,13 @@ def _identity(claims: Json, name: str, role: str) -> str:
     return text
 
 
-def _permissions(claims: Json, settings: Settings) -> frozenset[str]:
+def _name(claims: Json, claim: str | None) -> str | None:
+    """People often choose their own, so it is kept to one short line. A token without one still signs in."""
+    name = claim and find_claim(claims, claim)
+    return cut(" ".join(repair(name).split()), MAX_IDENTITY_LENGTH) if isinstance(name, str) else None
+
+
+def permissions_in(claims: Json, settings: Settings) -> frozenset[str]:
     name = settings.jwt_scope_claim
     given = find_claim(claims, name)
     if isinstance(given, str):

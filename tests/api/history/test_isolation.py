@@ -308,6 +308,28 @@ def test_replies_versions_evidence_and_feedback_stay_their_owners_in_a_shared_pr
     ada.do("replyCancel", id=running["id"])
 
 
+def test_a_thread_key_and_an_assistants_filter_reach_only_the_callers_own(
+    start_server, database_url, provider, tmp_path
+):
+    (tmp_path / "assistants.yaml").write_text("assistants: [{key: general, name: Jazz}]")
+    server, gate = start_server(database_url, assistants_config=tmp_path / "assistants.yaml"), Gate()
+    ada = Person(server.client())
+    stored = ada.ask(SECRET, threadKey="stored")
+    provider.queue(Script([SECRET, gate]))
+    running = ada.do("replyStart", input={"question": SECRET, "threadKey": "running"})["reply"]
+    gate.wait()
+    provider.requests.clear()
+
+    for person in (outsider(server, kind) for kind in OUTSIDERS):
+        assert person.listed(threadKey="stored") == person.listed(assistant="general") == []
+        theirs = {person.ask("Why?", threadKey=key)["conversationId"] for key in ("stored", "running")}
+        assert theirs.isdisjoint({stored["conversationId"], running["conversationId"]})
+
+    assert SECRET not in str([request.body for request in provider.requests])
+    assert len(ada.listed(threadKey="stored")) == len(ada.listed(assistant="general")) == 1
+    ada.do("replyCancel", id=running["id"])
+
+
 def test_changes_tell_each_person_only_of_what_they_can_see(server, ada):
     people = {"owner": ada, **{kind: outsider(server, kind) for kind in OUTSIDERS}}
     with ExitStack() as open_streams:

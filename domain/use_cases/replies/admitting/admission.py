@@ -11,12 +11,13 @@ from domain.records.errors import FieldPath, JazzError, invalid, not_found
 from domain.records.governance import ModelRequestPurpose, Month, WorkspaceSettings
 from domain.records.history import Conversation, Role, Span
 from domain.records.ids import IdKind, new_id
-from domain.records.inputs import MAX_QUESTION_LENGTH
+from domain.records.inputs import MAX_QUESTION_LENGTH, MAX_REFERENCE_LENGTH
+from domain.records.replies.assistant import require_assistant
 from domain.records.replies.evidence import ReplyNotice
 from domain.records.replies.options import NO_OPTIONS, ReplyOptions, valid_options
 from domain.records.replies.reply import Lease, Reply
 from domain.records.signals import Change, ChangeKind
-from domain.records.text import trimmed
+from domain.records.text import not_blank, trimmed
 from domain.use_cases.access import available_project, own_conversation, own_files, own_message
 from domain.use_cases.conversations.answers import (
     require_answer,
@@ -28,7 +29,7 @@ from domain.use_cases.files.uses import keep_for_a_reply
 from domain.use_cases.governance import allowances, metering
 from domain.use_cases.idempotency import KEY_FIELD, Idempotency
 from domain.use_cases.replies import failures
-from domain.use_cases.replies.admitting import preparation
+from domain.use_cases.replies.admitting import preparation, thread_keys
 from domain.use_cases.replies.admitting.preparation import Drafted
 from domain.use_cases.replies.dependencies import ReplyPolicy
 from domain.use_cases.replies.generating.planner import PlannedCall
@@ -47,6 +48,7 @@ class Question:
     conversation_id: str | None = None
     project_id: str | None = None
     options: ReplyOptions = NO_OPTIONS
+    thread_key: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,9 +76,9 @@ def draft(
     if earlier := _replay(tx, Idempotency(tx, key, "reply", request)):
         return earlier
     if isinstance(request, Regeneration):
-        return preparation.draft(tx, _ask_again(tx, request), policy), False
-    waits = bool(request.conversation_id) and request.conversation_id in tx.replies.waiting_conversation_ids()
-    return preparation.draft(tx, _ask(tx, request, supersedes=waits), policy), waits
+        return preparation.draft(tx, _ask_again(tx, request, policy), policy), False
+    reply, waits = _ask(tx, request, policy)
+    return preparation.draft(tx, reply, policy), waits
 
 
 def supersede(tx: Transaction, conversation_id: str, prompt_tokens: int, policy: ReplyPolicy) -> None:
@@ -89,20 +91,25 @@ def supersede(tx: Transaction, conversation_id: str, prompt_tokens: int, policy:
 
 def check_first_question(tx: Transaction, question: Question, policy: ReplyPolicy) -> None:
     """Makes the checks that do not need its conversation, which does not exist yet."""
-    _ask(tx, question)
+    _ask(tx, question, policy)
     check_may_ask(tx, None, policy)
     _check_rate(tx, policy)
 
 
 def admit(
     tx: Transaction, request: Request, key: str | None, reply: Reply, call: PlannedCall, policy: ReplyPolicy
-) -> Admitted | Reply:
-    """Stores the reply with its lease and its first reservation, unless its key was used since the draft."""
+) -> Admitted | Reply | None:
+    """Stores the reply with its lease and its first reservation, unless its key was used since the draft.
+
+    None means that it has to be drafted again.
+    """
     once = Idempotency(tx, key, "reply", request)
     if earlier := _replay(tx, once):
         return earlier
     reply = replace(reply, created_at=tx.now, admitted_at=tx.now, key_digest=once.digest)
     reply.notices = call.prompt.evidence.sources.notices
+    if not thread_keys.confirm(tx, reply):
+        return None
     if not reply.creates_conversation:
         field = ["message_id" if reply.regenerated_message_id else "conversation_id"]
         require_unscoped(own_conversation(tx, reply.conversation_id, field), field)
@@ -132,6 +139,7 @@ def reserve(tx: Transaction, settings: WorkspaceSettings, reply: Reply, call: Pl
         input_tokens=call.prompt.tokens,
         max_output_tokens=call.max_output_tokens,
         history_tokens=tokens_of_turns(call.prompt.history),
+        assistant_key=reply.assistant_key,
     )
     call = replace(call, max_output_tokens=metering.reserve(tx, settings, claim))
     reply.call_count = claim.attempt
@@ -150,7 +158,8 @@ def check_may_ask(tx: Transaction, prompt_tokens: int | None, policy: ReplyPolic
     settings = _permitted(tx)
     if prompt_tokens is None:
         name = settings.organization_name or policy.organization_name
-        opening = policy.assistant.instructions or default_opening(name, has_records=False)
+        assistant = require_assistant(tx.caller, policy.assistants, None)
+        opening = assistant.instructions or default_opening(name, has_records=False)
         prompt_tokens = tokens_of_text(opening, settings.instructions or "") + tokens_of_text("?")
     allowances.affordable_output(tx, settings, Month.of(tx.now), prompt_tokens, policy.max_output_tokens)
 
@@ -202,29 +211,60 @@ def _check_rate(tx: Transaction, policy: ReplyPolicy) -> None:
     check_running_limit(tx, policy)
 
 
-def _ask(tx: Transaction, request: Question, *, supersedes: bool = False) -> Reply:
+def _ask(tx: Transaction, request: Question, policy: ReplyPolicy) -> tuple[Reply, bool]:
+    """Also says whether a reply waits in its conversation."""
     question = trimmed(request.text, "A question", MAX_QUESTION_LENGTH, ["question"])
     options = valid_options(request.options)
     own_files(tx, options.file_ids, ["file_ids"])
-    if request.conversation_id is None:
-        project = available_project(tx, request.project_id)
-        reply = _new_reply(
-            tx, question, options, new_id(IdKind.CONVERSATION), project.id if project else None
-        )
-        is_lost = request.project_id is not None and project is None
-        notices = (ReplyNotice.PROJECT_UNAVAILABLE,) if is_lost else ()
-        return replace(reply, creates_conversation=True, notices=notices)
-    if request.project_id is not None:
+    given, thread = request.conversation_id, _thread_of(tx, request)
+    if given is not None and request.project_id is not None:
         raise invalid("Give a conversationId or a projectId, not both.", ["project_id"])
-    if supersedes and not tx.conversations.get([request.conversation_id]):  # Its first question waits.
-        return _new_reply(tx, question, options, request.conversation_id, None)
-    conversation = own_conversation(tx, request.conversation_id)
-    require_unscoped(conversation, ["conversation_id"])
-    reply = _new_reply(tx, question, options, conversation.id, conversation.project_id)
-    return replace(reply, history_end=conversation.message_count)
+    conversation_id, assistant_key = thread or (given or new_id(IdKind.CONVERSATION), None)
+    waits = bool(given or thread) and conversation_id in tx.replies.waiting_conversation_ids()
+    reply = replace(_new_reply(tx, question, options, conversation_id, None), thread_key=request.thread_key)
+
+    # A first question that runs or waits has no conversation yet.
+    exists = tx.conversations.get([conversation_id]) if thread or waits else given is not None
+    if exists:
+        conversation = own_conversation(tx, conversation_id)
+        require_unscoped(conversation, ["conversation_id"])
+        reply.project_id, reply.history_end = conversation.project_id, conversation.message_count
+        assistant_key = conversation.assistant_key
+    else:
+        _start_conversation(tx, reply, request.project_id)
+    return _with_assistant(tx, reply, assistant_key, policy), waits
 
 
-def _ask_again(tx: Transaction, request: Regeneration) -> Reply:
+def _thread_of(tx: Transaction, request: Question) -> thread_keys.Thread | None:
+    if request.thread_key is None:
+        return None
+    if request.conversation_id is not None:
+        raise invalid("Give a conversationId or a threadKey, not both.", ["thread_key"])
+    key = not_blank(request.thread_key, "A thread key", MAX_REFERENCE_LENGTH, ["thread_key"])
+    return thread_keys.find(tx, key)
+
+
+def _start_conversation(tx: Transaction, reply: Reply, project_id: str | None) -> None:
+    project = available_project(tx, project_id)
+    if project and project.shared and reply.thread_key:
+        raise invalid("A thread is private, so it cannot start in a shared project.", ["project_id"])
+    reply.creates_conversation, reply.project_id = True, project.id if project else None
+    if project_id is not None and project is None:
+        reply.notices = (ReplyNotice.PROJECT_UNAVAILABLE,)
+
+
+def _with_assistant(
+    tx: Transaction, reply: Reply, conversations_key: str | None, policy: ReplyPolicy
+) -> Reply:
+    key = reply.options.assistant
+    # Where the operator names no assistants any more, there is no other for a question to name.
+    if key is None and policy.assistants[0].key:
+        key = conversations_key
+    reply.assistant_key = require_assistant(tx.caller, policy.assistants, key).key
+    return reply
+
+
+def _ask_again(tx: Transaction, request: Regeneration, policy: ReplyPolicy) -> Reply:
     field = ["message_id"]
     conversation, answer = own_message(tx, request.message_id)
     require_answer(answer)
@@ -242,7 +282,8 @@ def _ask_again(tx: Transaction, request: Regeneration) -> Reply:
     file_ids = tuple(file.id for file in tx.files.of_messages([question.key]).get(question.id, ()))
     options = replace(valid_options(request.options), context=context, file_ids=file_ids)
     reply = _new_reply(tx, question.text, options, conversation.id, conversation.project_id)
-    return replace(reply, history_end=question.position - 1, regenerated_message_id=answer.id)
+    reply.history_end, reply.regenerated_message_id = question.position - 1, answer.id
+    return _with_assistant(tx, reply, conversation.assistant_key, policy)
 
 
 def _new_reply(

@@ -41,7 +41,9 @@ async def plan_new(dependencies: Dependencies, drafted: Drafted) -> CallPlanner:
         if problem := await dependencies.schemas.schema_problem(draft.caller, tool.parameters):
             field = ["tools", str(index), "parameters"]
             raise invalid(f"A tool's parameters are a JSON Schema of an object: {problem}", field)
-    model = draft.assistant.model if reply.options.model is None else reply.options.model
+    model, preferred = reply.options.model, draft.assistant.model
+    if model is None and preferred and draft.settings.plan.includes(preferred):
+        model = preferred
     profiles = await _profiles_in(draft.settings.plan, dependencies.gateway, model)
     if any(file.is_image for file in draft.new_files):
         if not profiles[0].sees_images:

@@ -90,9 +90,10 @@ class Place(NamedTuple):
 
 def place_for(tx: Transaction, reply: Reply, *, must_store: bool) -> Place:
     """Raises if the answer has no place. With `must_store`, one that cannot be a version goes last."""
-    if reply.creates_conversation:
-        return Place(None)
+    # In a thread, another first reply may have created the conversation already.
     conversation = tx.conversations.get([reply.conversation_id]).get(reply.conversation_id)
+    if conversation is None and reply.creates_conversation:
+        return Place(None)
     if conversation is None:
         raise failures.deleted()
     if conversation.scope:
@@ -114,6 +115,7 @@ def _store_answer(tx: Transaction, reply: Reply, place: Place, *, truncated: boo
         created_at=tx.now,
         parts=reply.progress.parts(),
         truncated=truncated,
+        assistant_key=reply.assistant_key,
     )
     if sent := reply.evidence:
         evidence = {each.name: getattr(sent, each.name) for each in fields(sent)}
@@ -148,7 +150,10 @@ def _add_exchange(
 ) -> list[Message]:
     turns = [Turn(Role.USER, reply.question), Turn(Role.ASSISTANT, answer.text, truncated=answer.truncated)]
     if conversation:
-        return writing.append(tx, conversation, turns)
+        return writing.append(tx, conversation, turns, reply.assistant_key)
     project = available_project(tx, reply.project_id)
     blank = writing.blank_conversation(tx, None, project.id if project else None)
-    return writing.insert(tx, replace(blank, id=reply.conversation_id), turns)
+    new = replace(
+        blank, id=reply.conversation_id, assistant_key=reply.assistant_key, thread_key=reply.thread_key
+    )
+    return writing.insert(tx, new, turns)

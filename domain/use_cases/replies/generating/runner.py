@@ -82,10 +82,12 @@ class Runner:
             drafted, supersedes = found
             planner = await preparation.plan_new(self._dependencies, drafted)
             reply, call = drafted.draft.reply, planner.next_step((), ())
-            if not supersedes:
+            if supersedes:
+                await store.write(
+                    caller, admission.supersede, reply.conversation_id, call.prompt.tokens, policy
+                )
+            elif admitted := await store.write(caller, admission.admit, request, key, reply, call, policy):
                 break
-            await store.write(caller, admission.supersede, reply.conversation_id, call.prompt.tokens, policy)
-        admitted = await store.write(caller, admission.admit, request, key, reply, call, policy)
         if isinstance(admitted, Reply):
             return admitted
         self._begin(caller, admitted.reply, admitted.lease, planner, admitted.first_call)

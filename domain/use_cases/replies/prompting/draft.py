@@ -10,7 +10,7 @@ from domain.records.files import File, Query
 from domain.records.governance import WorkspaceSettings
 from domain.records.history import Message, Project, Role, Span
 from domain.records.knowledge import Collection
-from domain.records.replies.assistant import Assistant
+from domain.records.replies.assistant import WITHDRAWN, Assistant, find_assistant
 from domain.records.replies.reply import Reply
 from domain.use_cases.access import available_project
 from domain.use_cases.files.passages import queries_for
@@ -56,17 +56,18 @@ def read_draft(tx: Transaction, reply: Reply, policy: ReplyPolicy) -> Draft:
     settings, has_collections = tx.workspace.settings_and_has_collections()
     conversation_id, last = reply.conversation_id, reply.history_end
     new_files = tx.files.get(reply.options.file_ids)
+    assistant = find_assistant(tx.caller, policy.assistants, reply.assistant_key) or WITHDRAWN
     return Draft(
         caller=tx.caller,
         reply=reply,
-        assistant=policy.assistant,
+        assistant=assistant,
         settings=settings,
         organization_name=settings.organization_name or policy.organization_name,
         project=available_project(tx, reply.project_id),
         recent=tx.messages.spans([Span(conversation_id, last - HISTORY_LENGTH + 1, last)])[0] if last else [],
         new_files=[new_files[each] for each in reversed(reply.options.file_ids) if each in new_files],
         earlier_files=tx.files.in_conversation(conversation_id, last, MAX_ATTACHMENTS) if last else [],
-        collections=collections_for(tx, reply, policy.assistant) if has_collections else [],
+        collections=collections_for(tx, reply, assistant) if has_collections else [],
         numbers=PassageNumbers(reply.evidence.sources.passages if reply.evidence else ()),
     )
 

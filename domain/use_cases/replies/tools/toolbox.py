@@ -85,11 +85,13 @@ class ClientTools:
 
 
 def usable(
-    servers: Sequence[Toolset], caller: Caller, settings: WorkspaceSettings, assistant: Assistant
+    servers: Sequence[Toolset], caller: Caller, settings: WorkspaceSettings, *assistants: Assistant
 ) -> list[Toolset]:
+    """Those that the caller may use through any of these assistants."""
     if not (settings.ai_enabled and settings.tools_enabled and Permission.USE_AI in caller.permissions):
         return []
-    return [each for each in servers if each.allows(caller) and assistant.uses_server(each.name or "")]
+    allowed = [server for server in servers if server.allows(caller)]
+    return [server for server in allowed if any(each.uses_server(server.name or "") for each in assistants)]
 
 
 async def tools_of(toolsets: Sequence[Toolset], caller: Caller) -> tuple[list[Tool], bool]:

@@ -8,6 +8,7 @@ from domain.ports import Transaction
 from domain.records.errors import ErrorCode, JazzError, forbidden, not_found
 from domain.records.ids import reply_id_of
 from domain.records.inputs import MAX_COMMENT_LENGTH
+from domain.records.replies.assistant import require_assistant
 from domain.records.replies.parts import ToolCall, ToolCallStatus, calls_in
 from domain.records.replies.reply import Lease, Reply
 from domain.records.replies.states import ReplyStatus, Trigger
@@ -131,6 +132,7 @@ def _go_on(tx: Transaction, reply: Reply, refusal: JazzError | None, policy: Rep
 def _refusal(tx: Transaction, reply: Reply, prompt_tokens: int, policy: ReplyPolicy) -> JazzError | None:
     try:
         admission.check_may_ask(tx, prompt_tokens, policy)
+        require_assistant(tx.caller, policy.assistants, reply.assistant_key)
         place_for(tx, reply, must_store=True)
     except JazzError as refusal:
         return refusal

@@ -1,0 +1,96 @@
+"""The file that JAZZ_ASSISTANTS_CONFIG names. Its JSON Schema is generated from these models."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, model_validator
+
+from domain.records.inputs import MAX_INSTRUCTIONS_LENGTH, MAX_QUESTION_LENGTH
+from domain.records.replies.assistant import ASSISTANT_KEY, Assistant
+from domain.records.text import repair
+from jazz.gateway.lineup import read_lineup
+from jazz.setting_types import Text
+from jazz.settings import Settings, SettingsError
+from jazz.tools.config import read_servers
+from jazz.yaml_file import Mistake, Section, read_yaml, require_known
+
+
+def _valid_key(key: str) -> str:
+    if not ASSISTANT_KEY.fullmatch(key):
+        raise ValueError("must be 1 to 64 lower-case letters, digits, hyphens and underscores")
+    return key
+
+
+def _configured(kind: str) -> AfterValidator:
+    def check(name: str, info: ValidationInfo) -> str:
+        return require_known(name, (info.context or {})[kind], kind)
+
+    return AfterValidator(check)
+
+
+_Words = Annotated[str, Field(min_length=1), AfterValidator(repair)]
+_Name = Annotated[Text, Field(min_length=1)]
+
+
+class _Entry(Section):
+    model_config = ConfigDict(title="Assistant", use_attribute_docstrings=True)
+
+    key: Annotated[str, AfterValidator(_valid_key)] = Field(
+        json_schema_extra={"pattern": f"^{ASSISTANT_KEY.pattern}$"}
+    )
+    """Names it in questions, usage and exports. Conversations remember it, so do not change it."""
+    name: _Words = Field(max_length=80)
+    """What people see."""
+    description: _Words = Field(default_factory=str, max_length=400)
+    """What it is for, to show under its name."""
+    instructions: _Words = Field(default_factory=str, max_length=MAX_INSTRUCTIONS_LENGTH)
+    """In place of Jazz's own. The workspace's and the project's still follow."""
+    model: Annotated[str, _configured("model")] = Field(default_factory=str)
+    """For a question that names none. Left out: the usual one."""
+    servers: list[Annotated[str, _configured("server")]] = Field(default_factory=list)
+    """The servers in JAZZ_MCP_CONFIG whose tools it may use. Left out: none."""
+    collections: list[_Name] = Field(default_factory=list)
+    """The keys of the collections that it searches. Left out: all. An empty list: none."""
+    permission: _Name = Field(default_factory=str)
+    """What a person needs to use it. Left out: everyone can."""
+    starters: list[Annotated[_Words, Field(max_length=MAX_QUESTION_LENGTH)]] = Field(default_factory=list)
+    """Questions to suggest on an empty page."""
+
+    def resolved(self, settings: Settings) -> Assistant:
+        return Assistant(
+            key=self.key,
+            name=self.name,
+            description=self.description or None,
+            starters=tuple(self.starters),
+            permission=self.permission or None,
+            instructions=self.instructions or settings.instructions,
+            model=self.model or None,
+            servers=frozenset(self.servers),
+            collections=frozenset(self.collections) if "collections" in self.model_fields_set else None,
+        )
+
+
+class AssistantsFile(Section):
+    """The assistants of a Jazz server. A question that names none gets the first that its asker may use."""
+
+    assistants: list[_Entry] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _distinct_keys(self) -> Self:
+        keys = [entry.key for entry in self.assistants]
+        for index, key in enumerate(keys):
+            if key in keys[:index]:
+                raise Mistake(f"has two assistants with the key `{key}`", "assistants", index, "key")
+        return self
+
+
+def read_assistants(settings: Settings) -> list[Assistant]:
+    """Raises SettingsError."""
+    if (path := settings.assistants_config) is None:
+        return [Assistant(instructions=settings.instructions)]
+    models = [entry.name for entry in read_lineup(settings).choices]
+    try:
+        file = read_yaml(path, AssistantsFile, {"model": models, "server": list(read_servers(settings))})
+    except ValueError as error:
+        ending = "" if str(error).endswith("?") else "."
+        raise SettingsError(f"JAZZ_ASSISTANTS_CONFIG ({path}): {error}{ending}") from None
+    return [entry.resolved(settings) for entry in file.assistants]

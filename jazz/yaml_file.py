@@ -1,0 +1,113 @@
+"""Reading a YAML file that a person wrote. A mistake is named by its line, with the nearest valid name."""
+
+import difflib
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from jazz.terminal import printable
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+_PROBLEMS = {
+    "missing": "is missing",
+    "string_type": "must be text; put it in quotes",
+    "string_too_short": "cannot be blank",
+    "too_short": "cannot be empty",
+    "list_type": "must be a list, such as [one, two]",
+    "model_type": "must be a set of `key: value` lines",
+}
+
+
+class Mistake(ValueError):
+    """For a validator to raise. `path` leads from the value that it checks to the part at fault."""
+
+    def __init__(self, problem: str, *path: str | int) -> None:
+        super().__init__(problem)
+        self.path = path
+
+
+def require_known(name: str, valid: Collection[str], kind: str, *path: str | int) -> str:
+    if name in valid:
+        return name
+    by_lower_case = {each.lower(): each for each in valid}
+    if nearest := difflib.get_close_matches(name.lower(), by_lower_case, n=1):
+        hint = f"did you mean `{by_lower_case[nearest[0]]}`?"
+    else:
+        hint = f"use one of: {', '.join(valid)}" if valid else "there are none"
+    raise Mistake(f"has the unknown {kind} `{printable(name)}`; {hint}", *path)
+
+
+class Section(BaseModel):
+    """Refuses a key that it does not know: ignoring `permision` would let everyone in."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        for key in map(str, given) if isinstance(given, dict) else ():
+            require_known(key, cls.model_fields, "key", key)
+        return given
+
+
+class _Loader(yaml.CSafeLoader):
+    """On libyaml, since PyYAML's own parser refuses a question mark in a list: [Who is overdue?]."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """YAML would keep only the last of two equal keys, as when an entry's dash is forgotten."""
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise ValueError(f"line {key.start_mark.line + 1} repeats a key; check the dashes")
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def load_yaml(path: Path) -> tuple[object, yaml.Node | None]:
+    """The values, and the nodes that know their lines. Raises a ValueError that quotes no value."""
+    try:
+        loader = _Loader(path.expanduser().read_bytes())
+        root = loader.get_single_node()
+        return root and loader.construct_document(root), root
+    except OSError as error:
+        problem = f"cannot be read: {error.strerror}"
+    except yaml.reader.ReaderError:
+        problem = "is not plain text in UTF-8; save it as that"
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = (
+            f"is not valid YAML at line {line}; check its quotes and colons, and indent with spaces only"
+        )
+    raise ValueError(problem)
+
+
+def read_yaml(path: Path, shape: type[Shape], context: object = None) -> Shape:
+    """Raises a ValueError whose words can follow the file's name. Validators get the `context`."""
+    document, root = load_yaml(path)
+    try:
+        return shape.model_validate({} if document is None else document, context=context)
+    except ValidationError as error:
+        first = error.errors()[0]
+    problem = _PROBLEMS.get(first["type"]) or first["msg"].removeprefix("Value error, ")
+    problem = problem.removeprefix("Input ").removeprefix("String ").removeprefix("List ")
+    if first["input"] is None:
+        problem = "has no value; give it one, or remove the line"
+    cause = first.get("ctx", {}).get("error")
+    line = _line_of(root, [*first["loc"], *(cause.path if isinstance(cause, Mistake) else ())])
+    names = [f"`{step}`" for step in first["loc"] if isinstance(step, str)]
+    raise ValueError(f"line {line}: {names[-1] if names else 'the file'} {problem}")
+
+
+def _line_of(node: yaml.Node | None, path: Sequence[str | int]) -> int:
+    """Of the last step of the path that is in the file."""
+    place = node
+    for step in path:
+        if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            place = node = node.value[step]
+        elif isinstance(node, yaml.MappingNode):
+            place, node = next((pair for pair in node.value[::-1] if pair[0].value == step), (place, None))
+    return place.start_mark.line + 1 if place else 1
