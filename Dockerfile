@@ -8,6 +8,11 @@ RUN pip install --no-deps --require-hashes -r requirements/build.txt \
     && python -m venv /opt/jazz \
     && /opt/jazz/bin/pip install --no-deps --require-hashes -r requirements/run.txt
 
+# --build-arg OCR=1 adds text recognition.
+ARG OCR
+COPY requirements/ocr.txt requirements/
+RUN [ -z "$OCR" ] || /opt/jazz/bin/pip install --no-deps --require-hashes -r requirements/ocr.txt
+
 COPY . .
 RUN python -m hatchling build --target wheel \
     && /opt/jazz/bin/pip install --no-deps dist/*.whl

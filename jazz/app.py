@@ -21,6 +21,7 @@ from domain.use_cases.services import Services
 from jazz.assistants import read_assistants
 from jazz.demo.samples import seed
 from jazz.files.reader import ProcessFileReader
+from jazz.files.sql.runner import ProcessSheetRunner
 from jazz.gateway import create_gateway
 from jazz.gateway.streams.internals import close_connections
 from jazz.json_schema.checker import BoundedChecker
@@ -85,9 +86,10 @@ async def _open_services(
         opened.push_async_callback(close_connections)
         gateway = await opened.enter_async_context(create_gateway(settings))
         schemas = opened.enter_context(closing(BoundedChecker()))
+        sheets = opened.enter_context(closing(ProcessSheetRunner()))
         retriever = WordRetriever(store)
         dependencies = Dependencies(
-            store, gateway, toolsets, retriever, schemas, observability, _policy(settings)
+            store, gateway, toolsets, retriever, sheets, schemas, observability, _policy(settings)
         )
         replies = ReplyService(dependencies, signals)
         renderer = opened.enter_context(closing(MarkdownRenderer()))

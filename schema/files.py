@@ -29,6 +29,9 @@ class File(Node):
     unread_pages: list[int] = field(
         description="Pages that are scans or pictures. No model gets their words."
     )
+    ocr_pages_left: int = field(
+        description="How many of `unreadPages` text recognition (OCR) has still to read. At 0 it has ended."
+    )
     viewer_can_edit: bool = field(description="False for a colleague's, which you cannot delete or attach.")
     created_at: datetime = field(description="When it was uploaded.")
 
@@ -55,14 +58,16 @@ class Document:
     title: str = field(description="As it was given; or else the document's own, or its name.")
     url: str | None = field(description="Where people read it: a path in the host, or an http(s) URL.")
     digest: str = field(description="The SHA-256 of its bytes, in hex.")
-    status: DocumentStatus = field(description="It is found by its words in every state.")
+    status: DocumentStatus = field(
+        description="It is found by the words that have been read, in every state."
+    )
     error: str | None = field(description="Why it is FAILED.")
     updated_at: datetime = field(description="When its bytes, title or url last changed.")
 
     @classmethod
     def of(cls, record: FiledDocument, backlog: Mapping[str, str | None]) -> "Document":
         document, file = record
-        error = backlog.get(file.id)
+        error = backlog.get(file.id) if file.has_words else "No text was found in its pictures."
         status = DocumentStatus.INDEXING if file.id in backlog else DocumentStatus.READY
         return from_record(
             cls,
@@ -125,7 +130,10 @@ class Collection(Node):
         return connection(page, lambda each: Document.of(each, backlog))
 
     async def _backlog(self, context: Context) -> Mapping[str, str | None]:
-        return await context.services.retriever.backlog(context.caller, self.record.corpus)
+        scans = await context.read(lambda tx: tx.documents.being_recognized(self.record))
+        return await context.services.retriever.backlog(context.caller, self.record.corpus) | dict.fromkeys(
+            scans
+        )
 
 
 @strawberry.type(description="Up to 2,000 characters of a file's text.")

@@ -1,17 +1,30 @@
 """Files: reading one and storing it. Also the stored indexes of passages and of older messages."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import IO, Protocol
 
 from domain.records.callers import Caller
 from domain.records.files import Attachment, File, FileContents, Passage, Rendition, TermIndex
 from domain.records.paging import PageRequest, TimeKey
+from domain.records.sheets import QueryResult
 
 
 class FileReader(Protocol):
-    async def read(self, caller: Caller, name: str, file: IO[bytes]) -> FileContents:
-        """Takes a file on disk. Raises INVALID_INPUT or LIMIT_EXCEEDED, with the cause."""
+    async def read(
+        self, caller: Caller, name: str, file: IO[bytes], recognized: Mapping[int, str] | None = None
+    ) -> FileContents:
+        """Takes a file on disk, and its scanned pages' text. Raises INVALID_INPUT or LIMIT_EXCEEDED."""
+
+    async def recognize(self, caller: Caller, data: bytes, page: int | None) -> str:
+        """The text on a PDF's page, or in a picture. Empty where none can be read."""
+
+
+class SheetRunner(Protocol):
+    async def query(
+        self, caller: Caller, sql: str, files: Sequence[tuple[str, Sequence[str], bytes]]
+    ) -> QueryResult:
+        """A file is its media type, a name or "" for each of its tables, and its bytes. Raises JazzError."""
 
 
 class Files(Protocol):
@@ -69,6 +82,9 @@ class Files(Protocol):
     def in_project(self, project_id: str, page: PageRequest[TimeKey]) -> list[File]:
         """Newest first."""
 
+    def sheets_in_project(self, project_id: str, limit: int) -> list[File]:
+        """Those that have tables, newest first."""
+
 
 class Contents(Protocol):
     """What files hold. A File is the proof that the caller may read it."""
@@ -80,6 +96,8 @@ class Contents(Protocol):
     def add_buckets(self, file: File, first: int, buckets: Sequence[bytes]) -> None: ...
 
     def piece(self, file: File, rendition: Rendition, number: int) -> bytes | None: ...
+
+    def recognized(self, file: File) -> dict[int, str]: ...
 
     def passages(self, wanted: Collection[tuple[File, int]]) -> dict[tuple[str, int], Passage]: ...
 

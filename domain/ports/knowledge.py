@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
+from domain.records.files import File
 from domain.records.knowledge import Collection, Document, FiledDocument
 from domain.records.paging import PageRequest
 
@@ -37,6 +38,12 @@ class Documents(Protocol):
         """By path. `search` is folded text that the path or the title must contain."""
 
     def count(self, collection: Collection) -> int: ...
+
+    def sheets(self, collections: Sequence[Collection], limit: int) -> list[File]:
+        """The files that have tables, newest first."""
+
+    def being_recognized(self, collection: Collection) -> list[str]:
+        """The ids of the files whose scanned pages are being read."""
 
     def totals(self) -> tuple[int, int]:
         """The workspace's documents, and their passages."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from domain.records.callers import LIBRARIAN
 from domain.records.errors import ErrorCode, JazzError
+from domain.records.sheets import SheetTable
 
 MAX_FILE_BYTES = 25 * 2**20
 MAX_PAGES = 2_000
@@ -58,6 +59,14 @@ class File:
     digest: str | None = None
     # Pages that are scans or pictures, from 1.
     unread_pages: tuple[int, ...] = ()
+    # How many of those, the last ones, text recognition has still to read.
+    ocr_pages_left: int = 0
+    tables: tuple[SheetTable, ...] = ()
+
+    @property
+    def has_words(self) -> bool:
+        """Or may have, once its text is recognized."""
+        return bool(self.passage_count or self.ocr_pages_left)
 
     @property
     def collection_id(self) -> str | None:
@@ -80,6 +89,8 @@ class Rendition(StrEnum):
     ORIGINAL = "ORIGINAL"
     # An image as models get it: an upright JPEG, within their limits.
     FOR_MODELS = "FOR_MODELS"
+    # The text that was recognized on each scanned page, by the page's number.
+    RECOGNIZED = "RECOGNIZED"
 
 
 class TablePart(NamedTuple):
@@ -93,7 +104,7 @@ class TablePart(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """A file's passages are numbered from 0, and their bodies join into its whole text."""
+    """A file's passages are numbered from 0, scanned pages' last. By page, their bodies are its text."""
 
     file_id: str
     number: int
@@ -139,6 +150,8 @@ class FileContents(NamedTuple):
     digest: str
     # Its own, if it was read for a collection.
     title: str
+    ocr_pages_left: int = 0
+    tables: tuple[SheetTable, ...] = ()
 
     @property
     def description(self) -> dict[str, Any]:
@@ -148,6 +161,8 @@ class FileContents(NamedTuple):
             "page_count": self.page_count,
             "digest": self.digest,
             "unread_pages": self.unread_pages,
+            "ocr_pages_left": self.ocr_pages_left,
+            "tables": self.tables,
             "character_count": sum(len(passage.body) for passage in self.passages),
             "passage_count": len(self.passages),
             "term_count": self.terms.term_count,

@@ -12,6 +12,8 @@ PURGE = "purge"
 READ_AGAIN = "read_again"
 # Deletes the documents of a deleted collection.
 EMPTY_COLLECTION = "empty_collection"
+# Recognizes the text of a file's scanned pages.
+RECOGNIZE = "recognize"
 # An import or an upload, which is run by the request that brought it.
 REQUEST = "request"
 

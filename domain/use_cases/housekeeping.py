@@ -11,11 +11,12 @@ from domain.ports.files import FileReader
 from domain.ports.store import UseCase
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode
-from domain.records.jobs import EMPTY_COLLECTION, PURGE, READ_AGAIN, REQUEST
+from domain.records.jobs import EMPTY_COLLECTION, PURGE, READ_AGAIN, RECOGNIZE, REQUEST
 from domain.records.signals import Change, ChangeKind
 from domain.use_cases.conversations.soft_delete import CONVERSATIONS_AT_ONCE
 from domain.use_cases.files import deleting
 from domain.use_cases.files.reading_again import read_again
+from domain.use_cases.files.recognizing import recognize_next
 from domain.use_cases.governance import removal
 from domain.use_cases.idempotency import KEY_LIFETIME
 from domain.use_cases.jobs import POLL_SECONDS, JobKind, logging_failure
@@ -34,6 +35,7 @@ def job_kinds(store: Store, reader: FileReader, clock: Clock) -> list[JobKind]:
     return [
         JobKind(PURGE, partial(_purge, store)),
         JobKind(READ_AGAIN, partial(read_again, store, reader)),
+        JobKind(RECOGNIZE, partial(recognize_next, store, reader)),
         JobKind(
             EMPTY_COLLECTION, lambda caller, subject: store.write(caller, collections.empty_some, subject)
         ),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 from domain.records.errors import ErrorCode, JazzError
 from domain.records.files import MAX_FILE_CHARACTERS
@@ -24,6 +25,10 @@ class Document:
     row_ends: Sequence[int] = ()
     image: bytes = b""
     title: str = ""
+
+
+def has_ocr() -> bool:
+    return find_spec("rapidocr") is not None
 
 
 def clean(text: str) -> str:

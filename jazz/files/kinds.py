@@ -68,7 +68,7 @@ def read_document(name: str, data: bytes, *, in_collection: bool = False) -> tup
     except Exception:
         raise unreadable("The file is damaged or incomplete. Save or download it again.") from None
     check_length(sum(map(len, document.texts)))
-    if not document.image and not any(map(str.strip, document.texts)):
+    if not (document.image or document.unread_pages) and not any(map(str.strip, document.texts)):
         raise unreadable("The file is empty: it has no text.")
     return media_type, document
 

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from domain.records.files import MAX_PASSAGE_LENGTH, Passage, TablePart
 from jazz.files.document import Document, clean
@@ -19,10 +19,11 @@ _ROW_END = re.compile(r"\n")
 _BREAKS = tuple(map(re.compile, (r"\n\s*\n", r"\n(?=\|)", r"[.!?…؟।][\"'”’)]?\s|[。！？]", r"\n", r"\s")))
 
 
-def split(document: Document) -> list[Passage]:
+def split(document: Document, recognized: Iterable[tuple[int, str]] = ()) -> list[Passage]:
+    """The scanned pages' text comes last, so that it moves no passage that may have been cited."""
     passages: list[Passage] = []
     tables_before = 0
-    for page, written in enumerate(document.texts, 1):
+    for page, written in [*enumerate(document.texts, 1), *recognized]:
         text, start = clean(written), 0
         tables = list(_TABLE.finditer(text))
         row_ends = [[row.end() for row in _ROW.finditer(text, *table.span(3))] for table in tables]

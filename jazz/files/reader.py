@@ -3,6 +3,8 @@
 Only one workspace's small documents share a process, since starting one takes far longer than reading a page.
 """
 
+import logging
+from collections.abc import Mapping
 from functools import partial
 from io import SEEK_END
 from itertools import chain
@@ -11,8 +13,11 @@ from typing import IO
 from domain.records.callers import LIBRARIAN, Caller
 from domain.records.errors import ErrorCode, JazzError, restarting
 from domain.records.files import FileContents, Passage, TablePart, TermIndex
+from domain.records.sheets import SheetTable
 from jazz.files.document import too_demanding
 from jazz.runtime.workers import WorkerEnded, Workers
+
+logger = logging.getLogger("jazz.files")
 
 _SMALL_BYTES = 2**20
 
@@ -21,12 +26,16 @@ class ProcessFileReader:
     def __init__(self) -> None:
         # No workspace takes both processes, so another's upload never waits for its files.
         self._workers = Workers("jazz.files.worker", 2, single_use=True, per_workspace=1)
+        self._ocr = Workers("jazz.files.ocr", 1, single_use=True)
 
-    async def read(self, caller: Caller, name: str, file: IO[bytes]) -> FileContents:
+    async def read(
+        self, caller: Caller, name: str, file: IO[bytes], recognized: Mapping[int, str] | None = None
+    ) -> FileContents:
         in_collection = caller.person_id == LIBRARIAN
         batch = caller.workspace_id if in_collection and file.seek(0, SEEK_END) < _SMALL_BYTES else None
         file.seek(0)
-        question = chain([name, in_collection], iter(partial(file.read, 2**20), b""))
+        pages = sorted((recognized or {}).items())
+        question = chain([name, in_collection, pages], iter(partial(file.read, 2**20), b""))
         try:
             head, *rest = await self._workers.ask(caller, question, batch)
         except WorkerEnded as ended:
@@ -48,7 +57,19 @@ class ProcessFileReader:
             tuple(head["unread"]),
             head["digest"],
             head["title"],
+            head["ocr_pages_left"],
+            tuple(map(SheetTable._make, head["tables"])),
         )
+
+    async def recognize(self, caller: Caller, data: bytes, page: int | None) -> str:
+        try:
+            return str((await self._ocr.ask(caller, [page, data]))[0])
+        except WorkerEnded as ended:
+            if ended.interrupted:
+                raise restarting() from None
+            logger.warning("A page stays unread: its text recognition failed, or passed a limit")
+            return ""
 
     def close(self) -> None:
         self._workers.close()
+        self._ocr.close()

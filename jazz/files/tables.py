@@ -37,10 +37,18 @@ def header_place(rows: Sequence[Cells]) -> int | None:
     return 0 if place and _has_figures(rows[place]) else place
 
 
+def header_rows(rows: Sequence[Cells]) -> range:
+    """Two, where the first names groups of columns."""
+    place = header_place(rows) or 0
+    names_groups = any(left and left == right for left, right in pairwise(rows[place]))
+    has_second = names_groups and place + 1 < len(rows) and not _has_figures(rows[place + 1])
+    return range(place, place + 1 + has_second)
+
+
 def table_text(rows: Iterable[Cells]) -> str:
     lines: list[str] = []
     length = 0
-    for table in _tables([" ".join(cell.split()) for cell in row] for row in rows):
+    for table in separate_tables([" ".join(cell.split()) for cell in row] for row in rows):
         lines += [""] if lines else []
         for line in _lines(table):
             lines.append(line)
@@ -48,9 +56,10 @@ def table_text(rows: Iterable[Cells]) -> str:
     return "\n".join(lines)
 
 
-def _tables(rows: Iterable[Cells]) -> list[list[Cells]]:
+def separate_tables(rows: Iterable[Cells], *, footnotes: bool = True) -> list[list[Cells]]:
     """After an empty row, a row of words above a row with figures begins another table."""
     tables: list[list[Cells]] = []
+    block: list[Cells] = []
     for filled, run in groupby(rows, any):
         if filled:
             block = list(run)
@@ -58,6 +67,8 @@ def _tables(rows: Iterable[Cells]) -> list[list[Cells]]:
             if not tables or list(map(_has_figures, first)) == [False, True]:
                 tables.append([])
             tables[-1] += block
+    if not footnotes and tables and len(_values(tables[-1][header_rows(tables[-1]).start])) > 1:
+        del tables[-1][len(tables[-1]) - len(block) * all(map(_is_note, block)) :]
     return tables
 
 
@@ -67,11 +78,11 @@ def _lines(rows: list[Cells]) -> Iterator[str]:
     start = 0 if start == len(rows) > _ROWS_TO_FIND_HEADER_IN else start  # It is a table of one column.
     yield from (_values(title).pop() for title in rows[:start])
     if rows := rows[start:]:
-        place = header_place(rows) or 0
-        names_groups = any(left and left == right for left, right in pairwise(rows[place]))
-        if names_groups and place + 1 < len(rows) and not _has_figures(rows[place + 1]):
-            place += 1
-        yield from markdown_table(rows, place)
+        yield from markdown_table(rows, header_rows(rows)[-1])
+
+
+def _is_note(cells: Cells) -> bool:
+    return len(_values(cells)) == 1 and not _has_figures(cells)
 
 
 def _is_title(cells: Cells) -> bool:

@@ -1,26 +1,29 @@
-"""The process that reads a file. It is sent the name, whether it is for a collection, and the bytes."""
+"""The process that reads a file."""
 
 import os
+import re
 import sys
 from hashlib import sha256
 from importlib import import_module
 
 from domain.records.errors import JazzError
-from jazz.files.document import clean
+from domain.records.sheets import SheetTable
+from jazz.files.document import Document, check_length, clean, has_ocr
 from jazz.files.kinds import read_document
 from jazz.files.passages import split
 from jazz.ranking.index import build_index
 from jazz.runtime.child import serve
 
 
-def _read(name: str, in_collection: bool, *pieces: bytes) -> list[object]:
+def _read(name: str, in_collection: bool, recognized: list[tuple[int, str]], *pieces: bytes) -> list[object]:
     """Facts about the file, its passages, its index's buckets and its image; or only a refusal."""
     data = b"".join(pieces)
     try:
         media_type, document = read_document(name, data, in_collection=in_collection)
+        check_length(sum(map(len, [*document.texts, *dict(recognized).values()])))
     except JazzError as refusal:
         return [{"code": refusal.code, "message": refusal.message}]
-    passages, title = split(document), document.title
+    passages, title = split(document, recognized), document.title
     if in_collection and not document.header:
         from jazz.files.formats import pages
 
@@ -29,13 +32,16 @@ def _read(name: str, in_collection: bool, *pieces: bytes) -> list[object]:
         title = title.strip() or pages.first_heading(headings, media_type)
     # A question that names the file finds its beginning.
     index = build_index([each.text if each.number else f"{name} {each.text}" for each in passages])
+    texts = dict(recognized)
     counts = {"page_count": document.page_count, "passage_count": len(passages)}
     head = {
         "media_type": media_type,
         "term_count": index.term_count,
         "title": " ".join(clean(title).split()),
         "digest": sha256(data).hexdigest(),
-        "unread": document.unread_pages,
+        "unread": [page for page in document.unread_pages if not texts.get(page)],
+        "ocr_pages_left": len(set(document.unread_pages) - texts.keys()) if has_ocr() else 0,
+        "tables": _tables(media_type, data, document),
         **counts,
     }
     return [
@@ -44,6 +50,21 @@ def _read(name: str, in_collection: bool, *pieces: bytes) -> list[object]:
         *index.buckets,
         document.image,
     ]
+
+
+def _tables(media_type: str, data: bytes, document: Document) -> list[SheetTable]:
+    if not re.search("csv|separated|spreadsheet|excel", media_type):
+        return []
+    from python_calamine import CalamineError
+
+    from jazz.files.sql.tables import tables_in
+
+    is_stale = any("(not computed)" in text for text in document.texts)
+    warning = ". Formulas that were never computed are NULL or 0" if is_stale else ""
+    try:
+        return [SheetTable(each.sheet, each.description + warning) for each in tables_in(media_type, data)]
+    except (CalamineError, MemoryError):  # Its text has been read, and is still of use.
+        return []
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from domain.records.replies.options import NO_OPTIONS, ReplyOptions
 from domain.records.replies.parts import Part
 from domain.records.replies.reply import ProviderState
 from domain.records.replies.states import ReplyState
+from domain.records.sheets import SheetTable
 from jazz.storage.columns import KEY, Dollars, Json, Time, one_of
 from jazz.storage.parts_json import Parts
 
@@ -239,6 +240,7 @@ class FileRow(InWorkspace, table=True):
     __table_args__ = (
         _index("files_by_owner", "owner_id", "origin"),
         _index("files_by_time", "owner_id", "created_at", "id", where="ready"),
+        _index("files_with_tables", "origin", where="tables IS NOT NULL"),
         sa.Index("files_by_review", "review_at", **_only_where("review_at IS NOT NULL")),
     )
 
@@ -260,6 +262,8 @@ class FileRow(InWorkspace, table=True):
     title: str | None = _column(sa.Text)
     digest: str | None = _column(KEY)
     unread_pages: tuple[int, ...] | None = _column(Json(tuple[int, ...], ()))
+    ocr_pages_left: int
+    tables: tuple[SheetTable, ...] | None = _column(Json(tuple[SheetTable, ...], ()))
 
 
 class InFile(InWorkspace):

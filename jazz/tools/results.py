@@ -82,6 +82,8 @@ async def read_file(
         return ToolResult(
             f"[The tool returned {name}. If no image is attached, you cannot see it.]", images=(image,)
         )
+    if not contents.passages:
+        return _not_shown(name, "It has no text: it looks scanned.")
     return ToolResult(f"[The resource {name}]\n" + "".join(passage.body for passage in contents.passages))
 
 

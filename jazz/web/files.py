@@ -112,5 +112,6 @@ def _as_json(file: File) -> dict[str, object]:
         "bytes": file.size,
         "pageCount": file.page_count,
         "unreadPages": file.unread_pages,
+        "ocrPagesLeft": file.ocr_pages_left,
         "createdAt": file.created_at.isoformat(),
     }

@@ -15,6 +15,7 @@ PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 OWN_PACKAGES = PYPROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
 WANTED = {
     "run": PYPROJECT["project"]["dependencies"] + PYPROJECT["project"]["optional-dependencies"]["otel"],
+    "ocr": PYPROJECT["project"]["optional-dependencies"]["ocr"],
     **PYPROJECT["dependency-groups"],
 }
 
@@ -44,7 +45,12 @@ def test_the_dependencies_are_exactly_what_the_source_imports():
     declared = {canonicalize_name(Requirement(line).name) for line in WANTED["run"]}
     providers = packages_distributions() | {"mistralrs": ["mistralrs"]}  # Absent on Intel Macs.
     used = {"tzdata", "lxml"}  # The standard library and Beautiful Soup import them.
-    for package in set(imported_packages()) - {"_typeshed", *OWN_PACKAGES, *sys.stdlib_module_names}:
+    for package in set(imported_packages()) - {
+        "_typeshed",
+        "rapidocr",
+        *OWN_PACKAGES,
+        *sys.stdlib_module_names,
+    }:
         names = declared & set(map(canonicalize_name, providers[package]))
         assert names, f"Add what provides `{package}` to pyproject.toml"
         used |= names

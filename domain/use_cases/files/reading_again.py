@@ -8,7 +8,7 @@ from domain.ports.files import FileReader
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode, JazzError
 from domain.records.files import FileContents
-from domain.use_cases.files.uploads import pieces_of
+from domain.use_cases.files.uploads import bytes_of, save_as_read
 
 _GONE_OR_REFUSED = (ErrorCode.NOT_FOUND, ErrorCode.INVALID_INPUT, ErrorCode.LIMIT_EXCEEDED)
 
@@ -17,13 +17,20 @@ async def read_again(store: Store, reader: FileReader, caller: Caller, file_id: 
     """A file that would now be refused keeps the text that it has."""
     for file in (await store.read(caller, lambda tx: tx.files.get([file_id]))).values():
         try:
-            data = b"".join([piece async for piece in pieces_of(store, caller, file)])
-            contents = await reader.read(caller, file.name, BytesIO(data))
+            data = await bytes_of(store, caller, file)
+            recognized = await store.read(caller, lambda tx, file: tx.contents.recognized(file), file)
+            contents = await reader.read(caller, file.name, BytesIO(data), recognized)
         except JazzError as error:
             if error.code not in _GONE_OR_REFUSED:
                 raise
+            await store.write(caller, _end_recognition, file_id)
         else:
             await store.write(caller, _replace_text, file_id, contents)
+
+
+def _end_recognition(tx: Transaction, file_id: str) -> None:
+    for file in tx.files.lock_own([file_id]):
+        tx.files.save(replace(file, ocr_pages_left=0))
 
 
 def _replace_text(tx: Transaction, file_id: str, contents: FileContents) -> None:
@@ -32,4 +39,6 @@ def _replace_text(tx: Transaction, file_id: str, contents: FileContents) -> None
         tx.contents.remove_text(file)
         tx.contents.add_passages(file, contents.passages)
         tx.contents.add_buckets(file, 0, contents.terms.buckets)
-        tx.files.save(replace(file, stored_bytes=file.size + contents.stored_bytes, **contents.description))
+        save_as_read(
+            tx, replace(file, stored_bytes=file.size + contents.stored_bytes, **contents.description)
+        )

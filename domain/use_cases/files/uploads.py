@@ -26,6 +26,7 @@ from domain.records.files import (
     file_too_large,
 )
 from domain.records.ids import IdKind, new_id
+from domain.records.jobs import RECOGNIZE
 from domain.records.knowledge import MAX_DOCUMENT_BYTES
 from domain.records.text import trimmed
 
@@ -109,6 +110,16 @@ async def pieces_of(store: Store, caller: Caller, file: File) -> AsyncGenerator[
         yield await store.read(caller, _read_piece, file, number)
 
 
+async def bytes_of(store: Store, caller: Caller, file: File) -> bytes:
+    return b"".join([piece async for piece in pieces_of(store, caller, file)])
+
+
+def save_as_read(tx: Transaction, file: File) -> None:
+    tx.files.save(file)
+    if file.ocr_pages_left:
+        tx.jobs.add(RECOGNIZE, file.id, person_id=file.owner_id)
+
+
 def _read_piece(tx: Transaction, file: File, number: int) -> bytes:
     if piece := tx.contents.piece(file, Rendition.ORIGINAL, number):
         return piece
@@ -148,5 +159,5 @@ def _text_writes(contents: FileContents) -> list[Write]:
 
 def _finish(tx: Transaction, file: File, origin: str | None) -> File:
     ready = replace(file, ready=True, review_at=tx.now + UNUSED_LIFETIME, origin=origin)
-    _step(tx, ready, lambda tx, file: tx.files.save(file))
+    _step(tx, ready, save_as_read)
     return ready

@@ -19,9 +19,9 @@ def add_to_project(tx: Transaction, project_id: str, file_id: str, *, replacing:
     """Bytes that are already there are not added again. `replacing` takes out other files of that name."""
     project = own_project(tx, project_id)
     [added] = own_files(tx, [file_id], ["file_id"])
-    if added.is_image:
+    if not added.has_words:
         message = (
-            "A project's files are found by their words, and an image has none. Attach it to a question."
+            "A project's files are found by their words, and this file has none. Attach it to a question."
         )
         raise invalid(message, ["file_id"])
     namesakes = (
@@ -40,11 +40,11 @@ def add_to_project(tx: Transaction, project_id: str, file_id: str, *, replacing:
 
 
 def add_those_that_fit(tx: Transaction, project: Project, files: Iterable[File]) -> list[File]:
-    """Returns those that it left out: images, and files past the limit."""
+    """Returns those that it left out: files without words, and files past the limit."""
     there = all_in_project(tx, project.id)
     known = {file.content_key for file in there}
     missing = list({file.content_key: file for file in files if file.content_key not in known}.values())
-    added = [file for file in missing if not file.is_image][: MAX_FILES_A_PROJECT - len(there)]
+    added = [file for file in missing if file.has_words][: MAX_FILES_A_PROJECT - len(there)]
     for file in added:
         tx.files.add_to_project(project.id, file.id)
         tx.corpora.add(Corpus(tx.caller.workspace_id, project.id), file, file.name)

@@ -97,9 +97,10 @@ def _keep_if_same(tx: Transaction, actor_id: str, place: Placement, digest: str)
 
 def _put_in_place(tx: Transaction, actor_id: str, place: Placement, file: File) -> Stored:
     collection = collections.with_id(tx, file.collection_id or "")
-    if not tx.files.lock_own([file.id]):  # The workspace was erased.
+    if not (locked := tx.files.lock_own([file.id])):  # The workspace was erased.
         raise not_found("collection")
-    if not file.passage_count:
+    [file] = locked  # Its text may have been recognized since.
+    if not file.has_words:
         raise invalid("A document is found by its words, and this file has none.", ["path"])
     old = tx.documents.at(collection, place.path)
     documents, passages = tx.documents.totals()

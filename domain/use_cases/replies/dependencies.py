@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from domain.ports import Store
+from domain.ports.files import SheetRunner
 from domain.ports.model import ModelGateway
 from domain.ports.retriever import Retriever
 from domain.ports.telemetry import Telemetry
@@ -31,6 +32,7 @@ class Dependencies:
     gateway: ModelGateway
     toolsets: Sequence[Toolset]
     retriever: Retriever
+    sheets: SheetRunner
     schemas: SchemaChecker
     telemetry: Telemetry
     policy: ReplyPolicy

@@ -6,13 +6,19 @@ from PIL import Image, ImageOps
 
 from domain.records.errors import ErrorCode, JazzError
 from domain.records.files import MAX_PIXELS
-from jazz.files.document import Document
+from jazz.files.document import Document, has_ocr
 
 # Anthropic scales anything longer down itself, and OpenAI's and Google's limits are higher.
 _LONGEST_SIDE = 1568
 
 
 def read_image(data: bytes) -> Document:
+    saved = io.BytesIO()
+    upright(data, _LONGEST_SIDE).save(saved, "JPEG", quality=88, subsampling=0)
+    return Document(image=saved.getvalue(), unread_pages=[1] if has_ocr() else [])
+
+
+def upright(data: bytes, longest_side: int) -> Image.Image:
     Image.MAX_IMAGE_PIXELS = None  # Jazz's limit is lower, and has a clearer message.
     image: Image.Image = Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "WEBP", "GIF"])
     if image.width * image.height > MAX_PIXELS:
@@ -22,10 +28,8 @@ def read_image(data: bytes) -> Document:
         image = image.point(lambda value: value / 256)
     if image.mode not in ("RGB", "RGBA"):
         image = image.convert("RGBA")
-    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-    upright = ImageOps.exif_transpose(image).convert("RGBA")
-    flat = Image.new("RGB", upright.size, "white")
-    flat.paste(upright, mask=upright)
-    saved = io.BytesIO()
-    flat.save(saved, "JPEG", quality=88, subsampling=0)
-    return Document(image=saved.getvalue())
+    image.thumbnail((longest_side, longest_side))
+    image = ImageOps.exif_transpose(image).convert("RGBA")
+    flat = Image.new("RGB", image.size, "white")
+    flat.paste(image, mask=image)
+    return flat

@@ -11,7 +11,7 @@ import regex
 from pypdfium2 import PdfDocument, PdfiumError, PdfPage, PdfTextPage, raw
 
 from domain.records.files import MAX_PAGES
-from jazz.files.document import Document, check_length, comment, locked, over_limit, unreadable
+from jazz.files.document import Document, check_length, comment, has_ocr, locked, over_limit, unreadable
 from jazz.files.formats.layout import Line, Piece, cells_of, page_text, place
 
 # PDFium puts U+FFFE, and no line break, where a word is hyphenated at a line's end.
@@ -47,8 +47,11 @@ def read_pdf(data: bytes) -> Document:
             texts.append(page_text(lines))
             check_length(length := length + len(texts[-1]))
             unread += [number] if _is_scan(page, characters.count_chars()) else []
-    if not any(texts):
-        scanned = "This PDF has no text: it looks scanned. Run text recognition (OCR) on it first."
+    if not any(texts) and not (unread and has_ocr()):
+        scanned = (
+            "This PDF has no text: it looks scanned. Run text recognition (OCR) on it first, "
+            "or have Jazz's `ocr` extra installed."
+        )
         raise unreadable(scanned if unread else "This PDF is empty: its pages are blank.")
     return Document(texts, len(pdf), unread_pages=unread)
 

@@ -71,7 +71,8 @@ def read_ods(data: bytes) -> Document:
 
 def _workbook(original: bytes, prepared: bytes, remarks: Mapping[str, _Remarks]) -> Document:
     blocks = parse(prepared).blocks
-    sheets = CalamineWorkbook.from_filelike(io.BytesIO(original)).sheets_metadata
+    book = CalamineWorkbook.from_filelike(io.BytesIO(original))
+    sheets = book.sheets_metadata
     visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     hidden = {sheet.name for sheet in sheets} - set(visible)
     name, texts = next((each for each in visible if each in remarks or not remarks), ""), []
@@ -79,7 +80,13 @@ def _workbook(original: bytes, prepared: bytes, remarks: Mapping[str, _Remarks])
         if block.kind == "heading":  # A workbook of one sheet has none.
             name = blocks_text([block]).partition(" ")[2]
         elif block.table and name not in hidden:
-            table = table_text(_with_remarks(rows_of(block.table), remarks.get(name, _Remarks())))
+            table = table_text(rows := _with_remarks(rows_of(block.table), remarks.get(name, _Remarks())))
+            if not remarks and name in visible:  # The converter drops a binary workbook's hidden rows.
+                stored = sum(
+                    any(str(cell).strip() for cell in row) for row in book.get_sheet_by_name(name).to_python()
+                )
+                if (left_out := stored - sum(map(any, rows))) > 0:
+                    table += f"\n\n[Hidden rows that are left out: {left_out:,}]"
             texts += [f"# Sheet: {name}\n\n{table}\n\n"] if table else []
     return Document(texts)
 

@@ -90,6 +90,14 @@ class SqlContents:
         named = (row.file_id == file.id, row.rendition == rendition, row.number == number)
         return self._session.exec(select(row.data).where(in_reach(row), *named)).first()
 
+    def recognized(self, file: File) -> dict[int, str]:
+        row = FilePieceRow
+        named = (in_workspace(row), row.file_id == file.id, row.rendition == Rendition.RECOGNIZED)
+        return {
+            page: text.decode()
+            for page, text in self._session.exec(select(row.number, row.data).where(*named))
+        }
+
     def passages(self, wanted: Collection[tuple[File, int]]) -> dict[tuple[str, int], Passage]:
         if not wanted:
             return {}
@@ -106,7 +114,7 @@ class SqlContents:
 
     def _passages_of(self, file: File, *only: sa.ColumnElement[bool]) -> list[Passage]:
         query = select_record(PassageRow).where(in_reach(PassageRow), col(PassageRow.file_id) == file.id)
-        rows = self._session.rows(query.where(*only).order_by(col(PassageRow.number)))
+        rows = self._session.rows(query.where(*only).order_by(col(PassageRow.page), col(PassageRow.number)))
         return [Passage(**values) for values in by_name(rows)]
 
     def buckets(self, wanted: Sequence[tuple[File, int]]) -> list[bytes]:

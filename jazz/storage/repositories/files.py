@@ -56,15 +56,15 @@ _IN_CONVERSATION = (
 _BY_TIME = NewestFirst(col(FileRow.created_at), col(FileRow.id))
 # `ready` is spelt as in its partial index, or SQLite would not use that.
 _OWN = _BY_TIME.first_and_later_pages(_FILES.where(owned(FileRow), sa.literal_column("files.ready")))
-_IN_PROJECT = _BY_TIME.first_and_later_pages(
-    _FILES.join_from(
-        ProjectFileRow, FileRow, in_workspace(FileRow) & (col(FileRow.id) == col(ProjectFileRow.file_id))
-    ).where(
-        in_workspace(ProjectFileRow),
-        col(ProjectFileRow.project_id) == _PROJECT,
-        row_is(ProjectRow, _PROJECT, visible_project()),
-    )
+_PROJECTS_FILES = _FILES.join_from(
+    ProjectFileRow, FileRow, in_workspace(FileRow) & (col(FileRow.id) == col(ProjectFileRow.file_id))
+).where(
+    in_workspace(ProjectFileRow),
+    col(ProjectFileRow.project_id) == _PROJECT,
+    row_is(ProjectRow, _PROJECT, visible_project()),
 )
+_IN_PROJECT = _BY_TIME.first_and_later_pages(_PROJECTS_FILES)
+_SHEETS_IN_PROJECT = _BY_TIME.paged(_PROJECTS_FILES.where(col(FileRow.tables).is_not(None)), resumed=False)
 _COUNT_IN_PROJECTS = (
     select(ProjectFileRow.project_id, func.count())
     .where(in_workspace(ProjectFileRow), col(ProjectFileRow.project_id).in_(IDS))
@@ -144,8 +144,8 @@ class SqlFiles:
 
     def soft_delete(self, ids: Collection[str], now: datetime) -> list[tuple[str, str]]:
         own = [file.id for file in self.lock_own(ids)]
-        hidden = {"owner_id": NOBODY, "name": "", "origin": None, "ready": False, "review_at": now}
-        hidden |= {"title": None, "digest": None}
+        hidden: dict[str, object] = {"owner_id": NOBODY, "name": "", "ready": False, "review_at": now}
+        hidden |= {"origin": None, "title": None, "digest": None, "tables": ()}
         self._session.run(_DELETE_DOCUMENTS, ids=own)
         self._session.run(update(FileRow).where(_BY_ID).values(hidden), ids=own)
         SqlCorpora(self._session).remove_everywhere(own)
@@ -194,3 +194,6 @@ class SqlFiles:
     def in_project(self, project_id: str, page: PageRequest[TimeKey]) -> list[File]:
         statement = _IN_PROJECT[page.after is not None]
         return _load(self._session.rows(statement, project=project_id, **NewestFirst.parameters(page)))
+
+    def sheets_in_project(self, project_id: str, limit: int) -> list[File]:
+        return _load(self._session.rows(_SHEETS_IN_PROJECT, project=project_id, limit=limit))

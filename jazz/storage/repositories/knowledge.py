@@ -15,6 +15,7 @@ from domain.records.paging import PageRequest
 from jazz.storage.rows import Row, Statement, by_name, select_record, values_of
 from jazz.storage.scope import (
     Condition,
+    in_reach,
     in_workspace,
     listed_collection,
     owned,
@@ -22,7 +23,7 @@ from jazz.storage.scope import (
     readable_document,
     unindexed,
 )
-from jazz.storage.session import IDS, CallerSession
+from jazz.storage.session import IDS, LIMIT, CallerSession
 from jazz.storage.tables import AnswerRow, CollectionRow, ConversationRow, DocumentRow, FileRow
 
 _COLLECTIONS = select_record(CollectionRow, workspace_id=col(CollectionRow.workspace_id)).order_by(
@@ -47,6 +48,13 @@ _DOCUMENTS = select_record(
 _OF_FILES = _DOCUMENTS.where(readable_document(), col(DocumentRow.file_id).in_(IDS))
 _TOTALS = select(func.count(), func.coalesce(func.sum(FileRow.passage_count), 0)).where(
     in_workspace(FileRow), col(FileRow.owner_id) == LIBRARIAN, unindexed(col(FileRow.review_at).is_(None))
+)
+_SHEETS = (
+    select_record(FileRow)
+    .where(in_reach(FileRow), col(FileRow.origin).in_(IDS), col(FileRow.tables).is_not(None))
+    .where(unindexed((col(FileRow.owner_id) == LIBRARIAN) & col(FileRow.review_at).is_(None)))
+    .order_by(col(FileRow.created_at).desc(), FileRow.id)
+    .limit(LIMIT)
 )
 
 
@@ -116,6 +124,14 @@ class SqlDocuments:
 
     def count(self, collection: Collection) -> int:
         return self._session.exec(select(func.count()).where(_in(collection))).one()
+
+    def sheets(self, collections: Sequence[Collection], limit: int) -> list[File]:
+        rows = self._session.rows(_SHEETS, ids=[each.id for each in collections], limit=limit)
+        return [File(**values) for values in by_name(rows)]
+
+    def being_recognized(self, collection: Collection) -> list[str]:
+        query = _DOCUMENTS.where(_in(collection), col(FileRow.ocr_pages_left) > 0)
+        return [each.file.id for each in _load(self._session.rows(query))]
 
     def totals(self) -> tuple[int, int]:
         return tuple(self._session.run(_TOTALS).one())

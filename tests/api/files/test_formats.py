@@ -118,6 +118,9 @@ def test_an_old_workbook_keeps_its_formats_and_leaves_out_a_hidden_sheet():
 
     assert kind == "application/vnd.ms-excel"
     assert document.texts == ["# Sheet: Rates\n\n| Zürich | 15% |\n| --- | --- |\n\n"]
+    sheet.write(1, 0, "Bern")
+    sheet.row(1).hidden = True
+    assert "[Hidden rows that are left out: 1]" in text_of(saved(book))
 
 
 def test_an_open_document_sheet_has_its_notes_and_marks():

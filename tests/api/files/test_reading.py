@@ -304,7 +304,7 @@ def crowded_document():
 REFUSED = {
     "empty": (lambda: b"", 400, "empty"),
     "blank": (lambda: b" \r\n", 400, "empty"),
-    "scanned": (lambda: picture("PDF"), 400, "scanned"),
+    "scanned": (lambda: picture("PDF"), 400, "`ocr` extra"),
     "locked": ((SAMPLES / "locked.pdf").read_bytes, 400, "password"),
     "old Office": (lambda: bytes.fromhex("d0cf11e0a1b11ae1") + bytes(600), 400, "old format"),
     "cut PDF": (lambda: pdf("Text")[:60], 400, "damaged"),

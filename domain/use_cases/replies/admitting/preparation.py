@@ -6,6 +6,7 @@ from typing import NamedTuple
 from domain.ports import Transaction
 from domain.ports.model import ModelGateway, ModelProfile
 from domain.records.errors import invalid
+from domain.records.files import File
 from domain.records.plans import Plan
 from domain.records.replies.reply import Reply
 from domain.use_cases.replies import failures
@@ -45,12 +46,19 @@ async def plan_new(dependencies: Dependencies, drafted: Drafted) -> CallPlanner:
     if model is None and preferred and draft.settings.plan.includes(preferred):
         model = preferred
     profiles = await _profiles_in(draft.settings.plan, dependencies.gateway, model)
-    if any(file.is_image for file in draft.new_files):
-        if not profiles[0].sees_images:
-            message = f"{profiles[0].name} cannot see images. Remove the image, or choose a model that can."
-            raise invalid(message, ["file_ids" if reply.regenerated_message_id is None else "model"])
+    if profiles[0].sees_images and any(file.is_image for file in draft.new_files):
         profiles = [profile for profile in profiles if profile.sees_images]
+    elif unread := _images_without_text(draft):
+        advice = "Remove the image, or choose a model that can."
+        if all(file.ocr_pages_left for file in unread):
+            advice = "The text in the image is still being read: ask again in a moment."
+        field = ["file_ids" if reply.regenerated_message_id is None else "model"]
+        raise invalid(f"{profiles[0].name} cannot see images. {advice}", field)
     return await _planner(dependencies, drafted, profiles)
+
+
+def _images_without_text(draft: Draft) -> list[File]:
+    return [file for file in draft.new_files if file.is_image and not file.passage_count]
 
 
 async def plan_rest(dependencies: Dependencies, drafted: Drafted) -> CallPlanner:
@@ -99,7 +107,7 @@ async def _planner(
     )
     tools = toolbox.Toolbox(offered, toolsets, some_are_down=some_are_down)
     output_limit = dependencies.policy.max_output_tokens
-    needs_images = any(file.is_image for file in draft.new_files)
+    needs_images = bool(_images_without_text(draft))
     return CallPlanner(
         draft.reply.question, drafted.sources, tools, list(profiles), output_limit, needs_images
     )

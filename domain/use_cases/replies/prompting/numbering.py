@@ -26,6 +26,8 @@ class PassageNumbers:
         self._in_earlier_answers: set[int] = set()
         # The text of the passages that tools' results name, while this reply may use it.
         self.results: dict[Citation, Found] = {}
+        # What this reply's queries of sheets gave, by the note that is stored in its place.
+        self.rows: dict[str, str] = {}
 
     def keep_those_of(self, messages: Iterable[Message], details: Mapping[str, AnswerDetails]) -> None:
         """Call it for all the earlier messages that may be sent, before any passage is."""
@@ -59,7 +61,9 @@ class PassageNumbers:
         self.results[citation] = found
 
     def with_text(self, part: Part) -> Part:
-        """As a model gets it: a result that names passages has their text."""
+        """As a model gets it: a result that names passages has their text, and a query's has its rows."""
+        if isinstance(part, ToolCall) and part.result in self.rows:
+            return replace(part, result=self.rows[part.result])
         if not (isinstance(part, ToolCall) and part.passages):
             return part
         found = [self.results[each] for each in part.passages if each in self.results]

@@ -24,11 +24,14 @@ def omissions(found: Sequence[Found]) -> Iterator[str]:
 def unread_pages(file: File) -> str:
     if not file.unread_pages:
         return ""
+    if file.is_image:
+        return "Its text is still being recognized." if file.ocr_pages_left else ""
     by_run = groupby(enumerate(file.unread_pages), lambda each: each[1] - each[0])
     runs = [[page for _, page in run] for _, run in by_run]
     ranges = [f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs]
     listed = ", ".join(ranges[:_MOST_RANGES]) + (" and more" if ranges[_MOST_RANGES:] else "")
-    return f"These pages are scans or pictures, and were not read: {listed}."
+    state = "are still being read" if file.ocr_pages_left else "were not read"
+    return f"These pages are scans or pictures, and {state}: {listed}."
 
 
 def _rows_given(passages: Sequence[Passage]) -> Iterator[str]:

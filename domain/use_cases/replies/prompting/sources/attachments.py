@@ -20,11 +20,6 @@ from domain.use_cases.replies.prompting.tokens import IMAGE_TOKENS, tokens_of_te
 MAX_WHOLE_CHARACTERS = 500_000
 MAX_PASSAGES = 20
 
-_NOTES = {
-    FileExtent.PASSAGES: "too long to send whole: only its passages below are given",
-    FileExtent.LEFT_OUT: "left out",
-}
-
 
 @dataclass(frozen=True)
 class _Attached:
@@ -48,6 +43,15 @@ class _Attached:
     def tokens(self) -> int:
         return tokens_of_text(self.whole) + (IMAGE_TOKENS if self.file.is_image else 0)
 
+    def block(self, extent: FileExtent) -> str:
+        if extent is FileExtent.WHOLE:
+            return self.whole
+        if extent is FileExtent.LEFT_OUT:
+            return self.note(". ".join(filter(None, ["left out", unread_pages(self.file)])))
+        if self.file.is_image:
+            return self.note("a picture that is not shown: only the text recognized in it is given, below")
+        return self.note("too long to send whole: only its passages below are given")
+
     def note(self, sent: str) -> str:
         return f'<file name="{as_name(self.file.name)}" sent="{sent}"/>'
 
@@ -64,7 +68,7 @@ class Attachments(Source):
 
     async def gather(self, dependencies: Dependencies, limit: int | None) -> None:
         draft = self.draft
-        texts = [file for file in draft.attached_files if not file.is_image]
+        texts = [file for file in draft.attached_files if file.passage_count]
         best = await dependencies.retriever.attached(draft.caller, texts, draft.queries, MAX_PASSAGES)
 
         def read(tx: Transaction) -> tuple[list[_Attached], list[Found]]:
@@ -78,7 +82,7 @@ class Attachments(Source):
         self._attached, self._best = await dependencies.store.read_heavy(draft.caller, read)
 
     def add_to(self, prompt: Prompt, room: int, call: NextCall) -> Prompt:
-        notes = (each.note(_NOTES[FileExtent.PASSAGES]) for each in self._attached)
+        notes = (each.block(FileExtent.PASSAGES) for each in self._attached)
         room -= FILES_FRAME_TOKENS + tokens_of_text(*notes)
         whole = self._sent_whole(room, sees_images=call.profile.sees_images)
         extents = {each.file.id: FileExtent.WHOLE for each in whole}
@@ -87,7 +91,7 @@ class Attachments(Source):
         extents |= {each.file.id: FileExtent.PASSAGES for each in chosen}
 
         sent = [(each, extents.get(each.file.id, FileExtent.LEFT_OUT)) for each in reversed(self._attached)]
-        blocks = [each.note(_NOTES[extent]) if extent in _NOTES else each.whole for each, extent in sent]
+        blocks = [each.block(extent) for each, extent in sent]
         files = tuple(_as_sent(each.file, extent) for each, extent in sent)
         prompt = prompt.with_files(self.draft, blocks, chosen).with_sources(files=files)
         return replace(prompt, images=[each.image for each in reversed(whole) if each.image])
@@ -109,7 +113,7 @@ class Attachments(Source):
 
 
 def _as_sent(file: File, extent: FileExtent) -> SentFile:
-    is_partly_read = extent is FileExtent.WHOLE and file.unread_pages
+    is_partly_read = extent is FileExtent.WHOLE and file.unread_pages and not file.is_image
     return SentFile(file.id, FileExtent.PASSAGES if is_partly_read else extent)
 
 

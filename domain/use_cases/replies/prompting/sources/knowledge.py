@@ -52,6 +52,11 @@ class Knowledge(Source):
         files = await dependencies.store.read_heavy(draft.caller, all_in_project, self._project.holder_id)
         if files := [file for file in files if file.id not in attached]:
             self._listing = [f"The project's files, of which only some passages are given: {_names(files)}"]
+        if scans := [file for file in files if file.ocr_pages_left]:
+            self._listing = [
+                *self._listing,
+                f"The scanned pages of these are still being read: {_names(scans)}",
+            ]
 
     async def _best_for(
         self,

@@ -1,0 +1,107 @@
+"""Text recognition, with a stand-in for the `ocr` extra's engine. `tests/integration` has the real one."""
+
+import pytest
+from PIL import Image
+from pypdfium2 import PdfDocument
+
+from tests.api.files.making import add, messages, passages, pdf, picture, saved, upload
+from tests.api.governance import actions
+from tests.api.knowledge import keeping
+from tests.api.replies.asking import ask
+from tests.support.provider import Script
+from tests.support.server import eventually
+
+# It reads a page's colour, once a file of that name exists. Green ends its process, and white has no text.
+ENGINE = """
+import pathlib, time, types
+
+HERE = pathlib.Path(__file__).parent
+
+def RapidOCR(params):
+    def read(picture):
+        bits = tuple(each > 100 for each in picture.getpixel((9, 9))[:3])
+        colour = {(1, 0, 0): "red", (0, 0, 1): "blue", (1, 1, 1): "white"}[bits]
+        with (HERE / "log").open("a") as log:
+            print(colour, file=log)
+        while not (HERE / colour).exists():
+            time.sleep(0.02)
+        texts = () if colour == "white" else (f"The lorry is {colour}.",)
+        return types.SimpleNamespace(txts=texts, boxes=[[(0, 0), (9, 0), (9, 2), (0, 2)]])
+    return read
+"""
+
+
+@pytest.fixture
+def engine(tmp_path, monkeypatch):
+    (tmp_path / "rapidocr.py").write_text(ENGINE)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    return tmp_path
+
+
+def scan(*colours, then=None):
+    pages = [Image.new("RGB", (40, 20), colour) for colour in colours]
+    document = PdfDocument(saved(pages[0], "PDF", save_all=True, append_images=pages[1:]))
+    if then:
+        document.import_pages(PdfDocument(pdf(then)))
+    return saved(document)
+
+
+def progress(api, file_id):
+    query = "query($id: ID!) { node(id: $id) { ... on File { unreadPages ocrPagesLeft } } }"
+    return tuple(api.one(query, id=file_id).values())
+
+
+@pytest.mark.slow
+def test_scanned_pages_are_read_once_across_a_restart_and_earlier_citations_stay(
+    engine, start_server, database_url, provider
+):
+    (engine / "red").touch()
+    first = start_server(database_url, reply_lease_seconds=1)
+    api = first.client()
+    file_id = upload(api, scan("red", "blue", "green", then="Parking is free."), "fleet.pdf")
+    project = actions.create_project(api)
+    add(api, project, file_id)
+    eventually(lambda: progress(api, file_id) == ([1, 2, 3], 2))
+    provider.queue(Script(["It is [1]."]))
+    chat = ask(api, "Is parking free?", projectId=project)["conversationId"]
+    assert "are still being read: 1-3." in provider.requests[-1].question
+
+    first.close()
+    (engine / "blue").touch()
+    api = start_server(database_url).client()
+
+    eventually(lambda: progress(api, file_id) == ([3], 0))
+    assert (engine / "log").read_text().count("red") == 1
+    assert passages(api, project, "blue")[0]["page"] == 2
+    assert messages(api, chat)[1]["citations"][0]["passage"]["text"] == "Parking is free."
+    ask(api, fileIds=[file_id])
+    sent = provider.requests[-1].question
+    assert "were not read: 3." in sent and sent.index("is red") < sent.index("is blue") < sent.index(
+        "Parking"
+    )
+
+
+@pytest.mark.slow
+def test_pictures_and_scans_are_read_for_collections_projects_and_a_model_that_cannot_see(
+    engine, start_server, sqlite_file_url, provider
+):
+    api = start_server(sqlite_file_url, **provider.settings("openai/gpt-3.5-turbo")).client()
+    file_id, project = upload(api, picture(), "sign.png"), actions.create_project(api)
+    collection = keeping.create(api, pages={"a.pdf": scan("blue"), "b.png": picture(colour="white")})
+
+    def statuses():
+        return [each["status"] for each in keeping.documents(api, collection)]
+
+    assert (add(api, project, file_id), statuses()) == ([], ["INDEXING"] * 2)
+    assert "still being read" in actions.refusal(api, fileIds=[file_id])["message"]
+    ask(api, projectId=project)
+    assert "still being read: sign.png" in provider.requests[-1].question
+
+    for colour in ("red", "blue", "white"):
+        (engine / colour).touch()
+
+    eventually(lambda: statuses() == ["READY", "FAILED"] and progress(api, file_id) == ([], 0))
+    assert keeping.texts(api, "blue lorry") == ["The lorry is blue."]
+    assert passages(api, project, "lorry")[0]["text"] == "The lorry is red."
+    ask(api, "What does it say?", fileIds=[file_id])
+    assert "The lorry is red." in provider.requests[-1].question
