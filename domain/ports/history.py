@@ -116,7 +116,7 @@ class Answers(Protocol):
         """Each takes over its calls' whole results from its reply, or gets copies of those that they hold."""
 
     def add_result(self, reply_id: str, text: str) -> str | None:
-        """Gives the id of a tool's whole result. None if the reply is gone, or has no room for it."""
+        """Gives the id of a tool's whole result. None if the reply has ended, or has no room for it."""
 
     def results(self, ids: Collection[str], *, limited: bool = True) -> dict[str, str]:
         """The caller's own. If `limited`, it can raise TooMuchToLoad."""

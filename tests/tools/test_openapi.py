@@ -244,6 +244,7 @@ async def test_a_mistake_in_the_entry_or_the_document_stops_the_start_and_names_
         (operation(parameters=[{"name": "a"}]), {}, "not valid OpenAPI"),
         (taking({"$ref": f"{url}/openapi.json"}), {}, "outside the file"),
         (taking({"$ref": "#/gone"}), {}, "leads nowhere"),
+        (taking({"properties": {"cents": {"minimum": "1"}}}), {}, "at properties/cents/minimum"),
         (taking({}, "multipart/form-data"), {}, "the body is multipart/form-data"),
         (taking({"items": {"properties": {"org_id": {}}}}), org, "org_id is inside an argument"),
     ]

@@ -172,7 +172,8 @@ class SqlAnswers:
     def add_result(self, reply_id: str, text: str) -> str | None:
         size = sa.func.sum(self._session.database.byte_length(table_of(ResultRow).c.text))
         kept = select(size).where(in_workspace(ResultRow), ResultRow.reply_id == reply_id).scalar_subquery()
-        its_reply = in_workspace(ReplyRow), ReplyRow.id == reply_id, unindexed(owned(ReplyRow))
+        is_running = unindexed(owned(ReplyRow) & col(ReplyRow.ended_at).is_(None))
+        its_reply = in_workspace(ReplyRow), ReplyRow.id == reply_id, is_running
         used = self._session.exec(select(sa.func.coalesce(kept, 0)).select_from(ReplyRow).where(*its_reply))
         has_room = any(each + len(text.encode()) <= MAX_STRUCTURED_BYTES_IN_REPLY for each in used.all())
         return self._add_result(text, reply_id=reply_id) if has_room else None

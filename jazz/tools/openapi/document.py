@@ -45,7 +45,7 @@ class Document:
         except (ValueError, yaml.YAMLError) as error:
             raise ValueError(f"it is not valid JSON or YAML: {' '.join(str(error).split())}") from None
         if not isinstance(root, dict) or not re.match(r"3\.[01]\b", str(root.get("openapi"))):
-            raise ValueError("it must be OpenAPI 3.0 or 3.1, and say so in `openapi`. Convert any other")
+            raise ValueError("it must be OpenAPI 3.0 or 3.1, and say so in a key such as `openapi: 3.1.0`")
         # With an empty registry, no reference can be fetched.
         self._resolver = Registry[Any]().resolver_with_root(Resource.opaque(root))
         self.operations: dict[tuple[str, str], Json] = {}

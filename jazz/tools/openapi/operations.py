@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import jsonschema_rs
+
 from domain.records.replies.tools import Tool
 from domain.records.text import cut, repair
 from jazz.tools.config import ServerConfig
@@ -89,6 +91,11 @@ def _operation(server: str, name: str, config: ServerConfig, document: Document)
         "additionalProperties": False,
         **({"$defs": schemas.definitions} if schemas.definitions else {}),
     }
+    try:
+        jsonschema_rs.validator_for(schema, offline=True)
+    except jsonschema_rs.ValidationError as error:
+        place = "/".join(map(str, error.instance_path))
+        raise ValueError(f"the schema is not valid at {place}: {error.message}") from None
     if nested := [each for each in sorted(schemas.property_names) if each.lower() in config.bind]:
         raise ValueError(f"{nested[0]} is inside an argument, where `bind` cannot fill it")
     if config.needs_bound_workspace and "workspace" not in (source for _, source in bound):

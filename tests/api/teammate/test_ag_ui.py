@@ -373,7 +373,7 @@ def test_a_reloaded_thread_has_its_calls_results_and_citations(api, provider):
 
     _, first, result, _, second, _, last = held = snapshot["messages"]
     assert (first["content"], len(first["toolCalls"]), len(second["toolCalls"])) == ("Looking.", 2, 1)
-    assert [each["toolCallId"] for each in held if each["role"] == "tool"] == results(live)
+    assert [each["toolCallId"] for each in held if each["role"] == "tool"] == sorted(results(live))
     assert (result["content"], result["metadata"]) == (FOUND, {"status": "SUCCEEDED"})
     [cited] = last["metadata"]["citations"]
     assert (cited["number"], cited["title"], "30 days" in cited["text"]) == (1, "terms.txt", True)

@@ -101,6 +101,13 @@ def test_a_waiting_reply_has_its_whole_results_a_clients_too_and_erasure_takes_t
     assert not tables_holding(server, "Lastrow")
 
 
+def test_one_reply_keeps_up_to_16_mb_of_whole_results(api, provider, tools):
+    tools.queue(*[Conduct(result=json.dumps(["x" * (2**20 - 4)]))] * 17)
+    provider.queue(calling.calling(*[LOOK_UP] * 17))
+
+    assert sorted(map(bool, whole(ask(api)))) == [False] + [True] * 16
+
+
 def test_arguments_are_labelled_by_their_titles_with_nothing_left_out(api, provider):
     line = {"title": "Line", "properties": {"cents": {"title": "Amount"}}}
     schema = {
