@@ -50,7 +50,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--size", choices=SIZES, default="full", help="small suits --against; tiny only shows that it works")
     cache = platformdirs.user_cache_path("jazz-benchmark")
     add("--cache", type=Path, default=cache, metavar="FOLDER", help="for loaded data (default: %(default)s)")
-    add("--public-sets", type=Path, metavar="FOLDER", help="holds xquad.LANGUAGE.json and locomo/*.json")
+    add("--public-sets", type=Path, metavar="FOLDER", help="holds xquad.*.json, locomo/ and mtrag/")
     docs = ROOT / "docs"
     add("--write", nargs="?", const=docs, type=Path, metavar="FOLDER", help="update docs, or a copy of it")
     return parser

@@ -82,6 +82,25 @@ mutation AddFile($project: ID!, $file: ID!) {{
   result: projectFileAdd(projectId: $project, fileId: $file) {{ {_ERRORS} }}
 }}"""
 
+CREATE_COLLECTION = f"""
+mutation CreateCollection($input: CollectionCreateInput!) {{
+  result: collectionCreate(input: $input) {{ collection {{ id }} {_ERRORS} }}
+}}"""
+
+INDEXING = "query Indexing { collections { indexingCount } }"
+
+KNOWLEDGE = """
+query Knowledge($question: String!, $keys: [String!]) {
+  knowledge(question: $question, collections: $keys, first: 5) { file { name } page text }
+}"""
+
+GENERATE_WITH_PASSAGES = f"""
+mutation GenerateWithPassages($input: ReplyInput!) {{
+  result: replyGenerate(input: $input) {{
+    reply {{ messages {{ evidence {{ passages {{ number passage {{ file {{ name }} }} }} }} }} }} {_ERRORS}
+  }}
+}}"""
+
 PASSAGES = """
 query Passages($id: ID!, $question: String!) {
   project(id: $id) { passages(question: $question, first: 5) { file { name } page text } }

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import os
 import secrets
 import sys
 import time
@@ -18,6 +19,7 @@ import orjson
 from benchmark import documents
 from benchmark.clients import PAGE_SIZE, Hearing, Listed, Streamed, WrongAnswer, expect, fetch, session
 from benchmark.processes import START_SECONDS, Server, serving
+from jazz.gateway.embedders import HUB_VARIABLES
 
 WORKSPACE = "benchmark"
 MODEL = "openai/scripted"
@@ -54,6 +56,7 @@ class Socket:
 
 class JazzClient:
     def __init__(self, http: aiohttp.ClientSession, token: str = "") -> None:
+        self.token = token
         self._http = http
         self._headers = {"Authorization": f"Bearer {token}"}
         self._sockets: list[Socket] = []
@@ -106,6 +109,16 @@ class JazzClient:
             await self.mutate(documents.ADD_FILE, project=project_id, file=file["id"])
         return project_id
 
+    async def collection_with(self, key: str, pages: Iterable[tuple[str, bytes]], **fields: str) -> str:
+        """Returns once they are embedded."""
+        created = await self.mutate(documents.CREATE_COLLECTION, input={"key": key, "name": key, **fields})
+        for path, content in pages:
+            route = f"/collections/{key}/documents/{path}"
+            await fetch(self._http, "PUT", route, data=io.BytesIO(content), headers=self._headers)
+        while any(each["indexingCount"] for each in (await self.query(documents.INDEXING))["collections"]):  # noqa: ASYNC110
+            await asyncio.sleep(0.5)
+        return str(created["collection"]["id"])
+
     async def passages(self, project_id: str, question: str) -> Any:
         return (await self.query(documents.PASSAGES, id=project_id, question=question))["project"]["passages"]
 
@@ -152,6 +165,7 @@ class Jazz:
     server: Server
     secret: str
     http: aiohttp.ClientSession
+    database_url: str
 
     def client(self, person: str, permission: str = "ai:use") -> JazzClient:
         claims = {"workspace": WORKSPACE, "sub": person, "scope": permission, "exp": time.time() + 6 * 3600}
@@ -161,8 +175,18 @@ class Jazz:
     def administrator(self) -> JazzClient:
         return self.client("administrator", "workspace:admin")
 
+    @property
+    def librarian(self) -> JazzClient:
+        return self.client("librarian", "knowledge:manage")
+
     async def set_recall(self, *, enabled: bool) -> None:
         await self.administrator.mutate(documents.SET_RECALL, on=enabled)
+
+
+def embedded_model() -> dict[str, str]:
+    """Settings for the embedded embedding model, which is downloaded once, to the user's own cache."""
+    hub = {name: value for name, value in os.environ.items() if HUB_VARIABLES.fullmatch(name)}
+    return {"JAZZ_EMBEDDING_MODEL": "embedded", **hub}
 
 
 def model_settings(provider_url: str) -> dict[str, str]:
@@ -189,7 +213,7 @@ async def running_jazz(
     }
     command = [sys.executable, "-m", "jazz", "serve", f"--workers={workers}"]
     async with serving(command, "/readyz", folder, settings, source) as server, session(server.url) as http:
-        jazz = Jazz(server, secret, http)
+        jazz = Jazz(server, secret, http, database_url)
         async with asyncio.timeout(START_SECONDS):
             await _turn_metering_on(jazz, replies=1 if workers == 1 else 8 * workers)
         yield jazz

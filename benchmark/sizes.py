@@ -25,6 +25,8 @@ class Size:
     waiting_replies: int
     project_pages: int
     pdf_pages: int
+    collection_passages: int
+    synced_documents: int
     effort: Effort
 
 
@@ -43,6 +45,8 @@ SIZES = {
         waiting_replies=10_000,
         project_pages=10_000,
         pdf_pages=200,
+        collection_passages=100_000,
+        synced_documents=1_000,
         effort=Effort(12, 5, 0.5),
     ),
     "tiny": Size(
@@ -59,6 +63,8 @@ SIZES = {
         waiting_replies=25,
         project_pages=20,
         pdf_pages=10,
+        collection_passages=300,
+        synced_documents=3,
         effort=Effort(1, 1, 0.05),
     ),
 }

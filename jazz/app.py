@@ -12,6 +12,7 @@ from starlette.applications import Starlette
 from domain.ports import Clock, Store
 from domain.records.plans import Plan
 from domain.records.signals import SignalHub
+from domain.use_cases.embedding.passages import embedding_jobs
 from domain.use_cases.files.uploads import FileService
 from domain.use_cases.housekeeping import job_kinds, recover_replies
 from domain.use_cases.jobs import JobRunner
@@ -23,11 +24,12 @@ from jazz.demo.samples import seed
 from jazz.files.reader import ProcessFileReader
 from jazz.files.sql.runner import ProcessSheetRunner
 from jazz.gateway import create_gateway
+from jazz.gateway.embedders import open_embedder
 from jazz.gateway.streams.internals import close_connections
 from jazz.json_schema.checker import BoundedChecker
 from jazz.markdown.renderer import MarkdownRenderer
 from jazz.observability import Observability
-from jazz.ranking.retriever import WordRetriever
+from jazz.ranking.retriever import IndexRetriever
 from jazz.settings import Settings
 from jazz.storage.databases.clock import DatabaseClock
 from jazz.storage.store import SqlStore, connect, open_sql_store
@@ -87,14 +89,17 @@ async def _open_services(
         gateway = await opened.enter_async_context(create_gateway(settings))
         schemas = opened.enter_context(closing(BoundedChecker()))
         sheets = opened.enter_context(closing(ProcessSheetRunner()))
-        retriever = WordRetriever(store)
+        embedder = await opened.enter_async_context(open_embedder(settings))
+        retriever = IndexRetriever(store, embedder, settings)
         dependencies = Dependencies(
             store, gateway, toolsets, retriever, sheets, schemas, observability, _policy(settings)
         )
         replies = ReplyService(dependencies, signals)
         renderer = opened.enter_context(closing(MarkdownRenderer()))
         files = opened.enter_context(open_files(settings, store))
-        jobs = JobRunner(store, job_kinds(store, files.reader, clock), clock, settings.reply_lease_seconds)
+        kinds = job_kinds(store, files.reader, clock)
+        kinds += embedding_jobs(store, embedder, settings.first_token_seconds)
+        jobs = JobRunner(store, kinds, clock, settings.reply_lease_seconds)
         loops = []
         if isinstance(clock, DatabaseClock):
             await clock.synchronize(store)

@@ -71,6 +71,10 @@ class Settings(BaseSettings):
     organization_name: str = "your organization"
     instructions: Annotated[str, Field(max_length=MAX_INSTRUCTIONS_LENGTH)] | None = None
 
+    embedding_model: Text | None = None
+    embedding_min_similarity: Annotated[float, Field(ge=0, le=1)] = 0.3
+    index_bytes: Annotated[int, Field(ge=1)] = 10**9
+
     mcp_config: Text | None = None
     assistants_config: Path | None = None
     file_bytes_per_person: Amount = 10**9

@@ -2,7 +2,13 @@
 
 from domain.records.errors import ErrorCode
 from domain.records.files import FileExtent
-from domain.records.governance import AuditAction, ModelRequestStatus, UsageGrouping, UsageOrder
+from domain.records.governance import (
+    AuditAction,
+    ModelRequestPurpose,
+    ModelRequestStatus,
+    UsageGrouping,
+    UsageOrder,
+)
 from domain.records.history import ConversationOrder, ConversationState, Rating, Role, ScopeKind
 from domain.records.knowledge import Audience, DocumentStatus
 from domain.records.replies.evidence import ReplyNotice
@@ -64,6 +70,13 @@ describe_enum(
     UPDATED="It changed. For a reply: it waits, was answered, or ended.",
     DELETED="It is gone, or no longer visible to you.",
     RESYNC="Sent first, and whenever changes may have been missed: fetch again what you show.",
+)
+describe_enum(
+    ModelRequestPurpose,
+    "What a call to a model was for.",
+    REPLY="An answer, or a step of one.",
+    EMBEDDING="The vectors of a question, or of some passages.",
+    EVALUATION="A case of an evaluation.",
 )
 describe_enum(
     ModelRequestStatus,

@@ -11,11 +11,13 @@ from strawberry import ID, field
 from domain.records.governance import (
     AuditAction,
     AuditEntry,
+    ModelRequestPurpose,
     ModelRequestStatus,
     UsageGrouping,
     UsageOrder,
     WorkspaceSettings,
 )
+from domain.records.governance import ModelRequest as ModelRequestRecord
 from domain.use_cases.files import uses
 from domain.use_cases.governance import allowances, reports
 from domain.use_cases.replies.admitting.admission import lasting_refusal
@@ -41,9 +43,12 @@ class Usage:
 @strawberry.type(description="A row of the ledger: one call to a model. It holds no conversation text.")
 class ModelRequest:
     id: ID = field(description="Unique, and prefixed with req_.")
-    person_id: str | None = field(description="Who asked; null once they have been erased.")
-    subject_id: ID = field(
-        name="replyId", description="The reply that it was for. Steps, retries and fallbacks share one."
+    person_id: str | None = field(
+        description="Who asked; null once they have been erased, and for a collection's passages."
+    )
+    purpose: ModelRequestPurpose = field(description="What it was for.")
+    reply_id: ID | None = field(
+        description="The reply that it was for, if any. Steps, retries and fallbacks share one."
     )
     attempt: int = field(description="Which of that reply's calls it was, from 1.")
     model: str = field(description="The model that was called.")
@@ -59,6 +64,11 @@ class ModelRequest:
     provider_request_id: str | None = field(description="The provider's own id for the call.")
     prompt_hash: str = field(description="SHA-256 of the prompt, in hexadecimal.")
     created_at: datetime = field(description="When the call began.")
+
+    @classmethod
+    def of(cls, record: ModelRequestRecord) -> "ModelRequest":
+        is_reply = record.purpose is ModelRequestPurpose.REPLY
+        return from_record(cls, record, reply_id=record.subject_id if is_reply else None)
 
 
 @strawberry.type(description="The ledger's totals for one person, model, day or assistant.")
@@ -209,11 +219,15 @@ class Workspace:
 
     @resolved("The ledger, newest first." + _FOR_ADMINS)
     async def model_requests(
-        self, info: Info, first: First = 30, after: After = None
+        self,
+        info: Info,
+        first: First = 30,
+        after: After = None,
+        purpose: Annotated[
+            ModelRequestPurpose, argument("Only the calls that were for this.")
+        ] = ModelRequestPurpose.REPLY,
     ) -> Connection[ModelRequest] | None:
-        return connection(
-            await info.context.read(reports.ledger, first, after), partial(from_record, ModelRequest)
-        )
+        return connection(await info.context.read(reports.ledger, purpose, first, after), ModelRequest.of)
 
     @resolved("The audit log, newest first." + _FOR_ADMINS)
     async def audit_events(

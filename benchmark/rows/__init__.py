@@ -4,7 +4,19 @@ from collections.abc import AsyncIterator, Callable
 
 from benchmark.lab import Lab
 from benchmark.results import Row
-from benchmark.rows import bursts, files, history, imports, live, ranking, rendering, replies, scale, tools
+from benchmark.rows import (
+    bursts,
+    files,
+    history,
+    imports,
+    knowledge,
+    live,
+    ranking,
+    rendering,
+    replies,
+    scale,
+    tools,
+)
 
 # In running order. What changes a history comes after everything that checks it against the corpus.
 MEASUREMENTS: dict[str, Callable[[Lab], AsyncIterator[Row]]] = {
@@ -22,6 +34,9 @@ MEASUREMENTS: dict[str, Callable[[Lab], AsyncIterator[Row]]] = {
     "neighbour": scale.neighbour,
     "long": scale.long_conversation,
     "passages": files.passages,
+    "knowledge": knowledge.search,
+    "sync": knowledge.sync,
+    "embedding-hold-up": knowledge.list_while_embedding,
     "pdf": files.pdf_upload,
     "upload-hold-up": files.list_during_uploads,
     "recall": files.recall,
@@ -33,6 +48,7 @@ MEASUREMENTS: dict[str, Callable[[Lab], AsyncIterator[Row]]] = {
     "open-html": rendering.open_with_html,
     "tool-step": tools.read_only_step,
     "waiting": tools.waiting_replies,
+    "mtrag": ranking.mtrag,
     "xquad": ranking.xquad,
     "locomo": ranking.locomo,
     "import": imports.large_import,

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import mean
@@ -10,53 +10,139 @@ from typing import Any
 
 from benchmark import documents
 from benchmark.clients import expect
-from benchmark.jazz_server import Jazz, JazzClient
+from benchmark.jazz_server import Jazz, JazzClient, embedded_model
 from benchmark.lab import Lab
-from benchmark.results import DATABASES, Figure, Measure, Row, System, Target, Unit
+from benchmark.results import DATABASES, Failure, Figure, Measure, Row, System, Target, Unit
 from benchmark.timing import at_once
 
 MESSAGES_PER_APPEND = 100
 MOST_MESSAGES_SENT = 60
 ADVERSARIAL = 5  # LoCoMo's category of questions that have no answer.
+UNRELATED = (
+    "Write a birthday note for a colleague",
+    "Translate 'good morning' into French",
+    "What is 17 times 23?",
+    "Tell me a joke",
+    "Draft a polite email that declines a meeting",
+)
 
 
-async def _row(lab: Lab, work: str, at_least: float, share: Callable[[Jazz], Awaitable[float]]) -> Row:
-    async def measure(database: System) -> Figure:
-        async with lab.own_jazz(database) as jazz:
-            return Figure(100 * await share(jazz))
+async def _rows(
+    lab: Lab,
+    targets: Mapping[str, Target],
+    shares: Callable[[Jazz], Awaitable[Sequence[float]]],
+    **settings: str,
+) -> list[Row]:
+    """A row for each of the shares that one server gives."""
 
-    target = Target(Measure.ITSELF, at_least=at_least, databases=DATABASES)
-    return Row(f"{work}, %", await at_once(lab.databases, measure), target, unit=Unit.COUNT)
+    async def measure(database: System) -> Sequence[float]:
+        async with lab.own_jazz(database, None, 1, **settings) as jazz:
+            return await shares(jazz)
+
+    found = await at_once(lab.databases, measure)
+    return [
+        Row(
+            f"{work}, %",
+            {
+                key: each if isinstance(each, Failure) else Figure(100 * each[at])
+                for key, each in found.items()
+            },
+            target,
+            unit=Unit.COUNT,
+        )
+        for at, (work, target) in enumerate(targets.items())
+    ]
+
+
+def _target(at_least: float | None = None, at_most: float | None = None) -> Target:
+    return Target(Measure.ITSELF, at_least, at_most, DATABASES)
+
+
+def _rankings() -> dict[str, dict[str, str]]:
+    return {"by words": {}, "with meaning": embedded_model()}
 
 
 def _read(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
-async def _answers_found(articles: Any, jazz: Jazz) -> float:
-    client = jazz.client("reader")
-    texts = ("\n\n".join(each["context"] for each in article["paragraphs"]) for article in articles)
-    project = await client.project_with((str(number), text.encode()) for number, text in enumerate(texts))
-    return mean(
-        [
-            any(
-                passage["file"]["name"] == str(number) and asked["answers"][0]["text"] in passage["text"]
-                for passage in await client.passages(project, asked["question"])
-            )
-            for number, article in enumerate(articles)
-            for paragraph in article["paragraphs"]
-            for asked in paragraph["qas"]
-        ]
-    )
+async def _answers_found(languages: Mapping[str, Any], jazz: Jazz) -> list[float]:
+    client, shares = jazz.client("reader"), []
+    for language, articles in languages.items():
+        texts = ("\n\n".join(each["context"] for each in article["paragraphs"]) for article in articles)
+        await jazz.librarian.collection_with(
+            language, ((f"{at}.txt", text.encode()) for at, text in enumerate(texts))
+        )
+        hits = []
+        for number, article in enumerate(articles):
+            for asked in (asked for paragraph in article["paragraphs"] for asked in paragraph["qas"]):
+                found = await client.query(documents.KNOWLEDGE, question=asked["question"], keys=[language])
+                its_own = (
+                    each["text"] for each in found["knowledge"] if each["file"]["name"] == f"{number}.txt"
+                )
+                hits.append(any(asked["answers"][0]["text"] in text for text in its_own))
+        shares.append(mean(hits))
+    return shares
 
 
 async def xquad(lab: Lab) -> AsyncIterator[Row]:
-    for path in sorted(lab.public_sets.glob("xquad.*.json")) if lab.public_sets else ():
-        language = path.name.split(".")[1]
-        work = f"XQuAD, {language}: the answer is in the top 5 passages"
-        yield await _row(
-            lab, work, 97 if language == "en" else 95, partial(_answers_found, _read(path)["data"])
+    paths = sorted(lab.public_sets.glob("xquad.*.json")) if lab.public_sets else []
+    languages = {path.name.split(".")[1]: _read(path)["data"] for path in paths}
+    for ranking, settings in _rankings().items() if languages else ():
+        work = f"the answer is in the top 5 passages, {ranking}"
+        targets = {f"XQuAD, {each}: {work}": _target(97 if each == "en" else 95) for each in languages}
+        for row in await _rows(lab, targets, partial(_answers_found, languages), **settings):
+            yield row
+
+
+async def _documents_sent(client: JazzClient, turns: Sequence[str]) -> list[str]:
+    """The names of the distinct documents that a reply to the last turn is sent, the best first."""
+    earlier = [{"role": ("USER", "ASSISTANT")[at % 2], "text": text} for at, text in enumerate(turns[:-1])]
+    request = {"question": turns[-1], "conversationId": (await _stored(client, earlier))[0]}
+    reply = (await client.mutate(documents.GENERATE_WITH_PASSAGES, input=request))["reply"]
+    return list(
+        dict.fromkeys(
+            each["passage"]["file"]["name"] for each in reply["messages"][-1]["evidence"]["passages"]
         )
+    )
+
+
+async def _labelled_sent(sets: Mapping[str, Any], jazz: Jazz) -> list[float]:
+    """The shares in the top 3, in all that are sent, and of unrelated questions that get any."""
+    shares = []
+    for key, own in sets.items():
+        names = {label: f"{number}.txt" for number, label in enumerate(own["documents"])}
+        pages = ((names[label], text.encode()) for label, text in own["documents"].items())
+        # Its permission keeps each set from the other's questions.
+        await jazz.librarian.collection_with(key, pages, permission=f"{key}:read")
+        client, top, sent = jazz.client(key, f"ai:use {key}:read"), [], []
+        for asked in own["questions"]:
+            found = await _documents_sent(client, asked["turns"])
+            top.append(mean(names[label] in found[:3] for label in asked["gold"]))
+            sent.append(mean(names[label] in found for label in asked["gold"]))
+        others = [
+            asked["turns"] for name, other in sets.items() if name != key for asked in other["questions"]
+        ]
+        unrelated = [
+            bool(await _documents_sent(client, each)) for each in [*others, *([text] for text in UNRELATED)]
+        ]
+        shares.append((mean(top), mean(sent), mean(unrelated)))
+    return list(map(mean, zip(*shares, strict=True)))
+
+
+async def mtrag(lab: Lab) -> AsyncIterator[Row]:
+    paths = sorted(lab.public_sets.glob("mtrag/*.json")) if lab.public_sets else []
+    sets = {path.stem: _read(path) for path in paths}
+    for ranking, settings in _rankings().items() if sets else ():
+        targets = {
+            f"MTRAG: labelled passages in the top 3, {ranking}": _target(81 if settings else 76),
+            f"MTRAG: labelled passages in the 8 sent, {ranking}": _target(94 if settings else 93),
+            f"MTRAG: unrelated questions that get any passage, {ranking}": _target(
+                at_most=20 if settings else None
+            ),
+        }
+        for row in await _rows(lab, targets, partial(_labelled_sent, sets), **settings):
+            yield row
 
 
 async def _stored(client: JazzClient, messages: list[dict[str, str]]) -> tuple[str, list[str]]:
@@ -70,7 +156,7 @@ async def _stored(client: JazzClient, messages: list[dict[str, str]]) -> tuple[s
     return conversation_id, ids
 
 
-async def _evidence_sent(dialogues: list[Any], jazz: Jazz) -> float:
+async def _evidence_sent(dialogues: list[Any], jazz: Jazz) -> list[float]:
     await jazz.set_recall(enabled=True)
     client, shares = jazz.client("talker"), []
     for dialogue in dialogues:
@@ -90,10 +176,11 @@ async def _evidence_sent(dialogues: list[Any], jazz: Jazz) -> float:
             sent = reply["messages"][-1]["evidence"]["messageIds"]
             expect(len(sent) <= MOST_MESSAGES_SENT, "too many messages were sent")
             shares.append(mean(ids[place] in sent for place in evidence))
-    return mean(shares)
+    return [mean(shares)]
 
 
 async def locomo(lab: Lab) -> AsyncIterator[Row]:
     if paths := sorted(lab.public_sets.glob("locomo/*.json")) if lab.public_sets else []:
         work = f"LoCoMo, {len(paths)} conversations: the evidence that reaches the model"
-        yield await _row(lab, work, 75, partial(_evidence_sent, list(map(_read, paths))))
+        [row] = await _rows(lab, {work: _target(75)}, partial(_evidence_sent, list(map(_read, paths))))
+        yield row

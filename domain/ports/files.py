@@ -1,11 +1,11 @@
-"""Files: reading one and storing it. Also the stored indexes of passages and of older messages."""
+"""Files: reading one and storing it."""
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import IO, Protocol
 
 from domain.records.callers import Caller
-from domain.records.files import Attachment, File, FileContents, Passage, Rendition, TermIndex
+from domain.records.files import Attachment, File, FileContents, Passage, Rendition
 from domain.records.paging import PageRequest, TimeKey
 from domain.records.sheets import QueryResult
 
@@ -91,9 +91,7 @@ class Contents(Protocol):
 
     def add_piece(self, file: File, rendition: Rendition, number: int, data: bytes) -> None: ...
 
-    def add_passages(self, file: File, passages: Sequence[Passage]) -> None: ...
-
-    def add_buckets(self, file: File, first: int, buckets: Sequence[bytes]) -> None: ...
+    def add_passages(self, file: File, passages: Sequence[Passage], terms: Sequence[bytes]) -> None: ...
 
     def piece(self, file: File, rendition: Rendition, number: int) -> bytes | None: ...
 
@@ -105,25 +103,11 @@ class Contents(Protocol):
 
     def on_page(self, file: File, page: int) -> list[Passage]: ...
 
-    def buckets(self, wanted: Sequence[tuple[File, int]]) -> list[bytes]:
-        """Pieces of the files' indexes, by their numbers."""
+    def terms(self, file: File) -> list[bytes | str]:
+        """As `Indexed` has them."""
 
     def remove_text(self, file: File) -> None:
-        """Its passages and their index."""
+        """Its passages. Its vectors stay, for those that come back unchanged."""
 
     def purge_some(self, file: File) -> None:
         """Deletes some of what it holds or, once that is gone, the file."""
-
-
-class RecallIndex(Protocol):
-    """A conversation's older messages, in blocks of one size. A block never changes."""
-
-    def block_count(self, conversation_id: str) -> int: ...
-
-    def add_block(self, conversation_id: str, block: int, index: TermIndex) -> None: ...
-
-    def block_sizes(self, conversation_id: str) -> list[tuple[int, int]]:
-        """Each block's count of terms, and of buckets."""
-
-    def buckets(self, conversation_id: str, wanted: Sequence[tuple[int, int]]) -> list[bytes]:
-        """Pieces of the index, each named by its block and its number."""

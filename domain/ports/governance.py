@@ -9,6 +9,7 @@ from domain.records.governance import (
     AuditEvent,
     Balance,
     ModelRequest,
+    ModelRequestPurpose,
     Month,
     UsageGrouping,
     UsageKey,
@@ -59,7 +60,7 @@ class Ledger(Protocol):
 
     def save(self, request: ModelRequest) -> None: ...
 
-    def select(self, page: PageRequest[TimeKey]) -> list[ModelRequest]: ...
+    def select(self, purpose: ModelRequestPurpose, page: PageRequest[TimeKey]) -> list[ModelRequest]: ...
 
     def report(
         self, month: Month, grouping: UsageGrouping, order: UsageOrder, page: PageRequest[UsageKey]

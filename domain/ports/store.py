@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
-from domain.ports.corpora import Corpora
-from domain.ports.files import Contents, Files, RecallIndex
+from domain.ports.corpora import Corpora, Vectors
+from domain.ports.files import Contents, Files
 from domain.ports.governance import AuditLog, Ledger, Platform, Workspace
 from domain.ports.history import Answers, Contexts, Conversations, Messages, Projects
 from domain.ports.jobs import JobQueue, Jobs
@@ -47,7 +47,7 @@ class Transaction(Protocol):
     files: Files
     contents: Contents
     corpora: Corpora
-    recall: RecallIndex
+    vectors: Vectors
     replies: Replies
     leases: Leases
     reservations: Reservations
@@ -112,6 +112,9 @@ class Upkeep(Protocol):
 
     async def files_to_review(self, limit: int) -> dict[Caller, list[str]]:
         """The ids of some whose `review_at` has come."""
+
+    async def awaiting_vectors(self, model: str) -> dict[Caller, list[str]]:
+        """The holders of the corpora that lack some of this model's vectors, by who pays for them."""
 
     async def purge_replies(self, before: datetime, limit: int) -> dict[Caller, list[str]]:
         """Deletes some that ended before then, and gives their ids by owner."""

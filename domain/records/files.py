@@ -43,9 +43,6 @@ class File:
     page_count: int | None
     character_count: int
     passage_count: int
-    # The size of its TermIndex.
-    term_count: int
-    bucket_count: int
     created_at: datetime
     # When to check whether it is still used, and delete it if not. None while it is known to be in use.
     review_at: datetime | None
@@ -132,19 +129,13 @@ class Found(NamedTuple):
     passage: Passage
 
 
-class TermIndex(NamedTuple):
-    """Which terms some texts have, in pieces of which a search reads only a few."""
-
-    term_count: int
-    buckets: Sequence[bytes]
-
-
 class FileContents(NamedTuple):
     media_type: str
     page_count: int | None
     # Their `file_id` is empty.
     passages: Sequence[Passage]
-    terms: TermIndex
+    # Each passage's, packed for ranking.
+    terms: Sequence[bytes]
     image_for_models: bytes
     unread_pages: tuple[int, ...]
     digest: str
@@ -165,15 +156,13 @@ class FileContents(NamedTuple):
             "tables": self.tables,
             "character_count": sum(len(passage.body) for passage in self.passages),
             "passage_count": len(self.passages),
-            "term_count": self.terms.term_count,
-            "bucket_count": len(self.terms.buckets),
         }
 
     @property
     def stored_bytes(self) -> int:
         """What these take beside the file's own bytes."""
         text = sum(len(passage.heading.encode()) + len(passage.body.encode()) for passage in self.passages)
-        return text + sum(map(len, self.terms.buckets)) + len(self.image_for_models)
+        return text + sum(map(len, self.terms)) + len(self.image_for_models)
 
 
 class Attachment(NamedTuple):

@@ -82,6 +82,7 @@ class Reservation:
     # None once the person has been erased.
     person_id: str | None
     admitted_at: datetime
+    # Zero for a call that uses up no allowance.
     tokens: int
     # What the call would be charged if its instance died now.
     input_estimate: int = 0

@@ -41,6 +41,8 @@ def demo(
     changes: dict[str, object] = {}
     if not (settings.model or settings.models_config):
         changes["model"] = EMBEDDED
+    if not settings.embedding_model:
+        changes["embedding_model"] = EMBEDDED
     if "log_level" not in settings.model_fields_set:
         changes["log_level"] = "warning"  # Request logs would scroll the addresses out of sight.
     with ExitStack() as opened:

@@ -12,7 +12,7 @@ from typing import IO
 
 from domain.records.callers import LIBRARIAN, Caller
 from domain.records.errors import ErrorCode, JazzError, restarting
-from domain.records.files import FileContents, Passage, TablePart, TermIndex
+from domain.records.files import FileContents, Passage, TablePart
 from domain.records.sheets import SheetTable
 from jazz.files.document import too_demanding
 from jazz.runtime.workers import WorkerEnded, Workers
@@ -47,7 +47,7 @@ class ProcessFileReader:
             Passage("", number, page, heading, body, tuple(map(TablePart._make, parts)))
             for number, (page, heading, body, parts) in enumerate(rest[:count])
         ]
-        terms = TermIndex(head["term_count"], rest[count:])
+        terms = rest[count:]
         return FileContents(
             head["media_type"],
             head["page_count"],

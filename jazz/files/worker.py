@@ -11,12 +11,12 @@ from domain.records.sheets import SheetTable
 from jazz.files.document import Document, check_length, clean, has_ocr
 from jazz.files.kinds import read_document
 from jazz.files.passages import split
-from jazz.ranking.index import build_index
+from jazz.ranking.terms import packed_terms
 from jazz.runtime.child import serve
 
 
 def _read(name: str, in_collection: bool, recognized: list[tuple[int, str]], *pieces: bytes) -> list[object]:
-    """Facts about the file, its passages, its index's buckets and its image; or only a refusal."""
+    """Facts about the file, its passages, their terms and its image; or only a refusal."""
     data = b"".join(pieces)
     try:
         media_type, document = read_document(name, data, in_collection=in_collection)
@@ -30,13 +30,10 @@ def _read(name: str, in_collection: bool, recognized: list[tuple[int, str]], *pi
         headings = pages.headings_in(passages)
         passages = list(pages.under_headings(passages, headings))
         title = title.strip() or pages.first_heading(headings, media_type)
-    # A question that names the file finds its beginning.
-    index = build_index([each.text if each.number else f"{name} {each.text}" for each in passages])
     texts = dict(recognized)
     counts = {"page_count": document.page_count, "passage_count": len(passages)}
     head = {
         "media_type": media_type,
-        "term_count": index.term_count,
         "title": " ".join(clean(title).split()),
         "digest": sha256(data).hexdigest(),
         "unread": [page for page in document.unread_pages if not texts.get(page)],
@@ -47,7 +44,7 @@ def _read(name: str, in_collection: bool, recognized: list[tuple[int, str]], *pi
     return [
         head,
         *([each.page, each.heading, each.body, each.table_parts] for each in passages),
-        *index.buckets,
+        *(packed_terms(each.text) for each in passages),
         document.image,
     ]
 

@@ -73,10 +73,7 @@ def hosted_route(entry: Entry, default: Entry, settings: Settings) -> Route:
     facts = _facts(entry, model, provider)
     _warn_of_retirement(entry.name, facts)
     context = _stated_context(entry, default, settings) or facts.get("max_input_tokens")
-    arguments: dict[str, Any] = {"model": entry.model, **entry.parameters}
-    # JAZZ_MODEL_API_BASE and JAZZ_MODEL_API_KEY go only to the default model's provider.
-    if provider == _split_name(default)[1] and not arguments.keys() & {"api_base", "base_url", "api_key"}:
-        arguments |= {"api_base": settings.model_api_base, "api_key": settings.model_api_key}
+    arguments = _arguments(entry, default, settings)
     if base_model := entry.info.get("base_model"):
         arguments["base_model"] = base_model  # It tells LiteLLM which parameters a deployment takes.
     model_with_tools = None
@@ -108,6 +105,24 @@ def hosted_route(entry: Entry, default: Entry, settings: Settings) -> Route:
         sees_images=bool(facts.get("supports_vision")),
     )
     return Route(profile, facts, arguments, Dialect(provider, model, profile.calls_tools, model_with_tools))
+
+
+def embedding_route(entry: Entry, default: Entry, settings: Settings) -> Route:
+    (model, provider), arguments = _split_name(entry), _arguments(entry, default, settings)
+    if provider == "openai":
+        arguments |= _openai_arguments(arguments, model)
+        arguments.pop("store", None)
+    return Route(ModelProfile(entry.name), _facts(entry, model, provider or ""), arguments)
+
+
+def _arguments(entry: Entry, default: Entry, settings: Settings) -> dict[str, Any]:
+    """JAZZ_MODEL_API_BASE and JAZZ_MODEL_API_KEY go only to the default model's provider."""
+    arguments: dict[str, Any] = {"model": entry.model, **entry.parameters}
+    provider = _split_name(entry)[1]
+    is_same = provider is not None and provider == _split_name(default)[1]
+    if is_same and not arguments.keys() & {"api_base", "base_url", "api_key"}:
+        arguments |= {"api_base": settings.model_api_base, "api_key": settings.model_api_key}
+    return arguments
 
 
 def _facts(entry: Entry, model: str, provider: str) -> Mapping[str, Any]:

@@ -1,1 +1,1 @@
-"""Ranking texts by their words, with BM25."""
+"""Ranking passages and messages by their words, with BM25, and by their meaning."""

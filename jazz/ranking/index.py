@@ -1,42 +1,78 @@
-"""An index of up to 65,536 texts. A term's postings are in the bucket `term % bucket_count`."""
+"""An index in memory: which terms some texts have, and their vectors. It never changes once it is made."""
 
-from collections.abc import Sequence
-from itertools import chain, pairwise
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from domain.records.files import TermIndex
-from jazz.ranking.terms import terms_of
+from jazz.ranking.terms import TERM
 
-# As stored. `text` is a text's number, and `length` how many terms it has.
-POSTING = np.dtype([("term", "<u4"), ("text", "<u2"), ("count", "u1"), ("length", "<u2")])
-_POSTINGS_A_BUCKET = 64
-# Terms take several times the memory of their postings.
-_BATCH = 256
-
-
-def build_index(texts: Sequence[str]) -> TermIndex:
-    batches = [_postings(texts[first : first + _BATCH], first) for first in range(0, len(texts), _BATCH)]
-    postings = np.concatenate([np.empty(0, POSTING), *(each for each, _ in batches)])
-    # Texts that repeat a few words have many postings, which more buckets would not spread.
-    distinct_terms = int(np.count_nonzero(np.diff(np.sort(postings["term"])))) + 1
-    bucket_count = min(len(postings) // _POSTINGS_A_BUCKET, distinct_terms // 4) + 1
-    buckets = postings["term"] % bucket_count
-    packed = postings[np.argsort(buckets, kind="stable")].tobytes()
-    ends = np.cumsum(np.bincount(buckets, minlength=bucket_count)) * POSTING.itemsize
-    term_count = sum(count for _, count in batches)
-    return TermIndex(term_count, [packed[start:end] for start, end in pairwise([0, *ends.tolist()])])
+# A posting is one number: a term's 31 bits, a text's place in 24, and how often the text has the term in 8.
+# Sorted, the postings of one term are side by side, in the order of their texts.
+TERM_SHIFT, TEXT_SHIFT = 32, 8
+MAX_COUNT = 0xFF
+# While they are counted, terms take several times the memory of their postings.
+_TEXTS_AT_ONCE = 2_000
 
 
-def _postings(texts: Sequence[str], first: int) -> tuple[NDArray[np.void], int]:
-    """And how many terms the texts have in all."""
-    terms = [terms_of(text) for text in texts]
-    lengths = np.array([len(each) for each in terms], np.int64)
-    flat = np.fromiter(chain.from_iterable(terms), np.int64, int(lengths.sum()))
-    pairs, counts = np.unique(flat << 16 | np.repeat(np.arange(len(texts)), lengths), return_counts=True)
-    postings = np.empty(len(pairs), POSTING)
-    postings["term"], postings["text"] = pairs >> 16, (pairs & 0xFFFF) + first
-    postings["count"] = np.minimum(counts, 0xFF)
-    postings["length"] = np.minimum(lengths, 0xFFFF)[pairs & 0xFFFF]
-    return postings, len(flat)
+class Index(NamedTuple):
+    postings: NDArray[np.int64]
+    # These have a row for each text. Where it has no vector, that row and its norm are zero.
+    lengths: NDArray[np.int32]
+    vectors: NDArray[np.int8]
+    norms: NDArray[np.float32]
+
+    @property
+    def size(self) -> int:
+        return len(self.lengths)
+
+
+def texts_of(postings: NDArray[np.int64]) -> NDArray[np.int64]:
+    return (postings >> TEXT_SHIFT) & 0xFFFFFF
+
+
+def build(texts: Iterable[tuple[bytes, bytes]]) -> Index:
+    """Each text is given as its packed terms and its vector, which may be empty."""
+    remaining = iter(texts)
+    return join([_build(batch) for batch in iter(lambda: list(islice(remaining, _TEXTS_AT_ONCE)), [])])
+
+
+def join(parts: Sequence[Index]) -> Index:
+    """The texts are numbered on from one part to the next."""
+    parts = [part for part in parts if part.size] or [_build([])]
+    if len(parts) == 1:
+        return parts[0]
+    starts = np.cumsum([0, *(part.size for part in parts)])
+    postings = np.concatenate([part.postings for part in parts])
+    vectors = np.zeros((starts[-1], max(part.vectors.shape[1] for part in parts)), np.int8)
+    norms, at = np.zeros(starts[-1], np.float32), 0
+    for part, start in zip(parts, starts, strict=False):
+        postings[at : (at := at + len(part.postings))] += start << TEXT_SHIFT
+        if part.vectors.shape[1] == vectors.shape[1]:
+            vectors[start : start + part.size], norms[start : start + part.size] = part.vectors, part.norms
+    postings.sort(kind="stable")  # This kind merges runs that are already in order.
+    return Index(postings, np.concatenate([part.lengths for part in parts]), vectors, norms)
+
+
+def keep(index: Index, kept: NDArray[np.bool_]) -> Index:
+    """Only the texts that are marked, numbered anew."""
+    if kept.all():
+        return index
+    texts = texts_of(index.postings)
+    renumbered = index.postings - (np.cumsum(~kept) << TEXT_SHIFT)[texts]
+    return Index(renumbered[kept[texts]], index.lengths[kept], index.vectors[kept], index.norms[kept])
+
+
+def _build(texts: Sequence[tuple[bytes, bytes]]) -> Index:
+    lengths = np.array([len(terms) // TERM.size for terms, _ in texts], np.int32)
+    terms = np.frombuffer(b"".join(terms for terms, _ in texts), TERM.format).astype(np.int64)
+    places = np.repeat(np.arange(len(texts)), lengths)
+    keys, counts = np.unique(terms << TERM_SHIFT | places << TEXT_SHIFT, return_counts=True)
+
+    width = max((len(vector) for _, vector in texts), default=0)
+    rows = b"".join(vector if len(vector) == width else bytes(width) for _, vector in texts)
+    vectors = np.frombuffer(rows, np.int8).reshape(len(texts), width)
+    norms = np.linalg.norm(vectors.astype(np.float32), axis=1)
+    return Index(keys | np.minimum(counts, MAX_COUNT), lengths, vectors, norms)

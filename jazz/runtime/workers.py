@@ -3,7 +3,7 @@
 import os
 import signal
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -34,9 +34,11 @@ class Workers:
         single_use: bool = False,
         per_workspace: int | None = None,
         max_waiting: int = MAX_WAITING,
+        variables: Mapping[str, str] | None = None,
     ) -> None:
         self._module = module
         self._count = count
+        self._variables = {"OPENBLAS_NUM_THREADS": "1", **(variables or {})}
         self._single_use = single_use
         self._scheduler = Scheduler(module, count, per_workspace=per_workspace, max_waiting=max_waiting)
         self._lock = threading.Lock()
@@ -45,6 +47,11 @@ class Workers:
         # A single-use process that waits for more of the batch that it has begun.
         self._kept: dict[str, ChildProcess] = {}
         self._closed = False
+
+    def start(self) -> None:
+        """Starts a process ahead of the first question."""
+        with self._lock, suppress(OSError):
+            self._idle.append(self._start())
 
     async def ask(
         self, caller: Caller | None, question: Iterable[object], batch: str | None = None
@@ -106,4 +113,4 @@ class Workers:
 
     def _start(self) -> ChildProcess:
         variables = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
-        return ChildProcess("-m", self._module, environment=variables | {"OPENBLAS_NUM_THREADS": "1"})
+        return ChildProcess("-m", self._module, environment=variables | self._variables)

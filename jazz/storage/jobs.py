@@ -44,14 +44,13 @@ def _adding(database: Database, job: Job, due_at: datetime) -> sa.Insert:
 class SqlJobs:
     def __init__(self, session: CallerSession) -> None:
         self._session = session
-        self._added: set[Job] = set()
 
     def add(self, kind: str, subject: str = "", *, person_id: str = NOBODY) -> None:
-        self._added.add(Job(self._session.caller.workspace_id, person_id, kind, subject))
+        self._session.added_jobs.add(Job(self._session.caller.workspace_id, person_id, kind, subject))
 
     def store_added(self, clock: Clock) -> None:
         """Last in a transaction, and in order, so that colleagues who add the same jobs cannot deadlock."""
-        for job in sorted(self._added):
+        for job in sorted(self._session.added_jobs):
             self.hold(job, clock())
 
     def hold(self, job: Job, until: datetime) -> None:

@@ -10,6 +10,7 @@ from sqlmodel import Session, insert, update
 
 from domain.records.callers import Caller
 from domain.records.ids import could_be_id
+from domain.records.jobs import Job
 from domain.records.paging import MAX_LOADED_BYTES, TooMuchToLoad
 from domain.records.text import is_storable
 from jazz.storage import fragments
@@ -48,6 +49,8 @@ class CallerSession(Session):
             PERMISSIONS.key: list(filter(is_storable, caller.permissions)),
             PLATFORM.key: platform_workspace,
         }
+        # They are stored last in the transaction.
+        self.added_jobs: set[Job] = set()
         self._connection = connection
         self._needs_lock = writes
         self._locks_workspace = False

@@ -253,8 +253,6 @@ class FileRow(InWorkspace, table=True):
     page_count: int | None
     character_count: int
     passage_count: int
-    term_count: int
-    bucket_count: int
     created_at: datetime = _column(Time)
     review_at: datetime | None = _column(Time)
     ready: bool
@@ -288,14 +286,16 @@ class PassageRow(InFile, table=True):
     heading: str = _column(sa.Text)
     body: str = _column(sa.Text)
     table_parts: tuple[TablePart, ...] | None = _column(Json(tuple[TablePart, ...], ()))
+    # Packed, for ranking. Null until a file that an older release stored has been read again.
+    terms: bytes | None = _column(sa.LargeBinary, internal=True)
 
 
-class FileBucketRow(InFile, table=True):
-    __tablename__ = "file_buckets"
+class VectorRow(InFile, table=True):
+    __tablename__ = "vectors"
     __table_args__ = (_part_of("file"),)
 
-    number: int = _column(sa.Integer, key=True)
-    postings: bytes = _column(sa.LargeBinary)
+    digest: str = _column(KEY, key=True)
+    vector: bytes = _column(sa.LargeBinary)
 
 
 class ProjectFileRow(InWorkspace, table=True):
@@ -359,6 +359,8 @@ class CorpusFileRow(InWorkspace, table=True):
     # The model whose vectors it has, or empty.
     model: str = _column(KEY)
     error: str | None = _column(sa.Text)
+    # Those vectors' names, in the order of its passages.
+    digests: str | None = _column(sa.Text)
 
 
 class AttachmentRow(InWorkspace, table=True):
@@ -370,26 +372,6 @@ class AttachmentRow(InWorkspace, table=True):
     file_id: str = _column(KEY, key=True)
     position: int
     number: int
-
-
-class RecallBlockRow(InWorkspace, table=True):
-    __tablename__ = "recall_blocks"
-    __table_args__ = (_part_of("conversation"),)
-
-    conversation_id: str = _column(KEY, key=True)
-    block: int = _column(sa.Integer, key=True)
-    term_count: int
-    bucket_count: int
-
-
-class RecallBucketRow(InWorkspace, table=True):
-    __tablename__ = "recall_buckets"
-    __table_args__ = (_part_of("conversation"),)
-
-    conversation_id: str = _column(KEY, key=True)
-    block: int = _column(sa.Integer, key=True)
-    number: int = _column(sa.Integer, key=True)
-    postings: bytes = _column(sa.LargeBinary)
 
 
 class ReplyRow(InWorkspace, table=True):

@@ -10,9 +10,9 @@ from domain.records.plans import Plan
 from domain.records.signals import Signal
 from jazz.storage.databases.database import Database
 from jazz.storage.jobs import SqlJobs
-from jazz.storage.repositories.contents import SqlContents, SqlRecallIndex
+from jazz.storage.repositories.contents import SqlContents
 from jazz.storage.repositories.conversations import SqlConversations
-from jazz.storage.repositories.corpora import SqlCorpora
+from jazz.storage.repositories.corpora import SqlCorpora, SqlVectors
 from jazz.storage.repositories.files import SqlFiles
 from jazz.storage.repositories.governance import SqlAuditLog, SqlLedger, SqlWorkspace
 from jazz.storage.repositories.knowledge import SqlCollections, SqlDocuments
@@ -54,7 +54,7 @@ class SqlTransaction(Transaction):
         self.files = SqlFiles(session)
         self.contents = SqlContents(session)
         self.corpora = SqlCorpora(session)
-        self.recall = SqlRecallIndex(session)
+        self.vectors = SqlVectors(session)
         self.replies = SqlReplies(session)
         self.leases = SqlLeases(session)
         self.reservations = SqlReservations(session)

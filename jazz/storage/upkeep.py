@@ -17,12 +17,14 @@ from domain.records.signals import ReplyGrew, ReplyWatched
 from jazz.storage.columns import Time
 from jazz.storage.databases.database import Database
 from jazz.storage.databases.pools import Pools
+from jazz.storage.repositories.corpora import awaits
 from jazz.storage.rows import table_of
 from jazz.storage.running_replies import read_past_bookmarks, signal_each, write_checkpoints
 from jazz.storage.scope import WORKSPACE, in_workspace
 from jazz.storage.session import LIMIT
 from jazz.storage.tables import (
     ConversationRow,
+    CorpusFileRow,
     FileRow,
     IdempotencyKeyRow,
     InWorkspace,
@@ -145,6 +147,12 @@ class SqlUpkeep:
             return _by_owner(found)
 
         return await self._pools.read(None, find)
+
+    async def awaiting_vectors(self, model: str) -> dict[Caller, list[str]]:
+        row = CorpusFileRow
+        return await self._due(
+            select(row.workspace_id, row.payer_id, row.holder_id).where(awaits(model)).distinct(), 0
+        )
 
     async def purge_replies(self, before: datetime, limit: int) -> dict[Caller, list[str]]:
         due = {"before": before, "limit": limit}

@@ -7,12 +7,16 @@ from typing import IO
 
 from domain.ports import Store, Transaction
 from domain.records.callers import Caller
+from domain.records.jobs import EMBED
 from domain.records.knowledge import MAX_DOCUMENTS, Audience, Collection, FiledDocument
 from domain.records.paging import PageRequest
+from domain.use_cases.embedding.passages import embedding_jobs, resume
 from domain.use_cases.files.uploads import FileService
+from domain.use_cases.jobs import JobRunner
 from domain.use_cases.knowledge import collections, documents
 from domain.use_cases.knowledge.documents import Placement
-from jazz.app import open_files, open_store
+from jazz.app import open_files, open_store, system_clock
+from jazz.gateway.embedders import open_embedder
 from jazz.settings import Settings
 from jazz.sync.folder import Version, require_audience
 
@@ -24,7 +28,7 @@ async def open_collection(
     with open_store(settings) as store, open_files(settings, store) as files:
         collection = await collections.change(store, caller, _find_or_create, key, audience)
         require_audience(collection.audience, audience)
-        yield _Local(store, files, caller, collection)
+        yield _Local(settings, store, files, caller, collection)
 
 
 def _find_or_create(tx: Transaction, actor_id: str, key: str, audience: Audience) -> Collection:
@@ -34,6 +38,7 @@ def _find_or_create(tx: Transaction, actor_id: str, key: str, audience: Audience
 
 @dataclass
 class _Local:
+    settings: Settings
     store: Store
     files: FileService
     caller: Caller
@@ -52,7 +57,17 @@ class _Local:
         )
 
     async def wait_until_indexed(self) -> dict[str, str]:
-        return {}
+        async with open_embedder(self.settings) as embedder:
+            if embedder is None:
+                return {}
+            # Files may wait from an earlier run, or from before there was a model.
+            await resume(self.store, embedder, self.caller.workspace_id)
+            kinds = embedding_jobs(self.store, embedder, self.settings.first_token_seconds)
+            jobs = JobRunner(self.store, kinds, system_clock, self.settings.reply_lease_seconds)
+            await jobs.finish([EMBED], self.caller.workspace_id)
+        corpus, model = self.collection.corpus, embedder.version
+        errors = await self.store.read(self.caller, lambda tx: tx.vectors.backlog(corpus, model))
+        return {each.path: error for each, file in await self._documents() if (error := errors.get(file.id))}
 
     async def _documents(self) -> list[FiledDocument]:
         everything: PageRequest[str] = PageRequest(MAX_DOCUMENTS)

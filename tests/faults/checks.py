@@ -120,6 +120,7 @@ def unfinished(sql):
         ("leases", "true"),
         ("reservations", "true"),
         ("jobs", "kind = 'purge'"),
+        ("corpus_files", "model = '' AND error IS NULL"),
         ("conversations", "owner_id = ''"),
         ("files", "owner_id = ''"),
     ):
@@ -133,7 +134,7 @@ def metering(sql):
     for row in sql(
         "SELECT workspace_id, person_id, day, input_tokens + output_tokens AS tokens FROM model_requests"
     ):
-        for payer in (row.person_id, ""):
+        for payer in {row.person_id or "", ""}:
             ledger[row.workspace_id, payer, row.day[:7]] += row.tokens
     usage = {
         tuple(row[:3]): row[3]

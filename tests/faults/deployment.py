@@ -20,6 +20,7 @@ TOOL_WORKSPACE = "tools"
 PLATFORM_WORKSPACE = "vendor"
 SETTINGS = {
     "reply_lease_seconds": LEASE_SECONDS,
+    "embedding_model": "openai/scripted-vectors",
     "first_token_seconds": 3,
     "answer_seconds": 6,
     "drain_seconds": 1,
@@ -58,6 +59,7 @@ class Deployment:
     def __enter__(self):
         with ExitStack() as opening:
             self.provider = opening.enter_context(Provider(self._script, record=False))
+            self.provider.embedding = Script(delay=0.1)  # Long enough for faults to strike calls.
             self.tools = opening.enter_context(ToolServer())
             settings = {"database_url": self.database_url, **self.provider.settings(), **SETTINGS}
             settings |= self.tools.settings(workspaces=[TOOL_WORKSPACE], **self._tool_keys)

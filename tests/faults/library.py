@@ -86,3 +86,9 @@ def violations(sql, journal, prompts):
     in_no_place = "owner_id = ' ' AND review_at IS NULL AND id NOT IN (SELECT file_id FROM documents)"
     for row in sql(f"SELECT name FROM files WHERE {in_no_place}"):
         yield f"an old version of {row.name} is left, and will never be purged"
+    vectors = defaultdict(set)
+    for file_id, digest in sql("SELECT file_id, digest FROM vectors"):
+        vectors[file_id].add(digest)
+    for row in sql("SELECT file_id, title, digests FROM corpus_files WHERE model <> ''"):
+        if vectors[row.file_id] != set(row.digests.split()):
+            yield f"{row.title} counts as embedded, and has other vectors than its passages'"

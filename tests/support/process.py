@@ -66,6 +66,8 @@ class JazzProcess:
 
     def __init__(self, *, command=("serve",), workers=1, port=None, env=None, program=None, **settings):
         self.settings = {"jwt_secret": SECRET, **settings}
+        if "demo" in command:  # Or it would download a model.
+            self.settings.setdefault("embedding_model", "openai/scripted-vectors")
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.process = None

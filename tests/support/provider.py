@@ -15,7 +15,9 @@ import contextlib
 import dataclasses
 import itertools
 import json
+import re
 import threading
+import zlib
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -44,6 +46,22 @@ _WIRES = {
     "/api/chat": OllamaWire,
     ":streamGenerateContent": GeminiWire,
 }
+
+
+# The scripted embedding model takes the words of each line to mean the same.
+_SYNONYMS = ("holiday leave vacation", "refund reimbursement", "car automobile")
+_DIMENSIONS = 384
+
+
+def scripted_vector(text, model=""):
+    """Texts are near where they share long words, or synonyms. Each model has dimensions of its own."""
+    vector = [0.0] * _DIMENSIONS
+    for word in re.findall(r"\w+", text.lower()):
+        synonyms = next((line for line in _SYNONYMS if word in line.split()), None)
+        vector[zlib.crc32(f"{model} {synonyms or word}".encode()) % _DIMENSIONS] += (
+            3 if synonyms else len(word) > 4
+        )
+    return vector
 
 
 class Gate:
@@ -176,6 +194,9 @@ class Provider:
         self.port = port
         self.requests = []
         self.unknown_paths = []
+        # The texts of each call for vectors, and its script, of which `delay` and `status` count.
+        self.embedded = []
+        self.embedding = Script()
         self._record = record
         self._queue = deque()
         self._numbers = itertools.count(1)
@@ -211,6 +232,8 @@ class Provider:
         self._queue.clear()
         self.requests.clear()
         self.unknown_paths.clear()
+        self.embedded.clear()
+        self.embedding = Script()
 
     async def _serve(self, started):
         loop, stopped = asyncio.get_running_loop(), asyncio.Event()
@@ -238,12 +261,29 @@ class Provider:
             return Script.parse(request.question.rpartition(DIRECTIVE)[2])
         return self.default(request) if callable(self.default) else self.default
 
+    async def _embed(self, out, body):
+        texts, model = body["input"], body["model"]
+        if self._record:
+            self.embedded.append(texts)
+        script = self.embedding(texts) if callable(self.embedding) else self.embedding
+        await asyncio.sleep(script.delay)
+        if script.status != 200:
+            return out.whole(script.status, {"error": {"message": script.error_message}})
+        data = [
+            {"object": "embedding", "index": at, "embedding": scripted_vector(text, model)}
+            for at, text in enumerate(texts)
+        ]
+        usage = dict.fromkeys(("prompt_tokens", "total_tokens"), sum(len(text.split()) for text in texts))
+        return out.whole(200, {"object": "list", "model": model, "data": data, "usage": usage})
+
     async def respond(self, out, path, headers, content):
         if path.endswith("/models"):
             model = {"id": "scripted", "object": "model", "created": 1, "owned_by": "jazz"}
             return out.whole(200, {"object": "list", "data": [model]})
         if path == "/stats":
             return out.whole(200, {"calls": self._calls, "open": self._open})
+        if path.endswith("/embeddings"):
+            return await self._embed(out, json.loads(content))
         speak = next((wire for ending, wire in _WIRES.items() if path.endswith(ending)), None)
         if speak is None:
             self.unknown_paths.append(path)

@@ -84,7 +84,10 @@ class Reply:
 
 @dataclass(slots=True)
 class Lease:
-    """One instance's right to run a reply. It has no text, so it can outlive a delete."""
+    """One instance's right to run a reply. It has no text, so it can outlive a delete.
+
+    A call to an embedding model holds one too, under its own id, with no person and no conversation.
+    """
 
     reply_id: str
     # None once the person has been erased.

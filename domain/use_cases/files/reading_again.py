@@ -37,8 +37,8 @@ def _replace_text(tx: Transaction, file_id: str, contents: FileContents) -> None
     """In one transaction, so that a question finds the old text or the new."""
     for file in tx.files.lock_own([file_id]):
         tx.contents.remove_text(file)
-        tx.contents.add_passages(file, contents.passages)
-        tx.contents.add_buckets(file, 0, contents.terms.buckets)
+        tx.contents.add_passages(file, contents.passages, contents.terms)
+        tx.corpora.renew(file.id)
         save_as_read(
             tx, replace(file, stored_bytes=file.size + contents.stored_bytes, **contents.description)
         )

@@ -34,7 +34,6 @@ Write = Callable[[Transaction, File], None]
 
 _PIECE_BYTES = 2**20
 _PASSAGES_AT_ONCE = 500
-_BUCKETS_AT_ONCE = 1_000
 # An upload that has not ended by then was cut off, and its rows are removed.
 _LONGEST_UPLOAD = timedelta(minutes=30)
 
@@ -70,8 +69,8 @@ class FileService:
                 if not (piece := await asyncio.to_thread(stream.read, _PIECE_BYTES)):
                     break
                 await self._store.write(caller, _step, file, partial(_add_piece, rendition, number, piece))
-        for write in _text_writes(contents):
-            await self._store.write(caller, _step, file, write)
+        for first in range(0, len(contents.passages), _PASSAGES_AT_ONCE):
+            await self._store.write(caller, _step, file, partial(_add_passages, contents, first))
         return await self._store.write(caller, _finish, file, origin)
 
     def _check_room(self, tx: Transaction, size: int, explanation: str = "") -> None:
@@ -144,17 +143,9 @@ def _add_piece(rendition: Rendition, number: int, data: bytes, tx: Transaction, 
     tx.contents.add_piece(file, rendition, number, data)
 
 
-def _text_writes(contents: FileContents) -> list[Write]:
-    def add_passages(first: int, tx: Transaction, file: File) -> None:
-        tx.contents.add_passages(file, contents.passages[first : first + _PASSAGES_AT_ONCE])
-
-    def add_buckets(first: int, tx: Transaction, file: File) -> None:
-        tx.contents.add_buckets(file, first, contents.terms.buckets[first : first + _BUCKETS_AT_ONCE])
-
-    return [
-        *(partial(add_passages, first) for first in range(0, len(contents.passages), _PASSAGES_AT_ONCE)),
-        *(partial(add_buckets, first) for first in range(0, len(contents.terms.buckets), _BUCKETS_AT_ONCE)),
-    ]
+def _add_passages(contents: FileContents, first: int, tx: Transaction, file: File) -> None:
+    some = slice(first, first + _PASSAGES_AT_ONCE)
+    tx.contents.add_passages(file, contents.passages[some], contents.terms[some])
 
 
 def _finish(tx: Transaction, file: File, origin: str | None) -> File:

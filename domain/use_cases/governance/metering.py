@@ -1,6 +1,6 @@
 """Each model call's claim on the allowance, and its row in the ledger: reserved before, settled after."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 
@@ -38,6 +38,8 @@ class Claim:
     # The part of the input that a new conversation would not have, for the advice in a refusal.
     history_tokens: int = 0
     assistant_key: str | None = None
+    # The operator's own cost: it is in the ledger, and uses up no allowance.
+    is_free: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,11 +61,15 @@ def lock_allowance(tx: Transaction, settings: WorkspaceSettings) -> None:
 
 def reserve(tx: Transaction, settings: WorkspaceSettings, claim: Claim) -> int:
     """Gives the output limit that fits the allowance. A refusal is raised before any write."""
-    person_id, month = tx.caller.person_id, Month.of(claim.admitted_at)
-    output_tokens = allowances.affordable_output(
-        tx, settings, month, claim.input_tokens, claim.max_output_tokens, claim.history_tokens
-    )
-    held = claim.input_tokens + output_tokens
+    person_id, month = tx.caller.person_id or None, Month.of(claim.admitted_at)
+    if person_id is None:
+        settings = replace(settings, monthly_tokens_per_person=None)
+    output_tokens, held = claim.max_output_tokens, 0
+    if not claim.is_free:
+        output_tokens = allowances.affordable_output(
+            tx, settings, month, claim.input_tokens, output_tokens, claim.history_tokens
+        )
+        held = claim.input_tokens + output_tokens
     tx.reservations.add(Reservation(claim.request_id, claim.subject_id, person_id, claim.admitted_at, held))
     tx.ledger.add(
         ModelRequest(
@@ -94,5 +100,5 @@ def settle(tx: Transaction, reservation: Reservation, status: ModelRequestStatus
     request.latency_ms, request.provider_request_id = spending.latency_ms, spending.provider_request_id
     tx.ledger.save(request)
     tx.reservations.release(reservation.request_id)
-    if count.total:
+    if count.total and reservation.tokens:
         tx.ledger.charge(Month.of(reservation.admitted_at), reservation.person_id, count.total)

@@ -10,6 +10,7 @@ from domain.records.governance import (
     AuditEntry,
     FeedbackTotal,
     ModelRequest,
+    ModelRequestPurpose,
     Month,
     UsageGrouping,
     UsageKey,
@@ -63,10 +64,14 @@ def usage_report(
     return request.page(tx.ledger.report(period, grouping, order, request), cursor_of)
 
 
-def ledger(tx: Transaction, first: int, after: str | None) -> Page[ModelRequest]:
+def ledger(
+    tx: Transaction, purpose: ModelRequestPurpose, first: int, after: str | None
+) -> Page[ModelRequest]:
     tx.caller.require(Permission.ADMINISTER, "read the ledger")
     request = _LEDGER_CURSORS.request(first, after)
-    return request.page(tx.ledger.select(request), lambda row: _LEDGER_CURSORS.encode(row.created_at, row.id))
+    return request.page(
+        tx.ledger.select(purpose, request), lambda row: _LEDGER_CURSORS.encode(row.created_at, row.id)
+    )
 
 
 def audit_events(tx: Transaction, first: int, after: str | None, *, group_expiries: bool) -> Page[AuditEntry]:

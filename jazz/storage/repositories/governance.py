@@ -204,8 +204,10 @@ class SqlLedger:
     def save(self, request: ModelRequest) -> None:
         self._session.update(ModelRequestRow, values_of(request), id=request.id)
 
-    def select(self, page: PageRequest[TimeKey]) -> list[ModelRequest]:
-        query = select(ModelRequestRow).where(in_workspace(ModelRequestRow))
+    def select(self, purpose: ModelRequestPurpose, page: PageRequest[TimeKey]) -> list[ModelRequest]:
+        query = select(ModelRequestRow).where(
+            in_workspace(ModelRequestRow), ModelRequestRow.purpose == purpose
+        )
         rows = self._session.exec(
             _REQUESTS_BY_TIME.paged(query, resumed=page.after is not None),
             params=NewestFirst.parameters(page),

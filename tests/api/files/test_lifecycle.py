@@ -31,7 +31,7 @@ from tests.support.server import eventually, new_workspace
 from tests.transfer.helpers import zipped
 
 SECRET = "The vault's code is zebra-4711."
-FILE_TABLES = {"files", "file_pieces", "passages", "file_buckets"}
+FILE_TABLES = {"files", "file_pieces", "passages"}
 
 
 def fork(api, reply):

@@ -4,7 +4,7 @@ import asyncio
 import io
 
 from domain.records.callers import Caller
-from domain.records.files import FileContents, TermIndex
+from domain.records.files import FileContents
 from domain.use_cases.files.uploads import FileService
 from tests.api.files.making import add, download, post, project_with, refusal, saved, upload, word_document
 from tests.api.governance import actions
@@ -92,7 +92,7 @@ def test_a_persons_uploads_wait_for_each_other_outside_the_readers_queue(sqlite_
             most_at_once.append(sorted(reading))
             await asyncio.sleep(0.01)
             reading.remove(caller.person_id)
-            return FileContents("text/plain", None, [], TermIndex(0, []), b"", ())
+            return FileContents("text/plain", None, [], [], b"", ())
 
     async def upload_all():
         files = FileService(sqlite_server.services.store, Reader(), 10**6)

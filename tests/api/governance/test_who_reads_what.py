@@ -9,7 +9,7 @@ import pytest
 from domain.records.callers import Caller
 from domain.records.files import FileContents, Passage
 from domain.use_cases.files.uploads import FileService
-from jazz.ranking.index import build_index
+from jazz.ranking.terms import packed_terms
 from tests.api.files.making import add, download
 from tests.api.governance import actions
 from tests.api.replies.asking import act, ask
@@ -46,7 +46,7 @@ class OnePassageReader:
     async def read(self, caller, name, file):
         text = f"The vault of {name}."
         return FileContents(
-            "text/plain", None, [Passage("", 0, None, "", text)], build_index([text]), b"", ()
+            "text/plain", None, [Passage("", 0, None, "", text)], [packed_terms(text)], b"", ()
         )
 
 

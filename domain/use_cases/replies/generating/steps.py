@@ -114,7 +114,7 @@ def recover(tx: Transaction, reply_id: str, gateway: ModelGateway) -> bool:
         cost = gateway.price(tx.ledger.get(reservation.request_id).model, count)
         spending = Spending(count, estimated=count.total > 0, cost_usd=cost)
         metering.settle(tx, reservation, ModelRequestStatus.FAILED, spending)
-    return True
+    return bool(lease.conversation_id)
 
 
 def _apply_step(tx: Transaction, reply: Reply, step: Step) -> None:

@@ -82,7 +82,7 @@ function usage(admin, workspace) {
 
 /** @param {string} title @param {string} heading @param {PagedList<UsageRow>} list */
 function breakdown(title, heading, list) {
-  const rows = list.items.map((row) => [row.key ?? "Erased", number(row.requests), number(tokens(row))]);
+  const rows = list.items.map((row) => [row.key ?? "Erased people, and collections", number(row.requests), number(tokens(row))]);
   return pagedCard(title, list, table([heading, "Requests", "Tokens"], rows, "No usage in this month."));
 }
 

@@ -1,0 +1,122 @@
+"""The job that gives a corpus's passages their vectors."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from datetime import timedelta
+from functools import partial
+from hashlib import sha256
+from itertools import islice
+from typing import NamedTuple
+
+from domain.ports import Store, Transaction
+from domain.ports.embedder import Embedder
+from domain.ports.model import FailureKind, ModelFailure
+from domain.records.callers import Caller
+from domain.records.corpora import Member
+from domain.records.errors import ErrorCode, JazzError
+from domain.records.jobs import EMBED
+from domain.use_cases.embedding.calls import call_model
+from domain.use_cases.jobs import JobKind
+
+logger = logging.getLogger("jazz.embedding")
+
+_PASSAGES_AT_ONCE = 32
+_RETRY_SECONDS = (1, 4)
+_REFUSALS = {
+    ErrorCode.AI_DISABLED: "AI is switched off in this workspace.",
+    ErrorCode.ALLOWANCE_EXCEEDED: "Too little of this month's allowance is left.",
+}
+
+
+class _Waiting(NamedTuple):
+    member: Member
+    # Of each of its passages.
+    digests: list[str]
+    # The texts that have no vector, by digest.
+    missing: dict[str, str]
+
+
+def embedding_jobs(store: Store, embedder: Embedder | None, seconds: float) -> list[JobKind]:
+    """`seconds` is how long one call to a provider may take."""
+    if embedder is None:
+        return [JobKind(EMBED, lambda *_: asyncio.sleep(0))]
+    return [
+        JobKind(EMBED, partial(_embed_some, store, embedder, seconds)),
+        JobKind("resume_embedding", lambda *_: resume(store, embedder), every=timedelta(minutes=1)),
+    ]
+
+
+async def resume(store: Store, embedder: Embedder, workspace_id: str | None = None) -> None:
+    """Adds the jobs for what failed, what another model embedded, and what came while there was none."""
+    for payer, holder_ids in (await store.upkeep.awaiting_vectors(embedder.version)).items():
+        if workspace_id in (None, payer.workspace_id):
+            await store.write(payer, _add_jobs, holder_ids)
+
+
+async def _embed_some(
+    store: Store, embedder: Embedder, seconds: float, caller: Caller, holder_id: str
+) -> bool:
+    """It runs as whoever pays. After a failure it ends, and `resume` starts it again."""
+    model = embedder.version
+    files = await store.read_heavy(caller, _next_files, holder_id, model)
+    missing = (
+        ((file.member.file_id, digest), text) for file in files for digest, text in file.missing.items()
+    )
+    batch = dict(islice(missing, _PASSAGES_AT_ONCE))
+    if batch:
+        try:
+            vectors = await _with_retries(store, embedder, caller, list(batch.values()), seconds)
+        except ModelFailure as failure:
+            logger.error("Embedding failed, and is tried again in a minute: %s", failure.reason)
+            return await store.write(caller, _fail, holder_id, model, "The embedding model failed.")
+        except JazzError as refusal:
+            if refusal.code not in _REFUSALS:
+                raise
+            return await store.write(caller, _fail, holder_id, model, _REFUSALS[refusal.code])
+        await store.write(caller, lambda tx: tx.vectors.add(dict(zip(batch, vectors, strict=True))))
+    # A transaction of its own: holding files' locks while waiting for the corpus's could deadlock.
+    if done := [file for file in files if all((file.member.file_id, each) in batch for each in file.missing)]:
+        await store.write(caller, _finish, holder_id, model, done)
+    return bool(files)
+
+
+async def _with_retries(
+    store: Store, embedder: Embedder, caller: Caller, texts: Sequence[str], seconds: float
+) -> list[bytes]:
+    for pause in _RETRY_SECONDS:
+        try:
+            return await call_model(store, embedder, caller, texts, seconds)
+        except ModelFailure as failure:
+            if failure.kind is not FailureKind.TRANSIENT:
+                raise
+            await asyncio.sleep(min(failure.retry_after_seconds or pause, seconds))
+    return await call_model(store, embedder, caller, texts, seconds)
+
+
+def _next_files(tx: Transaction, holder_id: str, model: str) -> list[_Waiting]:
+    files: list[_Waiting] = []
+    for member, title, file in tx.vectors.waiting(holder_id, model, _PASSAGES_AT_ONCE):
+        texts = [f"{title}\n{passage.text}" for passage in tx.contents.whole(file)]
+        digests = [sha256(f"{model}\n{text}".encode()).hexdigest()[:24] for text in texts]
+        stored = tx.vectors.digests(file.id)
+        missing = {digest: text for digest, text in zip(digests, texts, strict=True) if digest not in stored}
+        files.append(_Waiting(member, digests, missing))
+        if sum(len(each.digests) for each in files) >= _PASSAGES_AT_ONCE:
+            break
+    return files
+
+
+def _finish(tx: Transaction, holder_id: str, model: str, files: Sequence[_Waiting]) -> None:
+    for file in files:
+        tx.vectors.finish(holder_id, file.member, model, file.digests)
+
+
+def _fail(tx: Transaction, holder_id: str, model: str, cause: str) -> bool:
+    tx.vectors.fail(holder_id, model, f"{cause} It is found only by its words, until another try succeeds.")
+    return False
+
+
+def _add_jobs(tx: Transaction, holder_ids: Sequence[str]) -> None:
+    for holder_id in holder_ids:
+        tx.jobs.add(EMBED, holder_id, person_id=tx.caller.person_id)
