@@ -42,6 +42,7 @@ MEASUREMENTS: dict[str, Callable[[Lab], AsyncIterator[Row]]] = {
     "recall": files.recall,
     "rename": history.rename,
     "reply": replies.one_chunk,
+    "assistant": replies.through_an_assistant,
     "first-token": replies.first_token,
     "cpu": replies.cpu_unpaced,
     "cpu-paced": replies.cpu_paced,

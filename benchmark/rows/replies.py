@@ -2,8 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from benchmark import samples
 from benchmark.clients import Replier
@@ -18,6 +21,7 @@ from benchmark.results import (
     Row,
     System,
     Target,
+    beside_itself,
     beside_one,
     beside_open_webui,
     under_load_row,
@@ -27,6 +31,11 @@ from benchmark.timing import Sample, compared, in_turn, under_load
 
 BARE_LOOP = "bare LiteLLM loop"
 WARM_UP_REPLIES = 3
+PLAIN, ASSISTANT = "plain reply", "assistant"
+_ASSISTANTS = """assistants:
+  - {key: other, name: Other, permission: other}
+  - {key: billing, name: Billing, instructions: You help staff collect what customers owe.}
+"""
 
 
 async def _replier(lab: Lab, contender: Contender) -> tuple[Server, Replier]:
@@ -45,6 +54,23 @@ async def one_chunk(lab: Lab) -> AsyncIterator[Row]:
     outcomes = await compared(lab.contenders, sample_of, lab.size.effort.doubled)
     work = "A one-chunk reply, until stored"
     yield beside_open_webui(work, outcomes, Target(Measure.SPEED_UP, at_least=3))
+
+
+async def through_an_assistant(lab: Lab) -> AsyncIterator[Row]:
+    async with AsyncExitStack() as exits:
+        file = Path(exits.enter_context(TemporaryDirectory()), "assistants.yaml")
+        await asyncio.to_thread(file.write_text, _ASSISTANTS)
+        servers = {}
+        for database in lab.databases:
+            servers[database, PLAIN] = await exits.enter_async_context(lab.own_jazz(database))
+            configured = lab.own_jazz(database, JAZZ_ASSISTANTS_CONFIG=str(file))
+            servers[database, ASSISTANT] = await exits.enter_async_context(configured)
+
+        async def sample_of(key: tuple[System, str]) -> Sample:
+            return await samples.replying(servers[key].client("asker"), Exchange(1))
+
+        outcomes = await compared(servers, sample_of, lab.size.effort.doubled)
+    yield beside_itself("A one-chunk reply through an assistant", outcomes, ASSISTANT, PLAIN, 1.05)
 
 
 async def first_token(lab: Lab) -> AsyncIterator[Row]:
