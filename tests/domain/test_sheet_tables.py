@@ -25,6 +25,7 @@ def rows_of(table):
         (["$1,200", "$300"], [1200, 300]),
         (["15%", "7.1 %"], [0.15, 0.071]),
         (["0.125", "1.234"], [0.125, 1.234]),
+        (["１，２００．５", "－３"], [1200.5, -3]),
         (["1", "2", "TBD"], [1, 2, "TBD"]),
         (["31.12.2026", "01.02.2024"], ["2026-12-31", "2024-02-01"]),
         (["01.02.2024"], ["2024-02-01"]),
@@ -62,6 +63,7 @@ def test_an_ambiguous_column_follows_the_files_other_columns():
     [
         "Report\n\nName;Sum;Day\nA;1,5;\nB;2,5;\nTotal;4;\n\nPrinted by Ada\n",
         "Name,Sum,Day\nA,1.5,\nA subtotal,1.5,\n\nName,Sum,Day\nB,2.5,\n,4,\n",
+        "Name,Sum,Day\n,EUR,\nA,1.5,\nB,2.5,\n---,---,\nTotal,4,\n",
         "Name,Sum,Day\nA,1.5,\nB,2.5,\nGrand total:,4.01,\n",
     ],
 )

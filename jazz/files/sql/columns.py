@@ -19,6 +19,7 @@ _AMOUNT = regex.compile(
 # Groups of two digits are India's.
 _DIGITS = re.compile(r"(\d*|[1-9]\d{0,2}(?:,\d\d)*(?:[,'’ ]\d{3})+)(\.\d+)?([eE].+)?")
 _SWAP_MARKS = str.maketrans(".,", ",.")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("$"), ord("9") + 1)}
 _IDENTIFIER = re.compile(r"0\d+|\d{16,}|\+[\d ]{9,}")
 _DATE = re.compile(
     r"(?!\d\.\d+\.\d\d?$)(\d{1,4}|[a-z]{3,9})[-./ ]+(\d\d?|[a-z]{3,9})[-./, ]+(\d{1,4})"
@@ -41,6 +42,7 @@ class Column(NamedTuple):
 def as_number(cell: str, decimal_comma: bool) -> int | float | None:
     if isinstance(cell, Number):
         return int(cell) if cell.lstrip("-").isdigit() else float(cell)
+    cell = cell.translate(_FULL_WIDTH)
     if not (amount := _AMOUNT.fullmatch(cell)) or cell.count("(") != cell.count(")"):
         return None
     digits = amount["digits"].translate(_SWAP_MARKS) if decimal_comma else amount["digits"]
@@ -120,5 +122,6 @@ def _converted(
         return as_text._replace(note=f"it mixes units: {' '.join(sorted(units)[:5])}")
     notes = ["15% is 0.15" if unit == "%" else f"in {unit}" for unit in units]
     notes += [f"{others:,} of its cells are other text"] if others else []
+    notes += [f"{blanks:,} are empty or errors"] if (blanks := values.count(None)) else []
     kind = "DATE" if read is _as_date else "REAL" if float in map(type, values) else "INTEGER"
     return Column(kind, values, "; ".join(notes))

@@ -21,6 +21,7 @@ _TOTAL = re.compile(
     r"|razem|итого|всего|[合总總小][计計])\b:?",
     re.IGNORECASE,
 )
+_WORD = re.compile(r"\w")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -76,7 +77,9 @@ def _tables(sheet: str, rows: Iterable[Cells]) -> Iterator[Table]:
         if any(map(_is_figure, header[0])):
             header, places = [], range(places.start)
         names = tuple(" ".join(dict.fromkeys(each)) for each in zip_longest(*header, fillvalue=""))
-        by_header.setdefault(names, []).extend(row for row in block[places.stop :] if row not in header)
+        by_header.setdefault(names, []).extend(
+            row for row in block[places.stop :] if row not in header and any(map(_WORD.search, row))
+        )
     for names, body in sorted(by_header.items(), key=lambda each: -len(each[1])):
         if body and max(map(len, [names, *body])) <= _MOST_COLUMNS:
             yield _table(sheet, names, body)
@@ -90,13 +93,24 @@ def _table(sheet: str, header: Cells, rows: Sequence[Cells]) -> Table:
     filled = [cells for cells in zip_longest(header, *rows, fillvalue="") if any(cells)]
     columns = typed([cells[1:] for cells in filled])
     notes = [] if header else ["its first row has figures, so it is taken as data"]
-    if totals := set(_totals(columns)):
-        columns = typed([[cell for at, cell in enumerate(cells[1:]) if at not in totals] for cells in filled])
-        notes.append(f"rows of totals left out: {len(totals):,}")
+    totals = set(_totals(columns))
+    notes += [f"rows of totals left out: {len(totals):,}"] if totals else []
+    if dropped := totals | ({0} if header and _starts_with_units(columns) else set()):
+        columns = typed(
+            [[cell for at, cell in enumerate(cells[1:]) if at not in dropped] for cells in filled]
+        )
     named: dict[str, Column] = {}
     for number, (cells, column) in enumerate(zip(filled, columns, strict=True), 1):
         named[sql_name(cells[0].replace("%", " percent "), named, f"column_{number}")] = column
     return Table(sheet, named, notes)
+
+
+def _starts_with_units(columns: Sequence[Column]) -> bool:
+    """The first row has words above the numbers, and nothing else."""
+    first = [each for each in columns if each.values[0] not in (None, "-")]
+    return bool(first) and all(
+        each.type in ("INTEGER", "REAL") and isinstance(each.values[0], str) for each in first
+    )
 
 
 def _totals(columns: Sequence[Column]) -> Iterator[int]:
