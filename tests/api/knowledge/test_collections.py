@@ -92,7 +92,7 @@ def test_the_same_bytes_change_only_title_and_url_and_new_bytes_replace_the_old(
     again = put(api, "billing/refunds.md", REFUNDS, title="Moneyback", url="https://example.com/r")
     assert (first.status_code, again.status_code) == (201, 200)
     assert first.json()["file"] == again.json()["file"]
-    [passage] = found(api, "refund within 30 days")
+    [passage] = found(api, "moneyback")
     assert (passage["title"], passage["url"]) == ("Moneyback", "https://example.com/r")
     assert put(api, "billing/refunds.md", REFUNDS).json()["title"] == "Refunds"
 
