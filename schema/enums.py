@@ -1,7 +1,6 @@
 """The enums. Any of them may gain values."""
 
 from domain.records.errors import ErrorCode
-from domain.records.files import FileExtent
 from domain.records.governance import (
     AuditAction,
     ModelRequestPurpose,
@@ -10,7 +9,8 @@ from domain.records.governance import (
     UsageOrder,
 )
 from domain.records.history import ConversationOrder, ConversationState, Rating, Role, ScopeKind
-from domain.records.knowledge import Audience, DocumentStatus
+from domain.records.library.files import FileExtent
+from domain.records.library.knowledge import Audience, DocumentStatus
 from domain.records.replies.evidence import ReplyNotice
 from domain.records.replies.parts import ToolCallStatus
 from domain.records.replies.states import ReplyStatus

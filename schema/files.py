@@ -7,10 +7,10 @@ from typing import Annotated
 import strawberry
 from strawberry import field
 
-from domain.records import files as records
-from domain.records import knowledge
-from domain.records.files import FileExtent
-from domain.records.knowledge import Audience, DocumentStatus, FiledDocument
+from domain.records.library import files as records
+from domain.records.library import knowledge
+from domain.records.library.files import FileExtent
+from domain.records.library.knowledge import Audience, DocumentStatus, FiledDocument
 from domain.use_cases.files import passages
 from domain.use_cases.knowledge import documents
 from schema import loaders

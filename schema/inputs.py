@@ -8,7 +8,7 @@ from strawberry import ID, UNSET, field
 from domain.records import history as records
 from domain.records.errors import invalid
 from domain.records.history import Role, ScopeKind
-from domain.records.knowledge import Audience
+from domain.records.library.knowledge import Audience
 from domain.records.search import parse_search
 from domain.use_cases.conversations.creating import NewConversation
 from domain.use_cases.conversations.forking import NewFork

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from domain.ports import Transaction
 from domain.ports.store import Result
-from domain.records.files import File
 from domain.records.history import (
     ConversationOrder,
     Message,
     ProjectCounts,
     Span,
 )
-from domain.records.knowledge import Collection
+from domain.records.library.files import File
+from domain.records.library.knowledge import Collection
 from domain.records.paging import Page, PageRequest, TimeKey
 from domain.records.replies.context import ContextItem
 from domain.records.replies.reply import Reply

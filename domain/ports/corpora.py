@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
 
-from domain.records.corpora import Corpus, Indexed, Member
-from domain.records.files import File, Found
+from domain.records.library.corpora import Corpus, Indexed, Member
+from domain.records.library.files import File, Found
 
 
 class Corpora(Protocol):

@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import IO, Protocol
 
 from domain.records.callers import Caller
-from domain.records.files import Attachment, File, FileContents, Passage, Rendition
+from domain.records.library.files import Attachment, File, FileContents, Passage, Rendition
+from domain.records.library.sheets import QueryResult
 from domain.records.paging import PageRequest, TimeKey
-from domain.records.sheets import QueryResult
 
 
 class FileReader(Protocol):

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from domain.records.files import File
-from domain.records.knowledge import Collection, Document, FiledDocument
+from domain.records.library.files import File
+from domain.records.library.knowledge import Collection, Document, FiledDocument
 from domain.records.paging import PageRequest
 
 

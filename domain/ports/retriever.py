@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from domain.records.callers import Caller
-from domain.records.corpora import Corpus
-from domain.records.files import File, Found, Query
+from domain.records.library.corpora import Corpus
+from domain.records.library.files import File, Found, Query
 
 
 class Retriever(Protocol):

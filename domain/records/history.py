@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from enum import Flag, StrEnum, auto
 from typing import NamedTuple
 
-from domain.records.files import Citation
+from domain.records.library.files import Citation
 from domain.records.replies.evidence import NO_SOURCES, Sources
 from domain.records.replies.parts import Part, text_of
 from domain.records.signals import Change, ChangeKind

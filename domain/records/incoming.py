@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from domain.records.files import Citation
 from domain.records.history import Rating, Role, Scope
+from domain.records.library.files import Citation
 from domain.records.replies.context import ContextItem
 from domain.records.replies.parts import Part
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from domain.ports import Transaction
 from domain.records.errors import FieldPath, forbidden, not_found
-from domain.records.files import File
 from domain.records.history import Conversation, Message, Project
+from domain.records.library.files import File
 
 CONVERSATION_FIELD = ("conversation_id",)
 MESSAGE_FIELD = ("message_id",)

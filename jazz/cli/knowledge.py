@@ -9,7 +9,7 @@ import typer
 
 from domain.records.callers import OPERATOR, Caller, Permission
 from domain.records.inputs import check_link
-from domain.records.knowledge import Audience
+from domain.records.library.knowledge import Audience
 from jazz.cli.common import Demo, Workspace, fail, read_settings, run_until_stopped, warn
 from jazz.terminal import printable
 

@@ -8,7 +8,7 @@ import yaml
 from domain.ports import Transaction
 from domain.records.callers import Caller, Permission
 from domain.records.history import Role, Scope, ScopeKind, Turn
-from domain.records.knowledge import Audience
+from domain.records.library.knowledge import Audience
 from domain.use_cases import projects
 from domain.use_cases.conversations import creating, organizing
 from domain.use_cases.conversations.creating import NewConversation

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 
 from domain.records.errors import ErrorCode, JazzError
-from domain.records.files import MAX_FILE_CHARACTERS
+from domain.records.library.files import MAX_FILE_CHARACTERS
 from domain.records.text import repair
 
 # Raised text that gets a ^, so that 10⁶ does not read as 106.

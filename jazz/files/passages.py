@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
-from domain.records.files import MAX_PASSAGE_LENGTH, Passage, TablePart
+from domain.records.library.files import MAX_PASSAGE_LENGTH, Passage, TablePart
 from jazz.files.document import Document, clean
 
 _LONGEST_BODY = 1_600

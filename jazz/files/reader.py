@@ -12,8 +12,8 @@ from typing import IO
 
 from domain.records.callers import LIBRARIAN, Caller
 from domain.records.errors import ErrorCode, JazzError, restarting
-from domain.records.files import FileContents, Passage, TablePart
-from domain.records.sheets import SheetTable
+from domain.records.library.files import FileContents, Passage, TablePart
+from domain.records.library.sheets import SheetTable
 from jazz.files.document import too_demanding
 from jazz.runtime.workers import WorkerEnded, Workers
 

@@ -7,7 +7,7 @@ from hashlib import sha256
 from importlib import import_module
 
 from domain.records.errors import JazzError
-from domain.records.sheets import SheetTable
+from domain.records.library.sheets import SheetTable
 from jazz.files.document import Document, check_length, clean, has_ocr
 from jazz.files.kinds import read_document
 from jazz.files.passages import split

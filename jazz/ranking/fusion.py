@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from domain.records.files import Query
+from domain.records.library.files import Query
 from jazz.ranking.matching import Matches, Searched, match
 from jazz.ranking.vectors import quantized
 

@@ -11,9 +11,9 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from domain.ports import Transaction
-from domain.records.corpora import Corpus, Indexed, Member
-from domain.records.files import File
 from domain.records.history import Span
+from domain.records.library.corpora import Corpus, Indexed, Member
+from domain.records.library.files import File
 from jazz.ranking.index import Index, build, join, keep
 from jazz.ranking.terms import packed_terms
 

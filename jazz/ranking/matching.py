@@ -8,7 +8,7 @@ import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
-from domain.records.files import Query
+from domain.records.library.files import Query
 from jazz.ranking.index import MAX_COUNT, TERM_SHIFT, TEXT_SHIFT, Index, texts_of
 from jazz.ranking.terms import FUNCTION_TERMS, terms_of
 

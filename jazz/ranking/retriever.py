@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from domain.ports import Store
 from domain.ports.embedder import Embedder
 from domain.records.callers import Caller, Permission
-from domain.records.corpora import Corpus
-from domain.records.files import File, Found, Query
+from domain.records.library.corpora import Corpus
+from domain.records.library.files import File, Found, Query
 from domain.use_cases.embedding.calls import embed_question
 from jazz.settings import Settings
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Dialect
 
 from domain.ports.store import Damaged
-from domain.records.files import Citation
+from domain.records.library.files import Citation
 from domain.records.replies.parts import PART_KINDS, Part, ToolCallStatus
 from domain.records.replies.progress import ProgressChunk, ProgressEntry
 from jazz.storage.rows import values_of

@@ -8,7 +8,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import col, select
 
 from domain.records.callers import NOBODY, Permission
-from domain.records.knowledge import Audience
+from domain.records.library.knowledge import Audience
 from jazz.storage.columns import KEY
 from jazz.storage.tables import (
     AttachmentRow,

@@ -10,10 +10,11 @@ from typing import Any
 import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
-from domain.records.files import Citation, Rendition, TablePart
 from domain.records.governance import AuditAction, ModelRequestPurpose, ModelRequestStatus
 from domain.records.history import Rating, Role, ScopeKind
-from domain.records.knowledge import Audience
+from domain.records.library.files import Citation, Rendition, TablePart
+from domain.records.library.knowledge import Audience
+from domain.records.library.sheets import SheetTable
 from domain.records.plans import PlanOverrides
 from domain.records.replies.context import ContextItem
 from domain.records.replies.evidence import NO_SOURCES, Evidence, ReplyNotice, Sources
@@ -21,7 +22,6 @@ from domain.records.replies.options import NO_OPTIONS, ReplyOptions
 from domain.records.replies.parts import Part
 from domain.records.replies.reply import ProviderState
 from domain.records.replies.states import ReplyState
-from domain.records.sheets import SheetTable
 from jazz.storage.columns import KEY, Dollars, Json, Time, one_of
 from jazz.storage.parts_json import Parts
 

@@ -8,7 +8,7 @@ from typing import IO
 from domain.ports import Store, Transaction
 from domain.records.callers import Caller
 from domain.records.jobs import EMBED
-from domain.records.knowledge import MAX_DOCUMENTS, Audience, Collection, FiledDocument
+from domain.records.library.knowledge import MAX_DOCUMENTS, Audience, Collection, FiledDocument
 from domain.records.paging import PageRequest
 from domain.use_cases.embedding.passages import embedding_jobs, resume
 from domain.use_cases.files.uploads import FileService

@@ -15,8 +15,8 @@ from urllib.parse import quote
 from rich.progress import Progress
 
 from domain.records.errors import ErrorCode, JazzError, invalid
-from domain.records.files import MAX_FILE_BYTES, file_too_large
-from domain.records.knowledge import Audience
+from domain.records.library.files import MAX_FILE_BYTES, file_too_large
+from domain.records.library.knowledge import Audience
 from domain.use_cases.knowledge.documents import valid_path
 
 _AT_ONCE = 4

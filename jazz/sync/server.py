@@ -10,7 +10,7 @@ from urllib.parse import quote
 import httpx
 
 from domain.records.errors import ErrorCode, JazzError, Unavailable, forbidden
-from domain.records.knowledge import Audience
+from domain.records.library.knowledge import Audience
 from jazz.sync.folder import Version, require_audience
 from jazz.terminal import printable
 

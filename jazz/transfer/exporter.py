@@ -15,7 +15,7 @@ from anyio import to_thread
 from domain.ports import Store
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode, JazzError
-from domain.records.files import File
+from domain.records.library.files import File
 from domain.use_cases.files.uploads import pieces_of
 from domain.use_cases.transfer import exporting
 from domain.use_cases.transfer.damage import Losses

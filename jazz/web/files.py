@@ -10,7 +10,7 @@ from starlette.routing import Route
 
 from domain.records.callers import Caller
 from domain.records.errors import not_found
-from domain.records.files import MAX_FILE_BYTES, File, file_too_large
+from domain.records.library.files import MAX_FILE_BYTES, File, file_too_large
 from domain.use_cases.files.uploads import pieces_of, valid_name
 from domain.use_cases.jobs import until_erased
 from domain.use_cases.knowledge import collections, documents

@@ -5,7 +5,7 @@ from datetime import date
 import openpyxl
 import pytest
 
-from domain.records.sheets import sql_name
+from domain.records.library.sheets import sql_name
 from jazz.files.sql.columns import typed
 from jazz.files.sql.tables import tables_in
 from tests.api.files.making import saved

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TypeVar
 
-from domain.records.files import Citation, FileExtent, SentFile
+from domain.records.library.files import Citation, FileExtent, SentFile
 
 Item = TypeVar("Item")
 

@@ -7,7 +7,7 @@ from functools import cache
 from zoneinfo import available_timezones
 
 from domain.records.errors import invalid
-from domain.records.files import MAX_FILES_A_QUESTION
+from domain.records.library.files import MAX_FILES_A_QUESTION
 from domain.records.replies.context import ContextItem, valid_context
 from domain.records.replies.tools import Tool
 from domain.records.text import checked, not_blank

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import ClassVar
 
-from domain.records.files import Citation
+from domain.records.library.files import Citation
 from domain.records.replies.shortening import is_shortened, shortened_json
 from domain.records.replies.tools import MAX_RESULT_LENGTH, ToolResult, as_structured
 from domain.records.text import repair

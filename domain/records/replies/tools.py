@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from domain.records.files import Citation
+from domain.records.library.files import Citation
 from domain.records.replies.shortening import json_in
 from domain.records.text import repair
 

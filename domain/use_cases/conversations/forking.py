@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from domain.ports import Transaction
 from domain.records.errors import ErrorCode, JazzError, not_found
-from domain.records.files import Attachment, Citation, File
 from domain.records.history import AnswerVersion, Bulk, Conversation, Message, Role, Span
 from domain.records.ids import IdKind, new_id
 from domain.records.inputs import MAX_TITLE_LENGTH
+from domain.records.library.files import Attachment, Citation, File
 from domain.records.paging import MAX_LOADED_BYTES, TooMuchToLoad
 from domain.records.replies.context import ContextItem, QuestionContext
 from domain.records.replies.parts import Part, TextPart, length_of, result_ids, with_results

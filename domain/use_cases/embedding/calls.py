@@ -13,9 +13,9 @@ from domain.ports.embedder import Embedder, Embedding
 from domain.ports.model import FailureKind, ModelFailure, TokenCount
 from domain.records.callers import OPERATOR, Caller
 from domain.records.errors import JazzError
-from domain.records.files import MAX_PASSAGE_LENGTH, Query
 from domain.records.governance import ModelRequestPurpose, ModelRequestStatus
 from domain.records.ids import IdKind, new_id
+from domain.records.library.files import MAX_PASSAGE_LENGTH, Query
 from domain.records.replies.reply import Lease
 from domain.use_cases.governance import metering
 from domain.use_cases.governance.metering import Claim, Spending

@@ -13,9 +13,9 @@ from domain.ports import Store, Transaction
 from domain.ports.embedder import Embedder
 from domain.ports.model import FailureKind, ModelFailure
 from domain.records.callers import Caller
-from domain.records.corpora import Member
 from domain.records.errors import ErrorCode, JazzError
 from domain.records.jobs import EMBED
+from domain.records.library.corpora import Member
 from domain.use_cases.embedding.calls import call_model
 from domain.use_cases.jobs import JobKind
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from domain.records.files import Citation
+from domain.records.library.files import Citation
 
 _CODE = re.compile(r"(```|~~~).*?(?:\1|\Z)|``[^`\n]*``|`[^`\n]*`", re.DOTALL)
 # It opens with a number, or with a word for a source and a number, and is no link.

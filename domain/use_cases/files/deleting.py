@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from domain.ports import Transaction
-from domain.records.files import UNUSED_LIFETIME, File
 from domain.records.governance import AuditAction
 from domain.records.jobs import PURGE
+from domain.records.library.files import UNUSED_LIFETIME, File
 from domain.records.signals import Change, ChangeKind
 from domain.use_cases import audit
 from domain.use_cases.access import own_files

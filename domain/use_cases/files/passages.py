@@ -7,11 +7,11 @@ from itertools import islice
 from domain.ports import Store, Transaction
 from domain.ports.retriever import Retriever
 from domain.records.callers import Caller
-from domain.records.corpora import Corpus
-from domain.records.files import Citation, File, Found, Query
 from domain.records.folding import fold
 from domain.records.history import AnswerVersion
 from domain.records.inputs import MAX_QUESTION_LENGTH
+from domain.records.library.corpora import Corpus
+from domain.records.library.files import Citation, File, Found, Query
 from domain.records.paging import page_size
 from domain.records.text import trimmed
 from domain.use_cases.files.uses import all_in_project

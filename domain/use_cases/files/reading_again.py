@@ -7,7 +7,7 @@ from domain.ports import Store, Transaction
 from domain.ports.files import FileReader
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode, JazzError
-from domain.records.files import FileContents
+from domain.records.library.files import FileContents
 from domain.use_cases.files.uploads import bytes_of, save_as_read
 
 _GONE_OR_REFUSED = (ErrorCode.NOT_FOUND, ErrorCode.INVALID_INPUT, ErrorCode.LIMIT_EXCEEDED)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from domain.ports import Store, Transaction
 from domain.ports.files import FileReader
 from domain.records.callers import Caller
-from domain.records.files import File, Rendition
+from domain.records.library.files import File, Rendition
 from domain.use_cases.files.reading_again import read_again
 from domain.use_cases.files.uploads import bytes_of
 

@@ -16,7 +16,9 @@ from domain.ports.files import FileReader
 from domain.ports.store import Damaged
 from domain.records.callers import LIBRARIAN, Caller
 from domain.records.errors import ErrorCode, JazzError, not_found
-from domain.records.files import (
+from domain.records.ids import IdKind, new_id
+from domain.records.jobs import RECOGNIZE
+from domain.records.library.files import (
     MAX_FILE_BYTES,
     MAX_FILE_NAME_LENGTH,
     UNUSED_LIFETIME,
@@ -25,9 +27,7 @@ from domain.records.files import (
     Rendition,
     file_too_large,
 )
-from domain.records.ids import IdKind, new_id
-from domain.records.jobs import RECOGNIZE
-from domain.records.knowledge import MAX_DOCUMENT_BYTES
+from domain.records.library.knowledge import MAX_DOCUMENT_BYTES
 from domain.records.text import trimmed
 
 Write = Callable[[Transaction, File], None]

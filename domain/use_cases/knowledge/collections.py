@@ -18,7 +18,7 @@ from domain.records.inputs import (
     MAX_REFERENCE_LENGTH,
 )
 from domain.records.jobs import EMPTY_COLLECTION
-from domain.records.knowledge import MAX_COLLECTIONS, Audience, Collection
+from domain.records.library.knowledge import MAX_COLLECTIONS, Audience, Collection
 from domain.records.text import trimmed, trimmed_or_none
 from domain.use_cases import audit
 from domain.use_cases.files import deleting

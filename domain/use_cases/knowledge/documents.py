@@ -9,11 +9,11 @@ from typing import IO, NamedTuple
 from domain.ports import Store, Transaction
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode, JazzError, invalid, not_found
-from domain.records.files import MAX_FILE_NAME_LENGTH, File
 from domain.records.folding import fold
 from domain.records.governance import AuditAction
 from domain.records.inputs import MAX_REFERENCE_LENGTH, check_link
-from domain.records.knowledge import (
+from domain.records.library.files import MAX_FILE_NAME_LENGTH, File
+from domain.records.library.knowledge import (
     MAX_DOCUMENT_PASSAGES,
     MAX_DOCUMENT_TITLE_LENGTH,
     MAX_DOCUMENTS,

@@ -5,9 +5,9 @@ from collections.abc import Container, Sequence
 from domain.ports import Store, Transaction
 from domain.ports.retriever import Retriever
 from domain.records.callers import Caller
-from domain.records.files import Found
 from domain.records.inputs import MAX_QUESTION_LENGTH
-from domain.records.knowledge import Collection
+from domain.records.library.files import Found
+from domain.records.library.knowledge import Collection
 from domain.records.paging import page_size
 from domain.records.text import trimmed
 

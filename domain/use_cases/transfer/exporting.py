@@ -11,9 +11,9 @@ from domain.ports import Store, Transaction
 from domain.ports.store import Damaged, Unwritable
 from domain.records.callers import OPERATOR, Caller
 from domain.records.errors import not_found
-from domain.records.files import File, Found
 from domain.records.governance import AuditAction
 from domain.records.history import AnswerVersion, Bulk, Conversation, Message, Project, Role, Span
+from domain.records.library.files import File, Found
 from domain.records.paging import MAX_PAGE_SIZE, PageRequest
 from domain.records.replies.context import ContextItem
 from domain.records.replies.parts import Part, result_ids, with_results

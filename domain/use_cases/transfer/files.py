@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from domain.ports import Transaction
-from domain.records.files import MAX_FILES_A_PROJECT, MAX_FILES_A_QUESTION, Attachment
 from domain.records.history import AnswerVersion, Conversation, Message, Role, Span
 from domain.records.incoming import JAZZ_ORIGIN, IncomingConversation, IncomingMessage, IncomingProject, Skip
+from domain.records.library.files import MAX_FILES_A_PROJECT, MAX_FILES_A_QUESTION, Attachment
 from domain.records.signals import Change, ChangeKind
 from domain.use_cases.transfer.fitting import is_copy
 

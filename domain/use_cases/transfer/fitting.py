@@ -10,7 +10,6 @@ from typing import TypeVar
 from domain.ports import Transaction
 from domain.records import inputs
 from domain.records.errors import JazzError
-from domain.records.files import Attachment
 from domain.records.history import AnswerVersion, Conversation, Message, Project, Role, Scope
 from domain.records.ids import IdKind, new_id
 from domain.records.incoming import (
@@ -23,6 +22,7 @@ from domain.records.incoming import (
     Skip,
     Skipped,
 )
+from domain.records.library.files import Attachment
 from domain.records.replies.assistant import ASSISTANT_KEY
 from domain.records.replies.context import QuestionContext, valid_context
 from domain.records.replies.parts import Part, TextPart, ToolCall, text_of

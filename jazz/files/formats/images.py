@@ -5,7 +5,7 @@ import io
 from PIL import Image, ImageOps
 
 from domain.records.errors import ErrorCode, JazzError
-from domain.records.files import MAX_PIXELS
+from domain.records.library.files import MAX_PIXELS
 from jazz.files.document import Document, has_ocr
 
 # Anthropic scales anything longer down itself, and OpenAI's and Google's limits are higher.

@@ -12,7 +12,7 @@ import yaml
 from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 
-from domain.records.files import MAX_PASSAGE_LENGTH, Passage
+from domain.records.library.files import MAX_PASSAGE_LENGTH, Passage
 from jazz.files.document import Document, clean
 from jazz.files.formats.text import decode
 from jazz.files.formats.web import html_text

@@ -10,7 +10,7 @@ from itertools import groupby, islice
 import regex
 from pypdfium2 import PdfDocument, PdfiumError, PdfPage, PdfTextPage, raw
 
-from domain.records.files import MAX_PAGES
+from domain.records.library.files import MAX_PAGES
 from jazz.files.document import Document, check_length, comment, has_ocr, locked, over_limit, unreadable
 from jazz.files.formats.layout import Line, Piece, cells_of, page_text, place
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 import chardet
 
-from domain.records.files import MAX_FILE_CHARACTERS
+from domain.records.library.files import MAX_FILE_CHARACTERS
 from jazz.files.document import Document, check_length, clean, other_kind
 from jazz.files.tables import header_place
 

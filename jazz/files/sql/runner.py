@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode, JazzError, invalid, restarting
-from domain.records.sheets import QueryResult
+from domain.records.library.sheets import QueryResult
 from jazz.runtime.workers import WorkerEnded, Workers
 
 

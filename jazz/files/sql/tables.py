@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-from domain.records.sheets import MAX_TABLES_A_FILE, sql_name
+from domain.records.library.sheets import MAX_TABLES_A_FILE, sql_name
 from jazz.files.document import clean
 from jazz.files.formats.text import decode, delimiter_of
 from jazz.files.sql.columns import Column, Number, as_number, typed

@@ -6,7 +6,7 @@ from functools import cache
 import sqlalchemy as sa
 from sqlmodel import col, delete, func, select
 
-from domain.records.files import File, Passage, Rendition
+from domain.records.library.files import File, Passage, Rendition
 from jazz.storage.databases.database import Database, RowShape
 from jazz.storage.rows import Statement, by_name, select_record, values_of
 from jazz.storage.scope import in_reach, in_workspace

@@ -8,9 +8,9 @@ from functools import cache
 import sqlalchemy as sa
 
 from domain.records.callers import NOBODY, OPERATOR, Permission
-from domain.records.corpora import Corpus, Indexed, Member
-from domain.records.files import File, Found, Passage
 from domain.records.jobs import EMBED, Job
+from domain.records.library.corpora import Corpus, Indexed, Member
+from domain.records.library.files import File, Found, Passage
 from jazz.storage.databases.database import Database, RowShape
 from jazz.storage.repositories.contents import TERMS
 from jazz.storage.rows import Statement, by_name, select_record, table_of

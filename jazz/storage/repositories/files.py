@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlmodel import col, delete, func, select, update
 
 from domain.records.callers import NOBODY
-from domain.records.files import Attachment, File
+from domain.records.library.files import Attachment, File
 from domain.records.paging import PageRequest, TimeKey
 from jazz.storage.databases.database import Database
 from jazz.storage.keyset import NewestFirst

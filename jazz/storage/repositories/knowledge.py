@@ -7,10 +7,10 @@ import sqlalchemy as sa
 from sqlmodel import col, delete, func, select
 
 from domain.records.callers import LIBRARIAN
-from domain.records.files import File
 from domain.records.folding import fold
 from domain.records.ids import IdKind
-from domain.records.knowledge import Collection, Document, FiledDocument
+from domain.records.library.files import File
+from domain.records.library.knowledge import Collection, Document, FiledDocument
 from domain.records.paging import PageRequest
 from jazz.storage.rows import Row, Statement, by_name, select_record, values_of
 from jazz.storage.scope import (

@@ -8,7 +8,6 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from pydantic.alias_generators import to_camel
 
 from domain.records.errors import ErrorCode, JazzError
-from domain.records.files import Citation
 from domain.records.history import AnswerVersion, Message, Project, Rating, Role, Scope, ScopeKind
 from domain.records.incoming import (
     JAZZ_ORIGIN,
@@ -20,6 +19,7 @@ from domain.records.incoming import (
     Skip,
     Skipped,
 )
+from domain.records.library.files import Citation
 from domain.records.replies.context import ContextItem
 from domain.records.replies.parts import PART_KINDS, Part, ReasoningPart, TextPart, ToolCall, ToolCallStatus
 from domain.use_cases.transfer.exporting import Section

@@ -9,8 +9,8 @@ from datetime import datetime
 import regex
 from markdown_it import MarkdownIt
 
-from domain.records.files import File, Found
 from domain.records.history import Conversation, Message, Project, Role
+from domain.records.library.files import File, Found
 from domain.records.replies.parts import Part, ToolCall
 from jazz.transfer.formats.markup import fenced
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 
 from domain.records.callers import Caller
-from domain.records.files import MAX_FILES_A_PROJECT
 from domain.records.incoming import Skip
+from domain.records.library.files import MAX_FILES_A_PROJECT
 from tests.api.files.making import (
     add,
     download,

@@ -4,7 +4,7 @@ import asyncio
 import io
 
 from domain.records.callers import Caller
-from domain.records.files import FileContents
+from domain.records.library.files import FileContents
 from domain.use_cases.files.uploads import FileService
 from tests.api.files.making import add, download, post, project_with, refusal, saved, upload, word_document
 from tests.api.governance import actions

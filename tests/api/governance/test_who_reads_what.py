@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import pytest
 
 from domain.records.callers import Caller
-from domain.records.files import FileContents, Passage
+from domain.records.library.files import FileContents, Passage
 from domain.use_cases.files.uploads import FileService
 from jazz.ranking.terms import packed_terms
 from tests.api.files.making import add, download

@@ -3,7 +3,12 @@ import json
 import pytest
 import sqlalchemy as sa
 
-from domain.records.knowledge import MAX_COLLECTIONS, MAX_DOCUMENT_BYTES, MAX_DOCUMENT_PASSAGES, MAX_DOCUMENTS
+from domain.records.library.knowledge import (
+    MAX_COLLECTIONS,
+    MAX_DOCUMENT_BYTES,
+    MAX_DOCUMENT_PASSAGES,
+    MAX_DOCUMENTS,
+)
 from tests.api.files.making import download, refusal, upload
 from tests.api.knowledge.keeping import (
     CREATE,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from domain.ports import Transaction
 from domain.ports.model import ModelGateway, ModelProfile
 from domain.records.errors import invalid
-from domain.records.files import File
+from domain.records.library.files import File
 from domain.records.plans import Plan
 from domain.records.replies.reply import Reply
 from domain.use_cases.replies import failures

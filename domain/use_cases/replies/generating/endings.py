@@ -6,8 +6,8 @@ from typing import NamedTuple
 from domain.ports import Transaction
 from domain.ports.model import FinishReason
 from domain.records.errors import JazzError
-from domain.records.files import Attachment
 from domain.records.history import AnswerVersion, Conversation, Message, Role, Turn
+from domain.records.library.files import Attachment
 from domain.records.replies.context import QuestionContext
 from domain.records.replies.parts import TextPart, calls_in, may_have_written
 from domain.records.replies.reply import Reply

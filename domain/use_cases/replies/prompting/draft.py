@@ -6,10 +6,10 @@ from functools import cached_property
 
 from domain.ports import Transaction
 from domain.records.callers import Caller
-from domain.records.files import File, Query
 from domain.records.governance import WorkspaceSettings
 from domain.records.history import Message, Project, Role, Span
-from domain.records.knowledge import Collection
+from domain.records.library.files import File, Query
+from domain.records.library.knowledge import Collection
 from domain.records.replies.assistant import WITHDRAWN, Assistant, find_assistant
 from domain.records.replies.reply import Reply
 from domain.use_cases.access import available_project

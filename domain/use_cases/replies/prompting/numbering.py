@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 
-from domain.records.files import Citation, Found
 from domain.records.history import AnswerDetails, Message, Role
+from domain.records.library.files import Citation, Found
 from domain.records.replies.parts import Part, ToolCall, calls_in
 from domain.use_cases.files.citations import numbers_in
 from domain.use_cases.replies.prompting.omissions import omissions

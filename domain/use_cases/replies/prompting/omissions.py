@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from domain.records.files import File, Found, Passage
+from domain.records.library.files import File, Found, Passage
 from domain.use_cases.replies.prompting.quoting import as_name
 
 _MOST_RANGES = 20

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from domain.ports import Transaction
 from domain.ports.model import ModelProfile, PromptTurn, ToolDefinition
-from domain.records.files import Found
+from domain.records.library.files import Found
 from domain.records.replies.evidence import Evidence
 from domain.records.replies.parts import Part
 from domain.records.replies.reply import ProviderState

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from domain.ports import Transaction
-from domain.records.files import Found
 from domain.records.history import AnswerVersion, Bulk, Message, Span
+from domain.records.library.files import Found
 from domain.records.paging import TooMuchToLoad
 from domain.records.replies.reply import Reply
 from domain.use_cases.conversations.answers import Wanted, read_versions

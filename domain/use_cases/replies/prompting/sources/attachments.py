@@ -7,7 +7,15 @@ from itertools import count, groupby, takewhile
 from typing import Self
 
 from domain.ports import Transaction
-from domain.records.files import MAX_FILES_A_QUESTION, File, FileExtent, Found, Passage, Rendition, SentFile
+from domain.records.library.files import (
+    MAX_FILES_A_QUESTION,
+    File,
+    FileExtent,
+    Found,
+    Passage,
+    Rendition,
+    SentFile,
+)
 from domain.use_cases.files import passages
 from domain.use_cases.replies.dependencies import Dependencies
 from domain.use_cases.replies.prompting.draft import Draft

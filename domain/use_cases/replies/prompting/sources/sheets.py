@@ -8,9 +8,9 @@ from typing import Self
 
 from domain.ports import Transaction
 from domain.records.errors import invalid
-from domain.records.files import MAX_FILE_BYTES, Citation, File, Found
+from domain.records.library.files import MAX_FILE_BYTES, Citation, File, Found
+from domain.records.library.sheets import sql_name
 from domain.records.replies.tools import ToolResult
-from domain.records.sheets import sql_name
 from domain.use_cases.files import passages
 from domain.use_cases.files.uploads import bytes_of
 from domain.use_cases.replies.dependencies import Dependencies

@@ -6,8 +6,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from domain.records.callers import Permission
-from domain.records.corpora import Corpus
-from domain.records.files import File
+from domain.records.library.corpora import Corpus
+from domain.records.library.files import File
 from domain.records.signals import CollectionChange
 
 # Each is for a whole workspace. The bytes apply where its plan sets no limit.

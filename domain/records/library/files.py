@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from domain.records.callers import LIBRARIAN
 from domain.records.errors import ErrorCode, JazzError
-from domain.records.sheets import SheetTable
+from domain.records.library.sheets import SheetTable
 
 MAX_FILE_BYTES = 25 * 2**20
 MAX_PAGES = 2_000
