@@ -10,7 +10,7 @@ from resolvers.conversations import ConversationMutations, ConversationQueries
 from resolvers.executor import QuickExecutor
 from resolvers.files import FileMutations
 from resolvers.knowledge import KnowledgeMutations, KnowledgeQueries
-from resolvers.messages import MessageMutations
+from resolvers.messages import MessageMutations, MessageQueries
 from resolvers.nodes import NodeQueries, NodeSubscriptions
 from resolvers.platform import PlatformMutations, PlatformQueries
 from resolvers.projects import ProjectMutations, ProjectQueries
@@ -31,6 +31,7 @@ class Query(
     PlatformQueries,
     NodeQueries,
     ReplyQueries,
+    MessageQueries,
     ProjectQueries,
     ConversationQueries,
     WorkspaceQueries,

@@ -7,14 +7,29 @@ from strawberry import ID, UNSET
 
 from domain.records.history import Rating
 from domain.use_cases.conversations import answers, creating
+from domain.use_cases.quality import feedback
 from schema.context import Info
-from schema.describing import argument
+from schema.describing import argument, from_record, resolved
 from schema.history import Conversation
 from schema.inputs import KEY_DESCRIPTION, MessageInput, required
 from schema.messages import Message
 from schema.payloads import MessagePayload, MessagesAppendPayload, mutation
+from schema.quality import FeedbackPreview
 
 AnswerId = Annotated[ID, argument("The answer's message id.")]
+RatedVersion = Annotated[int | None, argument("The version to rate. Omitted: the chosen one.")]
+
+
+@strawberry.type
+class MessageQueries:
+    @resolved(
+        "What `messageFeedbackSet` with `share` would share, and with whom. Null unless it is your answer."
+    )
+    async def feedback_preview(
+        self, info: Info, id: AnswerId, version: RatedVersion = None
+    ) -> FeedbackPreview | None:
+        found = await info.context.read(feedback.preview, id, version)
+        return from_record(FeedbackPreview, found[0], permissions=found[1]) if found else None
 
 
 @strawberry.type
@@ -61,8 +76,13 @@ class MessageMutations:
             Rating | None, argument("Null clears it. Leaving it out is INVALID_INPUT.")
         ] = UNSET,
         comment: Annotated[str | None, argument("Up to 2,000 characters.")] = None,
-        version: Annotated[int | None, argument("The version to rate. Omitted: the chosen one.")] = None,
+        version: RatedVersion = None,
+        share: Annotated[bool, argument("True also makes a report. False withdraws one.")] = False,
+        with_platform: Annotated[
+            bool, argument("False keeps the report from the platform. Pass the preview's `forPlatform`.")
+        ] = True,
     ) -> MessagePayload | None:
         rating = required(rating, "Give a rating, or null to clear the feedback.", "rating")
-        message = await info.context.write(answers.set_feedback, id, rating, comment, version)
+        new = feedback.NewFeedback(rating, comment, share, with_platform)
+        message = await info.context.write(feedback.set_feedback, id, version, new)
         return MessagePayload(message=Message.of(message))

@@ -11,6 +11,7 @@ from domain.records.governance import (
 from domain.records.history import ConversationOrder, ConversationState, Rating, Role, ScopeKind
 from domain.records.library.files import FileExtent
 from domain.records.library.knowledge import Audience, DocumentStatus
+from domain.records.quality import DocumentOrder
 from domain.records.replies.evidence import ReplyNotice
 from domain.records.replies.parts import ToolCallStatus
 from domain.records.replies.states import ReplyStatus
@@ -112,6 +113,7 @@ describe_enum(
     CONVERSATION_EXPORTED="A conversation was downloaded.",
     HISTORY_EXPORTED="A person's whole history was exported.",
     PERSON_ERASED="A person was erased. Who it was is not kept.",
+    MENTIONS_ERASED="What mentioned someone was erased, by the operator; `detail` has the counts.",
     WORKSPACE_ERASED="Everyone in a workspace was erased, by the operator.",
     TOOL_CALLED="A tool that can write was called in a conversation; `detail` names it.",
     FILE_DELETED="A file was deleted by its owner.",
@@ -133,6 +135,13 @@ describe_enum(
     INDEXING="It is not yet found by its meaning.",
     READY="It is fully indexed.",
     FAILED="Indexing it failed, and will be tried again. `error` says why.",
+)
+describe_enum(
+    DocumentOrder,
+    "The count by which insights list documents.",
+    SENT="By `sent`.",
+    CITED="By `cited`.",
+    RATED_DOWN="By `ratedDown`.",
 )
 describe_enum(
     FileExtent,

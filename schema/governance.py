@@ -11,6 +11,7 @@ from strawberry import ID, field
 from domain.records.governance import (
     AuditAction,
     AuditEntry,
+    AuditFilter,
     ModelRequestPurpose,
     ModelRequestStatus,
     UsageGrouping,
@@ -18,14 +19,17 @@ from domain.records.governance import (
     WorkspaceSettings,
 )
 from domain.records.governance import ModelRequest as ModelRequestRecord
+from domain.records.quality import ReportFilter
 from domain.use_cases.files import uses
 from domain.use_cases.governance import allowances, reports
+from domain.use_cases.quality.insights import window
 from domain.use_cases.replies.admitting.admission import lasting_refusal
 from schema.common import After, Connection, First, UserError, connection
 from schema.context import Context, Info
 from schema.describing import argument, from_record, resolved
 from schema.files import File
 from schema.platform import Plan
+from schema.quality import Days, FeedbackReport, Insights, OnlyAssistant, OnlyRating
 from schema.replies.assistants import Assistant
 from schema.scalars import Long
 
@@ -94,6 +98,7 @@ class AuditEvent:
     detail: str | None = field(
         description="JSON. With SETTINGS_CHANGED: the new values, and `true` for new instructions. "
         "With TOOL_CALLED: `server`, `tool`, `callId` and, once its reply has ended, `status`. "
+        "With MENTIONS_ERASED: how many `conversations` and `files`. "
         "With a project's events: the `name` that it had while it was shared."
     )
     created_at: datetime = field(description="When it was done; for a group, when its first was.")
@@ -188,6 +193,9 @@ class Workspace:
     instructions: str | None = field(description="Sent to the model with every question in the workspace.")
     tools_enabled: bool = field(description="The switch for MCP tools. It leaves a client's own tools alone.")
     recall_enabled: bool = field(description="A question also gets up to 30 older messages that bear on it.")
+    share_feedback_with_platform: bool = field(
+        description="The platform reads the reports made while this is on."
+    )
     plan: Plan = field(description="The operator's ceilings, which its own settings cannot lift.")
 
     @classmethod
@@ -238,9 +246,18 @@ class Workspace:
         group_expiries: Annotated[
             bool, argument("Shows each UTC day's CONVERSATION_EXPIRED events as one, with their `count`.")
         ] = False,
+        action: Annotated[AuditAction | None, argument("Only this action.")] = None,
+        actor_id: Annotated[str | None, argument("Only what this person did.")] = None,
+        start: Annotated[
+            datetime | None, strawberry.argument(name="from", description="From this time on.")
+        ] = None,
+        end: Annotated[
+            datetime | None, strawberry.argument(name="to", description="Before this time.")
+        ] = None,
     ) -> Connection[AuditEvent] | None:
-        read = info.context.read_heavy if group_expiries else info.context.read
-        page = await read(reports.audit_events, first, after, group_expiries=group_expiries)
+        read = info.context.read_heavy if group_expiries or action else info.context.read
+        where = AuditFilter(action, actor_id, start, end)
+        page = await read(reports.audit_events, where, first, after, group_expiries=group_expiries)
         return connection(page, AuditEvent.of)
 
     @resolved("How many of everyone's conversations are older than this retention allows." + _FOR_ADMINS)
@@ -255,3 +272,20 @@ class Workspace:
             from_record(FeedbackTotal, total)
             for total in await info.context.read_heavy(reports.feedback_totals)
         ]
+
+    @resolved("The reports that you can read, newest first. Needs the permission `feedback:review`.")
+    async def feedback_reports(
+        self,
+        info: Info,
+        rating: OnlyRating = None,
+        assistant: OnlyAssistant = None,
+        first: First = 30,
+        after: After = None,
+    ) -> Connection[FeedbackReport] | None:
+        return await FeedbackReport.page(
+            info, ReportFilter(rating, assistant), first, after, of_platform=False
+        )
+
+    @resolved("How its answers are doing. Needs the permission `workspace:admin` or `feedback:review`.")
+    async def insights(self, info: Info, days: Days = 30) -> Insights | None:
+        return Insights(window=await info.context.read(window, days, of_platform=False))

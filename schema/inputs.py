@@ -191,3 +191,7 @@ class WorkspaceUpdateInput:
     instructions: str | None = field(default=UNSET, description="Up to 8,000 characters. Null clears them.")
     tools_enabled: bool | None = field(default=UNSET, description="False keeps MCP tools from every reply.")
     recall_enabled: bool | None = field(default=UNSET, description="True lets replies recall older messages.")
+    share_feedback_with_platform: bool | None = field(
+        default=UNSET,
+        description="True lets the platform read the reports made from now on. False hides them all.",
+    )

@@ -10,9 +10,11 @@ from domain.records import history as records
 from domain.records import search
 from domain.records.errors import not_found
 from domain.records.history import Bulk, Rating, Role, Span
+from domain.records.quality import VersionKey
 from domain.records.replies.evidence import ReplyNotice
 from domain.use_cases.conversations.answers import Wanted, read_versions
 from domain.use_cases.conversations.reading import message_cursor
+from domain.use_cases.quality.feedback import are_shared
 from schema import loaders
 from schema.common import Node
 from schema.context import Context, Info
@@ -23,12 +25,18 @@ from schema.replies.parts import HTML_DESCRIPTION, Part, TextPart, present_parts
 
 @strawberry.type(description="What you thought of an answer.")
 class Feedback:
+    key: strawberry.Private[VersionKey]
     rating: Rating = field(description="Up or down.")
-    comment: str | None = field(description="Your own words. Administrators do not see them.")
+    comment: str | None = field(description="Your own words. Nobody else sees them unless it is `shared`.")
 
     @classmethod
     def of(cls, version: records.AnswerVersion) -> "Feedback | None":
-        return cls(rating=version.rating, comment=version.comment) if version.rating else None
+        key = version.conversation_id, version.message_id, version.version
+        return cls(key=key, rating=version.rating, comment=version.comment) if version.rating else None
+
+    @resolved("It is in a report, which reviewers read.")
+    async def shared(self, info: Info) -> bool:
+        return await info.context.load(are_shared, self.key)
 
 
 @strawberry.type(description="What the model was given when it wrote an answer, over all of its steps.")

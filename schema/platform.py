@@ -8,10 +8,13 @@ import strawberry
 from strawberry import UNSET, field
 
 from domain.records import plans as records
+from domain.records.quality import ReportFilter
 from domain.use_cases.governance import platform
+from domain.use_cases.quality.insights import window
 from schema.common import After, Connection, First, connection
 from schema.context import Info
 from schema.describing import from_record, resolved
+from schema.quality import Days, FeedbackReport, Insights, OnlyAssistant, OnlyRating
 from schema.scalars import Long
 
 
@@ -60,3 +63,20 @@ class Platform:
     ) -> Connection[WorkspaceUsage]:
         page = await info.context.read_heavy(platform.workspaces, start, end, first, after)
         return connection(page, WorkspaceUsage.of)
+
+    @resolved("The reports of the workspaces that share them, newest first.")
+    async def feedback_reports(
+        self,
+        info: Info,
+        rating: OnlyRating = None,
+        assistant: OnlyAssistant = None,
+        first: First = 30,
+        after: After = None,
+    ) -> Connection[FeedbackReport]:
+        return await FeedbackReport.page(
+            info, ReportFilter(rating, assistant), first, after, of_platform=True
+        )
+
+    @resolved("All workspaces' counts together. Its documents are only those for everyone.")
+    async def insights(self, info: Info, days: Days = 30) -> Insights:
+        return Insights(window=await info.context.read(window, days, of_platform=True))

@@ -7,6 +7,7 @@ from typing import Protocol
 from domain.records.governance import (
     AuditEntry,
     AuditEvent,
+    AuditFilter,
     Balance,
     ModelRequest,
     ModelRequestPurpose,
@@ -37,7 +38,7 @@ class Workspace(Protocol):
 
 
 class Platform(Protocol):
-    """The one view across workspaces that a request has. It gives only totals and plans."""
+    """Every workspace's totals and plan."""
 
     def usage(self, period: Period, page: PageRequest[str]) -> list[WorkspaceUsage]: ...
 
@@ -75,7 +76,9 @@ class AuditLog(Protocol):
 
     def set_detail(self, event_id: str, detail: str) -> None: ...
 
-    def select(self, page: PageRequest[TimeKey], *, group_expiries: bool) -> list[AuditEntry]:
+    def select(
+        self, where: AuditFilter, page: PageRequest[TimeKey], *, group_expiries: bool
+    ) -> list[AuditEntry]:
         """A UTC day's expiries are listed at the time of its first, so that cursors stay valid."""
 
     def forget_person(self, limit: int) -> int: ...

@@ -23,6 +23,8 @@ class Replies(Protocol):
 
     def unended_in_thread(self, thread_key: str) -> list[Reply]: ...
 
+    def own_ids(self) -> list[str]: ...
+
     def waiting_conversation_ids(self) -> list[str]:
         """Where each waiting reply is."""
 

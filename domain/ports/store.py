@@ -10,6 +10,7 @@ from domain.ports.governance import AuditLog, Ledger, Platform, Workspace
 from domain.ports.history import Answers, Contexts, Conversations, Messages, Projects
 from domain.ports.jobs import JobQueue, Jobs
 from domain.ports.knowledge import Collections, Documents
+from domain.ports.quality import Insights, Reports
 from domain.ports.replies import IdempotencyKeys, Leases, Replies, Reservations
 from domain.records.callers import Caller
 from domain.records.errors import Unavailable
@@ -55,6 +56,8 @@ class Transaction(Protocol):
     workspace: Workspace
     ledger: Ledger
     audit_log: AuditLog
+    reports: Reports
+    insights: Insights
     platform: Platform
     jobs: Jobs
 

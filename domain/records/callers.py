@@ -14,12 +14,15 @@ NOBODY = ""
 LIBRARIAN = " "
 # In an audit log: whoever runs the server, acting from outside the workspace.
 OPERATOR = "(operator)"
+# Who asks an evaluation's questions. Insights leave them out.
+EVALUATOR = "(evaluation)"
 
 
 class Permission(StrEnum):
     USE_AI = "ai:use"
     SHARE_PROJECTS = "project:share"
     MANAGE_KNOWLEDGE = "knowledge:manage"
+    REVIEW_FEEDBACK = "feedback:review"
     ADMINISTER = "workspace:admin"
     ADMINISTER_PLATFORM = "platform:admin"
 

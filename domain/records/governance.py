@@ -19,6 +19,7 @@ class WorkspaceSettings:
     instructions: str | None = None
     tools_enabled: bool = True
     recall_enabled: bool = False
+    share_feedback_with_platform: bool = False
     plan_overrides: PlanOverrides = field(default_factory=dict)
     # The server's, and not stored.
     default_plan: Plan = field(default_factory=Plan)
@@ -155,6 +156,7 @@ class AuditAction(StrEnum):
     HISTORY_EXPORTED = "HISTORY_EXPORTED"
     CONVERSATION_EXPORTED = "CONVERSATION_EXPORTED"
     PERSON_ERASED = "PERSON_ERASED"
+    MENTIONS_ERASED = "MENTIONS_ERASED"
     WORKSPACE_ERASED = "WORKSPACE_ERASED"
     TOOL_CALLED = "TOOL_CALLED"
     FILE_DELETED = "FILE_DELETED"
@@ -173,6 +175,16 @@ class AuditEvent:
     subject_id: str | None
     detail: str | None
     created_at: datetime
+
+
+class AuditFilter(NamedTuple):
+    """None selects on nothing."""
+
+    action: AuditAction | None = None
+    actor_id: str | None = None
+    start: datetime | None = None
+    # Not included.
+    end: datetime | None = None
 
 
 @dataclass(slots=True)

@@ -173,6 +173,8 @@ class AnswerVersion:
     citations: tuple[Citation, ...] = ()
     rating: Rating | None = None
     comment: str | None = None
+    # The `count_key` of each document that it cites. None where insights never counted it, as with an import.
+    counted: tuple[str, ...] | None = None
 
     @property
     def text(self) -> str:

@@ -18,6 +18,7 @@ class IdKind(StrEnum):
     AUDIT_EVENT = "audit_"
     TOOL_CALL = "call_"
     RESULT = "result_"
+    REPORT = "report_"
     FILE = "file_"
     COLLECTION = "coll_"
 

@@ -71,6 +71,15 @@ class Cursors(Generic[Key]):
         return PageRequest(page_size(first, "first"), None if after is None else self.decode(after, "after"))
 
 
+def all_pages(read: Callable[[int, str | None], Page[Item]]) -> list[Item]:
+    page = read(MAX_PAGE_SIZE, None)
+    items = list(page.items)
+    while page.has_next:
+        page = read(MAX_PAGE_SIZE, page.cursor_of(items[-1]))
+        items += page.items
+    return items
+
+
 def page_size(size: int, argument: str) -> int:
     if not 1 <= size <= MAX_PAGE_SIZE:
         raise invalid(f"A page has 1 to {MAX_PAGE_SIZE} items.", [argument])

@@ -5,10 +5,12 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from domain.records.errors import FieldPath, forbidden
+from domain.records.errors import FieldPath, forbidden, invalid
 
 # The fields of a plan that were set for one workspace. The others follow the server's default.
 PlanOverrides = dict[str, Any]
+
+_YEARS = range(2000, 3000)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,3 +48,9 @@ class WorkspaceUsage:
 def in_utc(time: datetime) -> datetime:
     """A period's bound with no offset is UTC."""
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def valid_bound(time: datetime, argument: str) -> datetime:
+    if time.year not in _YEARS:
+        raise invalid(f"A period lies in the years {_YEARS[0]} to {_YEARS[-1]}.", [argument])
+    return in_utc(time)

@@ -7,7 +7,18 @@ from typing import Annotated
 import typer
 
 from domain.records.errors import JazzError
-from jazz.cli import assistants, database, knowledge, server, tokens, tools, transfer, usage
+from jazz.cli import (
+    assistants,
+    database,
+    erasure,
+    feedback,
+    knowledge,
+    server,
+    tokens,
+    tools,
+    transfer,
+    usage,
+)
 from jazz.cli.common import fail
 from jazz.settings import SettingsError
 
@@ -57,6 +68,8 @@ app.command()(assistants.assistants)
 app.command()(database.migrate)
 app.command()(schema)
 app.command()(usage.usage)
+app.add_typer(feedback.app, name="feedback")
+app.command()(erasure.erase)
 app.command()(database.backup)
 app.command("import")(transfer.import_file)
 app.command()(transfer.export)

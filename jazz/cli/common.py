@@ -4,7 +4,7 @@ import asyncio
 import signal
 import sys
 from collections.abc import Awaitable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, NoReturn, TypeVar
@@ -69,6 +69,15 @@ def existing_sqlite_file(settings: Settings) -> Path:
     if not file.is_file():
         fail(f"There is no database at {file}. Check JAZZ_DATABASE_URL, or add --demo for the demo's.")
     return file
+
+
+def existing_store(settings: Settings) -> AbstractContextManager["Store"]:
+    """It neither creates nor upgrades the database."""
+    if settings.uses_sqlite:
+        existing_sqlite_file(settings)
+    from jazz.app import open_store
+
+    return open_store(settings, upgrade=False)
 
 
 def require_known_workspace(store: "Store", caller: Caller) -> None:

@@ -1,10 +1,8 @@
 """`jazz usage`."""
 
 import asyncio
-import csv
-import io
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import partial
@@ -15,20 +13,18 @@ import typer
 from domain.ports import Transaction
 from domain.records.callers import OPERATOR, Caller, Permission
 from domain.records.governance import Month, UsageGrouping, UsageRow
-from domain.records.paging import MAX_PAGE_SIZE, Item, Page
+from domain.records.paging import all_pages
 from domain.records.plans import in_utc
 from domain.use_cases.governance import platform, reports
 from jazz.cli.common import (
     Demo,
     OptionalWorkspace,
-    existing_sqlite_file,
+    existing_store,
     read_settings,
     require_known_workspace,
 )
+from jazz.spreadsheet import csv_header, csv_rows
 from jazz.terminal import printable
-
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
-
 
 Grouping = Annotated[
     UsageGrouping | None, typer.Option(case_sensitive=False, help="What each row is.", show_default="person")
@@ -78,13 +74,8 @@ def usage(
     if (start or end) and (month or not all_workspaces):
         context.fail("--from and --to need --all-workspaces, and take the place of --month.")
     period = reports.parse_month(month) if month else Month.of(datetime.now(UTC))
-    settings = read_settings(demo=demo)
-    if settings.uses_sqlite:
-        existing_sqlite_file(settings)
-    from jazz.app import open_store
-
     operator = Caller(workspace or OPERATOR, OPERATOR, frozenset(Permission))
-    with open_store(settings, upgrade=False) as store:
+    with existing_store(read_settings(demo=demo)) as store:
         if all_workspaces:
             start, end = start or period.start, end or period.end
             heading, title = "workspace", f"Usage from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC"
@@ -103,23 +94,14 @@ def usage(
 
 
 def _within_workspace(tx: Transaction, by: UsageGrouping, month: str) -> list[UsageRow]:
-    return _all_pages(partial(reports.usage_report, tx, by, month))
+    return all_pages(partial(reports.usage_report, tx, by, month))
 
 
 def _by_workspace(tx: Transaction, start: datetime, end: datetime) -> list[UsageRow]:
     return [
         UsageRow(each.workspace_id, each.requests, each.input_tokens, each.output_tokens, each.cost_usd)
-        for each in _all_pages(partial(platform.workspaces, tx, start, end))
+        for each in all_pages(partial(platform.workspaces, tx, start, end))
     ]
-
-
-def _all_pages(read: Callable[[int, str | None], Page[Item]]) -> list[Item]:
-    page = read(MAX_PAGE_SIZE, None)
-    items = list(page.items)
-    while page.has_next:
-        page = read(MAX_PAGE_SIZE, page.cursor_of(items[-1]))
-        items += page.items
-    return items
 
 
 def _label(row: UsageRow, heading: str) -> str:
@@ -127,22 +109,11 @@ def _label(row: UsageRow, heading: str) -> str:
 
 
 def _print_csv(rows: Sequence[UsageRow], heading: str) -> None:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow([heading, "requests", "input_tokens", "output_tokens", "cost_usd"])
+    write = sys.stdout.buffer.write
+    write(csv_header(heading, "requests", "input_tokens", "output_tokens", "cost_usd"))
     for row in rows:
         cost = "" if row.cost_usd is None else f"{row.cost_usd.normalize():f}"
-        writer.writerow(
-            [_as_text(_label(row, heading)), row.requests, row.input_tokens, row.output_tokens, cost]
-        )
-    # Excel takes a file for UTF-8 only if it starts with a byte order mark.
-    sys.stdout.buffer.write(text.getvalue().encode("utf-8-sig"))
-
-
-def _as_text(cell: str) -> str:
-    """Keeps a spreadsheet from running the cell as a formula, also one that splits cells at semicolons."""
-    parts = printable(cell).split(";")
-    return ";".join(f"'{part}" if part.lstrip(' "').startswith(_FORMULA_STARTS) else part for part in parts)
+        write(csv_rows([[_label(row, heading), row.requests, row.input_tokens, row.output_tokens, cost]]))
 
 
 def _print_table(rows: Sequence[UsageRow], heading: str, title: str) -> None:

@@ -19,6 +19,8 @@ from jazz.storage.tables import (
     InWorkspace,
     ProjectFileRow,
     ProjectRow,
+    ReportRow,
+    WorkspaceRow,
 )
 
 Condition = sa.ColumnElement[bool]
@@ -147,6 +149,31 @@ def readable_document() -> Condition:
         col(CollectionRow.id) == DocumentRow.collection_id,
     )
     return in_reach(DocumentRow) & unindexed(its_collection.correlate(DocumentRow))
+
+
+def draws_on(collection_id: str | sa.SQLColumnExpression[str]) -> Condition:
+    """Of a report. Ids are random and of one length, so finding one in the list's JSON is exact."""
+    listed = sa.type_coerce(ReportRow.collection_ids, sa.Text)
+    return sa.func.replace(listed, collection_id, "") != listed
+
+
+def _draws_on_none(closed: Condition) -> Condition:
+    """An answer may quote what it drew on, so its whole report is kept from whoever cannot read that."""
+    its_workspace = col(CollectionRow.workspace_id) == ReportRow.workspace_id
+    return ~sa.exists().where(its_workspace, closed, draws_on(col(CollectionRow.id))).correlate(ReportRow)
+
+
+def reviewable_report() -> Condition:
+    permission = col(CollectionRow.permission)
+    return in_workspace(ReportRow) & _draws_on_none(permission.is_not(None) & permission.not_in(PERMISSIONS))
+
+
+def platforms_report() -> Condition:
+    """Its workspace shared reports then, and still does. The platform holds no tenant's permission."""
+    its_workspace = col(WorkspaceRow.workspace_id) == ReportRow.workspace_id
+    still_shares = select(WorkspaceRow.share_feedback_with_platform).where(its_workspace).scalar_subquery()
+    restricted = col(CollectionRow.permission).is_not(None)
+    return (col(ReportRow.for_platform) == sa.true()) & still_shares & _draws_on_none(restricted)
 
 
 def anyones_conversation() -> Condition:

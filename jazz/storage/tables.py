@@ -81,6 +81,7 @@ class WorkspaceRow(InWorkspace, table=True):
     instructions: str | None = _column(sa.Text)
     tools_enabled: bool
     recall_enabled: bool
+    share_feedback_with_platform: bool
     plan_overrides: PlanOverrides | None = _column(Json(PlanOverrides, {}))
 
 
@@ -205,6 +206,7 @@ class AnswerRow(InWorkspace, table=True):
     project_author_id: str | None = _column(KEY)
     assistant_key: str | None = _column(KEY)
     citations: tuple[Citation, ...] | None = _column(Json(tuple[Citation, ...], ()))
+    counted: tuple[str, ...] | None = _column(Json(tuple[str, ...], None))
 
 
 class ResultRow(InWorkspace, table=True):
@@ -322,7 +324,11 @@ class DocumentRow(InWorkspace, table=True):
     """It outlives a deleted collection, until a job removes it."""
 
     __tablename__ = "documents"
-    __table_args__ = (_part_of("file"), _index("documents_by_file", "file_id", unique=True))
+    __table_args__ = (
+        _part_of("file"),
+        _index("documents_by_file", "file_id", unique=True),
+        _index("documents_by_count_key", "count_key"),
+    )
 
     collection_id: str = _column(KEY, key=True)
     path: str = _column(KEY, key=True)
@@ -332,6 +338,7 @@ class DocumentRow(InWorkspace, table=True):
     updated_at: datetime = _column(Time)
     # Its path and title, as searches compare them.
     folded: str = _column(KEY, internal=True)
+    count_key: str | None = _column(KEY, internal=True)
 
 
 class CorpusRow(InWorkspace, table=True):
@@ -501,7 +508,8 @@ class AuditEventRow(InWorkspace, table=True):
         _index("audit_expiries", "created_at", "id", where=IS_EXPIRY),
         _index("audit_except_expiries", "created_at", "id", where=IS_NOT_EXPIRY),
         _index("audit_exports", "subject_id", where=IS_HISTORY_EXPORT),
-        _index("audit_events_by_actor", "actor_id"),
+        # Partial, or SQLite would also take it for the unfiltered log, and sort all of that.
+        _index("audit_events_by_actor", "actor_id", "created_at", "id", where="actor_id IS NOT NULL"),
     )
 
     id: str = _column(KEY, key=True)
@@ -510,6 +518,62 @@ class AuditEventRow(InWorkspace, table=True):
     subject_id: str | None = _column(KEY)
     detail: str | None = _column(sa.Text)
     created_at: datetime = _column(Time)
+
+
+class ReportRow(InWorkspace, table=True):
+    __tablename__ = "reports"
+    __table_args__ = (
+        _part_of("conversation"),
+        _index("reports_by_time", "created_at", "id"),
+        sa.Index("reports_for_platform", "for_platform", "created_at", "id"),
+    )
+
+    conversation_id: str = _column(KEY, key=True, internal=True)
+    message_id: str = _column(KEY, key=True, internal=True)
+    version: int = _column(sa.Integer, key=True, internal=True)
+    id: str = _column(KEY)
+    for_platform: bool
+    rating: Rating = _column(one_of(Rating))
+    created_at: datetime = _column(Time)
+    assistant_key: str | None = _column(KEY)
+    collection_ids: tuple[str, ...] | None = _column(Json(tuple[str, ...], ()))
+    model: str | None = _column(sa.Text)
+    tool_names: tuple[str, ...] | None = _column(Json(tuple[str, ...], ()))
+    cited_titles: tuple[str, ...] | None = _column(Json(tuple[str, ...], ()))
+    comment: str | None = _column(sa.Text)
+    question: str = _column(sa.Text)
+    answer: str = _column(sa.Text)
+
+
+class DailyCounts(InWorkspace):
+    """Each writer adds to rows of its own, so none waits for another. Only their sum means anything."""
+
+    day: str = _column(KEY, key=True)
+    writer: int = _column(sa.Integer, key=True)
+
+
+class ReplyCountRow(DailyCounts, table=True):
+    __tablename__ = "reply_counts"
+    __table_args__ = (sa.Index("reply_counts_by_day", "day"),)
+
+    # Empty for none.
+    assistant_key: str = _column(KEY, key=True)
+    replies: int
+    up: int
+    down: int
+    failed_tool_calls: int
+    searches: int
+    searches_without_passage: int
+
+
+class DocumentCountRow(DailyCounts, table=True):
+    __tablename__ = "document_counts"
+    __table_args__ = (sa.Index("document_counts_by_day", "day"),)
+
+    count_key: str = _column(KEY, key=True)
+    sent: int
+    cited: int
+    rated_down: int
 
 
 class JobRow(InWorkspace, table=True):

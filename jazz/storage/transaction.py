@@ -21,6 +21,7 @@ from jazz.storage.repositories.message_details import SqlAnswers, SqlContexts
 from jazz.storage.repositories.messages import SqlMessages
 from jazz.storage.repositories.platform import SqlPlatform
 from jazz.storage.repositories.projects import SqlProjects
+from jazz.storage.repositories.quality import SqlInsights, SqlReports
 from jazz.storage.repositories.replies import SqlIdempotencyKeys, SqlReplies
 from jazz.storage.session import CallerSession
 
@@ -62,6 +63,8 @@ class SqlTransaction(Transaction):
         self.workspace = SqlWorkspace(session, default_plan)
         self.ledger = SqlLedger(session)
         self.audit_log = SqlAuditLog(session)
+        self.reports = SqlReports(session)
+        self.insights = SqlInsights(session)
         self.jobs: SqlJobs = SqlJobs(session)
         self.platform = SqlPlatform(session, default_plan)
 

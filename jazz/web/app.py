@@ -21,6 +21,7 @@ from jazz.observability import Observability
 from jazz.observability.middleware import ObserveRequests
 from jazz.settings import Settings
 from jazz.web.ag_ui import ag_ui_route
+from jazz.web.audit import audit_route
 from jazz.web.console import console_routes
 from jazz.web.files import file_routes
 from jazz.web.graphiql import graphiql_page
@@ -74,6 +75,7 @@ def create_web_app(
             Route("/healthz", _alive),
             Route("/readyz", _ready),
             Route("/metrics", observability.metrics.endpoint),
+            audit_route(authenticate),
             *transfer_routes(authenticate),
             *file_routes(authenticate),
             *console_routes(demo),

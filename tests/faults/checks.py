@@ -30,6 +30,7 @@ def violations(sql, journal, deployment):
         *_replies_as_reported(journal, stored),
         *_threads(sql, journal, stored),
         *_watchers(journal),
+        *_reports_and_counts(sql, journal),
         *_interruptions(journal, deployment),
         *tools.violations(sql, journal, deployment.tools),
         *uploads.violations(sql, journal),
@@ -100,6 +101,23 @@ def _watchers(journal):
         deleted = not ending or ending["error"] == {"code": "NOT_FOUND"}
         if not interrupted and not deleted and text != ending["text"]:
             yield f"a watcher of {question} saw {text!r}, but the reply has {ending['text']!r}"
+
+
+def _reports_and_counts(sql, journal):
+    acknowledged = {answer: reply for answer, reply in journal.reported.items() if reply}
+    due = {
+        (key, each["text"])
+        for key, each in acknowledged.items()
+        if each["conversationId"] not in journal.deleted
+    }
+    if wrong := due ^ {tuple(row) for row in sql("SELECT message_id, answer FROM reports")}:
+        yield f"reports are missing, or outlive their conversations: {wrong}"
+    # Deleting leaves the counts, and a rating that was refused on its retry may have been stored before.
+    [(replies, down)] = sql("SELECT coalesce(sum(replies), 0), coalesce(sum(down), 0) FROM reply_counts")
+    [(stored,)] = sql("SELECT count(counted) FROM answers")
+    [(asked,)] = sql("SELECT count(DISTINCT subject_id) FROM model_requests")
+    if not (stored <= replies <= asked and len(acknowledged) <= down <= len(journal.reported)):
+        yield f"insights count {replies} replies and {down} ratings, of {stored} and {len(acknowledged)}"
 
 
 def _interruptions(journal, deployment):

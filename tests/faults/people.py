@@ -14,7 +14,7 @@ import aiohttp
 PATIENCE_SECONDS = 120
 _LOST = (aiohttp.ClientError, TimeoutError)
 _ERRORS = "userErrors { code }"
-_REPLY = "reply { id status text conversationId error { code } messages { text } }"
+_REPLY = "reply { id status text conversationId error { code } messages { id text } }"
 CREATE = f"""mutation($title: String, $key: String) {{
   conversationCreate(input: {{title: $title, idempotencyKey: $key}}) {{ conversation {{ id }} {_ERRORS} }}
 }}"""
@@ -24,6 +24,8 @@ DELETE = f"mutation($id: ID!) {{ conversationDelete(id: $id) {{ {_ERRORS} }} }}"
 START = f"mutation($input: ReplyInput!) {{ replyStart(input: $input) {{ {_REPLY} {_ERRORS} }} }}"
 GENERATE = START.replace("replyStart", "replyGenerate")
 CANCEL = f"mutation($id: ID!, $keep: Boolean!) {{ replyCancel(id: $id, keepPartial: $keep) {{ {_ERRORS} }} }}"
+REPORT = f"""mutation($id: ID!) {{
+  messageFeedbackSet(id: $id, rating: DOWN, share: true) {{ {_ERRORS} }} }}"""
 WATCH = f"""subscription($id: ID!, $after: Int!) {{
   replyStream(id: $id, after: $after) {{ delta position {_REPLY} }} }}"""
 PLAN = f"""mutation($workspace: String!, $tokens: Long) {{
@@ -40,6 +42,7 @@ class Journal:
     resumes: int = 0
     created: dict = field(default_factory=dict)  # Title to conversation id.
     appended: dict = field(default_factory=dict)  # Note to conversation id.
+    reported: dict = field(default_factory=dict)  # Answer id to its reply; None unless acknowledged.
     uploaded: dict = field(default_factory=dict)  # File id to name.
     documents: dict = field(default_factory=dict)  # Path to its content, or None once it is deleted.
     deleted: set = field(default_factory=set)  # Of conversations and files.
@@ -113,6 +116,9 @@ class Tab:
         asking = self._question()
         if reply := (await self.send("reply", GENERATE, input=asking))["reply"]:
             self._journal.note_ending(asking["question"], reply)
+            for answer in reply["messages"][1:]:
+                refusals = (await self.send("report", REPORT, id=answer["id"]))["userErrors"]
+                self._journal.reported[answer["id"]] = None if refusals else reply
 
     async def ask_and_watch(self, asking=None):
         asking = asking or self._question()

@@ -26,6 +26,7 @@ def test_two_instances_lose_nothing_and_repeat_nothing_through_every_kind_of_fau
     assert journal.approved
     assert journal.uploaded
     assert journal.erased
+    assert journal.reported
     assert deployment.library_prompts
     assert journal.appended
     assert any(ending and ending["status"] == "COMPLETED" for _, _, ending in journal.watched)
@@ -86,6 +87,8 @@ def test_the_suite_catches_planted_faults(postgresql_url):
         "its_lease_too": ("UPDATE ON jobs", f"CASE WHEN NEW.token IS NULL THEN {first_time} END"),
         "requests_outlive_erasure": ("DELETE ON jobs", "OLD.kind = 'request'"),
         "a_document_is_hidden": ("INSERT ON documents", "NEW.path = 'east'"),
+        "reports_get_lost": ("INSERT ON reports", "true"),
+        "counts_stand_still": ("UPDATE ON reply_counts", "true"),
         "usage_stands_still": ("UPDATE ON monthly_usage", "true"),
     }
     with Deployment(postgresql_url, 3) as deployment:
@@ -105,6 +108,8 @@ def test_the_suite_catches_planted_faults(postgresql_url):
     for symptom in (
         *symptoms,
         "changed hands",
+        "reports are missing",
+        "insights count",
         "was erased, and is in",
         "last acknowledged",
         "in the thread",

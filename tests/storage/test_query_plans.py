@@ -47,6 +47,7 @@ ORDERED_WALKS = (
     "model_requests_by_time",
     "audit_events_by_time",
     "answers_rated",
+    "reports_by_time",
     "audit_expiries",
     "audit_except_expiries",
     "replies_running",  # It holds only the replies that have not ended.
@@ -102,17 +103,20 @@ def use_everything(api):
             first = api.one(LIST, filter=where, orderBy=order)
             api.data(LIST, filter=where, orderBy=order, after=first["pageInfo"]["endCursor"])
     mutate(f'replyGenerate(input: {{question: "more", conversationId: "{chat}"}})')
-    mutate(f'messageFeedbackSet(id: "{answer}", rating: UP)')
+    mutate(f'messageFeedbackSet(id: "{answer}", rating: UP, share: true)')
     mutate(f'conversationFork(input: {{messageId: "{answer}"}})')
     mutate(f'conversationRename(id: "{chat}", title: "T")')
     api.data(f"""{{
       conversation(id: "{chat}") {{ runningReplies {{ id }} lastMessage {{ evidence {{ messageIds }} }} }}
+      node(id: "{answer}") {{ ... on Message {{ feedback {{ shared }} }} }}
       projects {{ nodes {{ id }} }} replies {{ nodes {{ id }} }}
       running: replies(status: RUNNING) {{ nodes {{ id }} }}
       workspace {{
         modelRequests {{ nodes {{ id }} }} auditEvents {{ nodes {{ id }} }} feedbackTotals {{ up }}
         usageReport(groupBy: DAY) {{ nodes {{ key }} }} conversationsPastRetention(days: 1)
         heaviest: usageReport(groupBy: PERSON, orderBy: TOKENS) {{ nodes {{ key }} }}
+        own: auditEvents(actorId: "ada") {{ nodes {{ id }} }} feedbackReports {{ nodes {{ id }} }}
+        insights {{ days {{ up }} assistants {{ up }} documents {{ sent }} }}
         grouped: auditEvents(groupExpiries: true) {{ nodes {{ count }} }}
       }}
     }}""")

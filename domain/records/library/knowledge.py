@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from hashlib import sha256
 from typing import NamedTuple
 
 from domain.records.callers import Permission
@@ -70,6 +71,11 @@ class Document:
     default_title: str
     url: str | None
     updated_at: datetime
+
+    @property
+    def count_key(self) -> str:
+        """Insights go by this. It is the same for every version, and leaves no deleted path behind."""
+        return sha256(f"{self.collection_id}/{self.path}".encode()).hexdigest()[:24]
 
 
 class FiledDocument(NamedTuple):

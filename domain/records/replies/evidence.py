@@ -36,6 +36,8 @@ class Sources:
     # Those that made earlier steps, before a fallback took over.
     earlier_models: tuple[str, ...] = ()
     results_cut: bool = False
+    # There was a collection or a project's files to search.
+    searched: bool = False
     notices: tuple[ReplyNotice, ...] = ()
 
 

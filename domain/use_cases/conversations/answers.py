@@ -7,11 +7,8 @@ from typing import NamedTuple
 
 from domain.ports import Transaction
 from domain.records.errors import ErrorCode, FieldPath, JazzError, invalid
-from domain.records.history import AnswerVersion, Bulk, Conversation, Message, Rating, Role
-from domain.records.inputs import MAX_COMMENT_LENGTH
+from domain.records.history import AnswerVersion, Bulk, Conversation, Message, Role
 from domain.records.replies.parts import TextPart, may_have_written
-from domain.records.signals import Change, ChangeKind
-from domain.records.text import trimmed_or_none
 from domain.use_cases.access import MESSAGE_FIELD, own_message
 from domain.use_cases.conversations import writing
 
@@ -110,18 +107,4 @@ def choose_version(tx: Transaction, message_id: str, version: int) -> Message:
         if not may_have_written(chosen.parts):
             require_no_write(tx, message, MESSAGE_FIELD)
         show_version(tx, conversation, message, chosen)
-    return message
-
-
-def set_feedback(
-    tx: Transaction, message_id: str, rating: Rating | None, comment: str | None, version: int | None
-) -> Message:
-    comment = trimmed_or_none(comment, "A comment", MAX_COMMENT_LENGTH, ["comment"])
-    if comment and rating is None:
-        raise invalid("A comment needs a rating.", ["rating"])
-    conversation, message = own_message(tx, message_id)
-    require_answer(message)
-    tx.answers.save([replace(version_of(tx, message, version), rating=rating, comment=comment)])
-    # Colleagues are not told: the feedback is the owner's alone.
-    tx.announce(Change(ChangeKind.UPDATED, conversation.id, conversation.owner_id))
     return message

@@ -10,14 +10,13 @@ from domain.records.callers import MAX_IDENTITY_LENGTH, NOBODY, OPERATOR, Caller
 from domain.records.errors import invalid
 from domain.records.governance import AuditAction, Month
 from domain.records.paging import Cursors, Page
-from domain.records.plans import Period, Plan, PlanOverrides, WorkspaceUsage, in_utc
+from domain.records.plans import Period, Plan, PlanOverrides, WorkspaceUsage, valid_bound
 from domain.records.text import not_blank
 from domain.use_cases import audit
 from domain.use_cases.governance import removal
 from domain.use_cases.knowledge import collections
 
 _CURSORS = Cursors("workspace", str)
-_YEARS = range(2000, 3000)
 
 
 def require_operator(caller: Caller) -> None:
@@ -29,7 +28,7 @@ def workspaces(
 ) -> Page[WorkspaceUsage]:
     require_operator(tx.caller)
     month, request = Month.of(tx.now), _CURSORS.request(first, after)
-    period = Period(_valid_bound(start or month.start, "from"), _valid_bound(end or month.end, "to"))
+    period = Period(valid_bound(start or month.start, "from"), valid_bound(end or month.end, "to"))
     if period.start >= period.end:
         message = "A period must end after it starts. A bound that is left out is this month's."
         raise invalid(message, ["to" if end else "from"])
@@ -65,12 +64,6 @@ def _acting_in(operator: Caller, workspace_id: str) -> Caller:
     return Caller(
         not_blank(workspace_id, "A workspace's id", MAX_IDENTITY_LENGTH, ["workspace_id"]), OPERATOR
     )
-
-
-def _valid_bound(time: datetime, argument: str) -> datetime:
-    if time.year not in _YEARS:
-        raise invalid(f"A period lies in the years {_YEARS[0]} to {_YEARS[-1]}.", [argument])
-    return in_utc(time)
 
 
 def _valid(changes: PlanOverrides, known_models: Collection[str]) -> PlanOverrides:

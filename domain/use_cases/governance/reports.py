@@ -4,10 +4,11 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from domain.ports import Transaction
-from domain.records.callers import Permission
+from domain.records.callers import MAX_IDENTITY_LENGTH, Permission
 from domain.records.errors import invalid
 from domain.records.governance import (
     AuditEntry,
+    AuditFilter,
     FeedbackTotal,
     ModelRequest,
     ModelRequestPurpose,
@@ -18,6 +19,8 @@ from domain.records.governance import (
     UsageRow,
 )
 from domain.records.paging import Cursors, Page, time_and_id
+from domain.records.plans import valid_bound
+from domain.records.text import checked
 from domain.use_cases.governance import allowances
 from domain.use_cases.governance.settings import MAX_RETENTION_DAYS, MAX_TOKENS
 
@@ -74,11 +77,19 @@ def ledger(
     )
 
 
-def audit_events(tx: Transaction, first: int, after: str | None, *, group_expiries: bool) -> Page[AuditEntry]:
+def audit_events(
+    tx: Transaction, where: AuditFilter, first: int, after: str | None, *, group_expiries: bool = False
+) -> Page[AuditEntry]:
     tx.caller.require(Permission.ADMINISTER, "read the audit log")
+    checked(where.actor_id or "", "An actor's id", MAX_IDENTITY_LENGTH, ["actor_id"])
+    start, end = where.start and valid_bound(where.start, "from"), where.end and valid_bound(where.end, "to")
+    if start and end and start >= end:
+        raise invalid("A period must end after it starts.", ["to"])
     cursors = _GROUPED_AUDIT_CURSORS if group_expiries else _AUDIT_CURSORS
     request = cursors.request(first, after)
-    entries = tx.audit_log.select(request, group_expiries=group_expiries)
+    entries = tx.audit_log.select(
+        where._replace(start=start, end=end), request, group_expiries=group_expiries
+    )
     return request.page(entries, lambda entry: cursors.encode(entry.event.created_at, entry.event.id))
 
 

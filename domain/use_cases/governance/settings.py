@@ -59,7 +59,7 @@ def _valid(name: str, value: Any) -> Any:
         return trimmed_or_none(value, "The organisation's name", MAX_ORGANIZATION_NAME_LENGTH, field)
     if name == "instructions":
         return valid_instructions(value)
-    if name.endswith("_enabled") and value is None:
+    if name.endswith(("_enabled", "_with_platform")) and value is None:
         raise invalid(f"{_api_name(name)} is true or false; leave it out to keep it.", field)
     if name in _RANGES and value is not None:
         low, high = _RANGES[name]

@@ -49,6 +49,8 @@ class Database(ABC):
 
     engine: sa.Engine
     writers: int
+    # Differs between any two transactions that are open at once.
+    writer_number: sa.ColumnElement[int] = sa.literal_column("0")
     # How long a read may run on the event loop before it is started again in a thread.
     inline_read_seconds: float = 0
 

@@ -64,6 +64,7 @@ def _with_defaults(url: sa.URL) -> sa.URL:
 
 class Postgres(Database):
     writers = 6
+    writer_number = sa.func.pg_backend_pid()
 
     def __init__(self, url: sa.URL, listen_url: sa.URL | None, **engine_options: Any) -> None:
         if listen_url:  # Behind a transaction pooler, a prepared statement may be on another connection.

@@ -33,7 +33,7 @@ from jazz.storage.scope import (
     visible_conversation,
 )
 from jazz.storage.session import IDS, CallerSession
-from jazz.storage.tables import AwaitedProjectRow, ConversationRow, ProjectRow, ReplyRow
+from jazz.storage.tables import AwaitedProjectRow, ConversationRow, ProjectRow, ReplyRow, ReportRow
 
 _GET = select_record(ConversationRow).where(visible_conversation(), col(ConversationRow.id).in_(IDS))
 _COUNT = (
@@ -182,6 +182,9 @@ class SqlConversations:
         session.exec(delete(ConversationRow).where(_own_among(ids)))
 
     def soft_delete(self, ids: Collection[str]) -> None:
+        # Reviewers do not read a report by its conversation's owner, so losing that would not hide it.
+        its_reports = in_workspace(ReportRow), col(ReportRow.conversation_id).in_(ids)
+        self._session.exec(delete(ReportRow).where(*its_reports))
         self._session.exec(
             update(ConversationRow)
             .where(_own_among(ids))

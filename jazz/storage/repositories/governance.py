@@ -16,6 +16,7 @@ from domain.records.governance import (
     AuditAction,
     AuditEntry,
     AuditEvent,
+    AuditFilter,
     Balance,
     ModelRequest,
     ModelRequestPurpose,
@@ -259,13 +260,22 @@ class SqlAuditLog:
     def set_detail(self, event_id: str, detail: str) -> None:
         self._session.update(AuditEventRow, {"detail": detail}, id=event_id)
 
-    def select(self, page: PageRequest[TimeKey], *, group_expiries: bool) -> list[AuditEntry]:
+    def select(
+        self, where: AuditFilter, page: PageRequest[TimeKey], *, group_expiries: bool
+    ) -> list[AuditEntry]:
+        row = AuditEventRow
+        only = [
+            *([col(row.action) == where.action] if where.action else []),
+            *([col(row.actor_id) == where.actor_id] if where.actor_id is not None else []),
+            *([col(row.created_at) >= where.start] if where.start else []),
+            *([col(row.created_at) < where.end] if where.end else []),
+        ]
         if not group_expiries:
-            return [AuditEntry(event) for event in self._page(page)]
-        others = map(AuditEntry, self._page(page, sa.text(IS_NOT_EXPIRY)))
+            return [AuditEntry(event) for event in self._page(page, *only)]
+        others = map(AuditEntry, self._page(page, sa.text(IS_NOT_EXPIRY), *only))
         merged = heapq.merge(
             others,
-            self._expiries_by_day(page.after),
+            self._expiries_by_day(page.after, only),
             key=lambda entry: (entry.event.created_at, entry.event.id),
             reverse=True,
         )
@@ -278,22 +288,23 @@ class SqlAuditLog:
         detail = sa.case((names_a_project, sa.null()), else_=col(AuditEventRow.detail))
         return self._session.exec(_anonymize(AuditEventRow, "actor_id", limit).values(detail=detail)).rowcount
 
-    def _page(self, page: PageRequest[TimeKey], *conditions: sa.TextClause) -> list[AuditEvent]:
+    def _page(self, page: PageRequest[TimeKey], *conditions: sa.TextClause | Condition) -> list[AuditEvent]:
         query = select(AuditEventRow).where(in_workspace(AuditEventRow), *conditions)
         rows = self._session.exec(
             _EVENTS_BY_TIME.paged(query, resumed=page.after is not None), params=NewestFirst.parameters(page)
         )
         return [AuditEvent(**row.model_dump()) for row in rows]
 
-    def _expiries_by_day(self, after: TimeKey | None) -> Iterator[AuditEntry]:
+    def _expiries_by_day(self, after: TimeKey | None, only: Sequence[Condition]) -> Iterator[AuditEntry]:
         """A day at a time, newest first, so that only the days on the page are counted."""
-        while newest := self._page(PageRequest(0, after), sa.text(IS_EXPIRY)):
+        while newest := self._page(PageRequest(0, after), sa.text(IS_EXPIRY), *only):
             day = newest[0].created_at.replace(hour=0, minute=0, second=0, microsecond=0)
-            that_day = (
+            that_day: tuple[Any, ...] = (
                 in_workspace(AuditEventRow),
                 sa.text(IS_EXPIRY),
                 col(AuditEventRow.created_at) >= day,
                 col(AuditEventRow.created_at) < day + timedelta(days=1),
+                *only,
             )
             count = self._session.exec(select(func.count()).where(*that_day)).one()
             oldest_first = select(AuditEventRow).order_by(col(AuditEventRow.created_at), AuditEventRow.id)

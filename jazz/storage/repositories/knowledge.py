@@ -144,6 +144,5 @@ class SqlDocuments:
         return list(self._session.exec(select(DocumentRow.file_id).where(*its_own).limit(limit)))
 
     def save(self, document: Document, title: str) -> None:
-        self._session.upsert(
-            DocumentRow, [values_of(document) | {"folded": fold(f"{document.path} {title}")}]
-        )
+        internal = {"folded": fold(f"{document.path} {title}"), "count_key": document.count_key}
+        self._session.upsert(DocumentRow, [values_of(document) | internal])

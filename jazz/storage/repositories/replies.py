@@ -107,6 +107,9 @@ class SqlReplies:
     def unended_in_thread(self, thread_key: str) -> list[Reply]:
         return _load(self._session.rows(_UNENDED_IN_THREAD, thread=thread_key))
 
+    def own_ids(self) -> list[str]:
+        return list(self._session.exec(select(ReplyRow.id).where(owned(ReplyRow))))
+
     def waiting_conversation_ids(self) -> list[str]:
         return [row.conversation_id for row in self._session.rows(_WAITING_CONVERSATIONS)]
 

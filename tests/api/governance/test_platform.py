@@ -157,7 +157,7 @@ def test_the_permission_counts_only_in_the_platforms_workspace(server):
 def test_the_permission_opens_no_conversation(api, operator):
     schema = build_schema((ROOT / "schema.graphql").read_text())
     roots = schema.query_type.fields | schema.mutation_type.fields
-    pending = [field for field in roots.values() if "platform:admin" in field.description]
+    pending = [field for field in roots.values() if "in the platform's own workspace" in field.description]
     assert len(pending) == 3
     reached = set()
     while pending:
@@ -168,7 +168,12 @@ def test_the_permission_opens_no_conversation(api, operator):
     reply = ask(api)
 
     assert "WorkspaceUsage" in reached
-    assert "ID" not in reached  # Everything that holds a person's text has an id.
+    # A report is the only text of people's that it reaches, and leads nowhere.
+    assert not [
+        name
+        for name in reached
+        if getattr(schema.type_map[name], "interfaces", ()) and name != "FeedbackReport"
+    ]
     for node_id in (reply["id"], reply["conversationId"], reply["messages"][0]["id"]):
         assert operator.one("query($id: ID!) { node(id: $id) { id } }", id=node_id) is None
 

@@ -74,7 +74,8 @@ CASES = [
     Case("conversationsMove", "projectId", "project", None, {"ids": ["<own>"]}),
     Case("replyGenerate", "input.projectId", "project", None, ASKING),
     Case("replyStart", "input.projectId", "project", None, ASKING),
-    Case("messageFeedbackSet", "id", "message", "FORBIDDEN", {"rating": "DOWN"}),
+    Case("messageFeedbackSet", "id", "message", "FORBIDDEN", {"rating": "DOWN", "share": True}),
+    Case("feedbackPreview", "id", "message", "NOT_FOUND"),
     Case("messageVersionChoose", "id", "message", "FORBIDDEN", {"version": 1}),
     Case("replyRegenerate", "input.messageId", "message", "FORBIDDEN"),
     Case("replyGenerate", "input.conversationId", "conversation", "FORBIDDEN", ASKING),
@@ -149,7 +150,7 @@ def make_things(ada, standing, file=None):
     reply = ada.ask(SECRET, projectId=project, fileIds=[file])
     call = waiting_call(ada.client)
     things = Things(project, reply["conversationId"], reply["messages"][1]["id"], reply["id"], call, file)
-    ada.do("messageFeedbackSet", id=things.message, rating="UP", comment=SECRET)
+    ada.do("messageFeedbackSet", id=things.message, rating="UP", comment=SECRET, share=True)
     if standing == "archived":
         ada.do("conversationArchive", id=things.conversation)
     if standing == "scoped":
@@ -261,6 +262,8 @@ def test_fields_without_an_id_show_and_change_only_the_callers_own(server, ada, 
         assert outcome(result) == (
             "FORBIDDEN" if refused else "NOT_FOUND" if name in ("projects", "replies") else None
         )
+    reports = person.client.execute("{ workspace { feedbackReports { nodes { question comment } } } }")
+    assert (SECRET in str(reports)) == (kind == "admin")  # Who is a reviewer too.
     assert person.listed(archived=None) == person.listed(search=SECRET) == []
     assert ada.everything() == before
 

@@ -16,6 +16,7 @@ from domain.records.signals import Change, ChangeKind
 from domain.use_cases.access import available_project
 from domain.use_cases.conversations import answers, writing
 from domain.use_cases.files.citations import citations_in
+from domain.use_cases.quality import insights
 from domain.use_cases.replies import failures
 from domain.use_cases.replies.tools import tool_calls
 
@@ -121,6 +122,7 @@ def _store_answer(tx: Transaction, reply: Reply, place: Place, *, truncated: boo
         evidence = {each.name: getattr(sent, each.name) for each in fields(sent)}
         citable = {*sent.sources.passages, *sent.sources.earlier_citations}
         version = replace(version, **evidence, citations=citations_in(version.text, citable))
+    version = insights.count_answer(tx, version)
     if conversation and regenerated:
         answers.show_version(tx, conversation, regenerated, version)
         tx.answers.save([version])

@@ -107,7 +107,7 @@ class Knowledge(Source):
     def add_to(self, prompt: Prompt, room: int, call: NextCall) -> Prompt:
         chosen = fitting(self._best, room - FILES_FRAME_TOKENS)
         room -= FILES_FRAME_TOKENS + sum(map(tokens_of_passage, chosen))
-        return prompt.with_files(
+        return prompt.with_sources(searched=True).with_files(
             self.draft, self._listing if tokens_of_text(*self._listing) <= room else [], chosen
         )
 

@@ -1,0 +1,115 @@
+"""Rating an answer, which is private, and sharing it as a report."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+
+from domain.ports import Transaction
+from domain.records.callers import Permission
+from domain.records.errors import ErrorCode, JazzError, invalid
+from domain.records.history import AnswerVersion, Message, Rating, Role, Span
+from domain.records.ids import IdKind, new_id
+from domain.records.inputs import MAX_COMMENT_LENGTH, MAX_REFERENCE_LENGTH
+from domain.records.paging import Cursors, Page, time_and_id
+from domain.records.quality import Report, ReportFilter, SharedExchange, VersionKey
+from domain.records.replies.parts import calls_in
+from domain.records.signals import Change, ChangeKind
+from domain.records.text import checked, trimmed_or_none
+from domain.use_cases.access import own_message
+from domain.use_cases.conversations.answers import require_answer, version_of
+from domain.use_cases.governance.platform import require_operator
+from domain.use_cases.quality import insights
+
+_CURSORS = Cursors("report", time_and_id)
+
+
+@dataclass(frozen=True, slots=True)
+class NewFeedback:
+    rating: Rating | None
+    comment: str | None
+    share: bool
+    # False where the person was told that the platform would not read it.
+    with_platform: bool
+
+
+def set_feedback(tx: Transaction, message_id: str, version: int | None, new: NewFeedback) -> Message:
+    comment = trimmed_or_none(new.comment, "A comment", MAX_COMMENT_LENGTH, ["comment"])
+    if new.rating is None and (comment or new.share):
+        raise invalid(f"A {'comment' if comment else 'report'} needs a rating.", ["rating"])
+    message, rated = _own_answer(tx, message_id, version)
+    tx.answers.save([replace(rated, rating=new.rating, comment=comment)])
+    insights.count_rating(tx, rated, new.rating)
+    report = None
+    if new.share and new.rating:
+        shared, _ = _exchange(tx, message, rated)
+        report = Report(
+            **asdict(replace(shared, for_platform=shared.for_platform and new.with_platform)),
+            workspace_id=tx.caller.workspace_id,
+            id=new_id(IdKind.REPORT),
+            rating=new.rating,
+            comment=comment,
+            created_at=tx.now,
+        )
+    tx.reports.set((*message.key, rated.version), report)
+    # Colleagues are not told: the feedback is the owner's alone.
+    tx.announce(Change(ChangeKind.UPDATED, message.conversation_id, tx.caller.person_id))
+    return message
+
+
+def preview(tx: Transaction, message_id: str, version: int | None) -> tuple[SharedExchange, list[str]] | None:
+    """What a report would hold, and the permissions that a colleague would need to read it."""
+    try:
+        return _exchange(tx, *_own_answer(tx, message_id, version))
+    except JazzError as error:
+        if error.code in (ErrorCode.NOT_FOUND, ErrorCode.FORBIDDEN):
+            return None
+        raise
+
+
+def are_shared(tx: Transaction, keys: Sequence[VersionKey]) -> list[bool]:
+    reported = tx.reports.own({conversation_id for conversation_id, _, _ in keys})
+    return [key in reported for key in keys]
+
+
+def reports(
+    tx: Transaction, where: ReportFilter, first: int, after: str | None, *, of_platform: bool
+) -> Page[Report]:
+    if of_platform:
+        require_operator(tx.caller)
+    else:
+        tx.caller.require(Permission.REVIEW_FEEDBACK, "read reports")
+    checked(where.assistant_key or "", "An assistant's key", MAX_REFERENCE_LENGTH, ["assistant"])
+    request = _CURSORS.request(first, after)
+    found = tx.reports.select(where, request, of_platform=of_platform)
+    return request.page(found, lambda report: _CURSORS.encode(report.created_at, report.id))
+
+
+def _own_answer(tx: Transaction, message_id: str, version: int | None) -> tuple[Message, AnswerVersion]:
+    _, message = own_message(tx, message_id)
+    require_answer(message)
+    return message, version_of(tx, message, version)
+
+
+def _exchange(tx: Transaction, message: Message, version: AnswerVersion) -> tuple[SharedExchange, list[str]]:
+    [before] = tx.messages.spans([Span(message.conversation_id, message.position - 1, message.position - 1)])
+    drawn_on = {*version.citations, *version.sources.passages, *version.sources.earlier_citations}
+    collection_ids = {each.collection_id for each in drawn_on if each.collection_id}
+    needed = {
+        each.permission for each in tx.collections.own() if each.permission and each.id in collection_ids
+    }
+    files = tx.files.get({each.file_id for each in version.citations})
+    # A colleague's file is not named: its name is not the caller's to share, and must go with its owner.
+    named = {
+        key: file for key, file in files.items() if file.collection_id or file.owner_id == tx.caller.person_id
+    }
+    cited = dict.fromkeys(each.file_id for each in version.citations if each.file_id in named)
+    exchange = SharedExchange(
+        question="".join(each.text for each in before if each.role is Role.USER),
+        answer=version.text,
+        assistant_key=version.assistant_key,
+        model=version.model,
+        tool_names=tuple(dict.fromkeys(call.name for call in calls_in(version.parts).values())),
+        cited_titles=tuple(named[key].label for key in cited),
+        collection_ids=tuple(sorted(collection_ids)),
+        for_platform=tx.workspace.settings().share_feedback_with_platform and not needed,
+    )
+    return exchange, [Permission.REVIEW_FEEDBACK, *sorted(needed - {Permission.REVIEW_FEEDBACK})]
