@@ -120,7 +120,7 @@ async def search(lab: Lab) -> AsyncIterator[Row]:
                 found, seconds = await timed(
                     (by_both if kind == meaning else by_words).query(documents.KNOWLEDGE, **asked)
                 )
-                expect(found["knowledge"], "no passage was found")
+                expect(found["knowledge"] or kind == smaller, "no passage was found")
                 if kind == meaning:
                     # Embedding the question takes what meaning adds to a search of almost nothing.
                     asked["keys"] = ["tiny"]

@@ -68,7 +68,8 @@ class EmbeddedEmbedder:
     async def embed(self, caller: Caller, texts: Sequence[str]) -> Embedding:
         """One text at a time, so that a question waits behind no more than one passage."""
         try:
-            return Embedding([(await self._workers.ask(caller, [text]))[0] for text in texts])
+            is_question = caller.job is None
+            return Embedding([(await self._workers.ask(caller, [text, is_question]))[0] for text in texts])
         except WorkerEnded:
             raise ModelFailure(FailureKind.PERMANENT, _CANNOT_RUN) from None
 

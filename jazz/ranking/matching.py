@@ -19,6 +19,8 @@ Integers = NDArray[np.int64]
 _SATURATION = 1.2
 _LENGTH_WEIGHT = 0.75
 _FUNCTION_WEIGHT = 0.1
+# A word that every text has cannot rank them, but still says that a question is on their subject.
+_LEAST_TELLING = 0.25
 # Of a long text, those at its two ends: where the question in a pasted email usually is.
 _MAX_TERMS_A_TEXT = 128
 # The rarest terms propose the candidates, until they have this many postings. So a common word, and a long
@@ -59,7 +61,7 @@ def match(
     mean_length = max(1, sum(int(index.lengths.sum()) for index in indexes)) / size
     is_function = np.array([term in FUNCTION_TERMS for term in terms.tolist()], bool)
     worth = weights * _rarity(np.maximum(having, 1), size) * np.where(is_function, _FUNCTION_WEIGHT, 1)
-    telling = np.where(is_function, 0, worth) / _rarity(1, size)
+    telling = np.where(is_function, 0, np.maximum(worth / _rarity(1, size), weights * _LEAST_TELLING))
     by_rarity = np.argsort(having, kind="stable")
     rarest = by_rarity[np.cumsum(having[by_rarity]) - having[by_rarity] < _MAX_POSTINGS]
 

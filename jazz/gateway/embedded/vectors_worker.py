@@ -1,6 +1,7 @@
 """The process that fetches and runs the embedded embedding model. It is sent a text, and gives its vector."""
 
 import os
+import re
 import sys
 from functools import partial
 
@@ -15,6 +16,7 @@ from jazz.runtime.child import serve
 
 # What the model was trained to read.
 _MAX_TOKENS = 256
+_MIN_ENGLISH_SHARE = 0.6
 
 
 def _fetch(repository: str, name: str) -> str:
@@ -35,10 +37,22 @@ def load(repository: str) -> partial[list[bytes]]:
     return partial(_embed, tokenizer, session)
 
 
-def _embed(tokenizer: Tokenizer, session: onnxruntime.InferenceSession, text: str) -> list[bytes]:
+def _embed(
+    tokenizer: Tokenizer, session: onnxruntime.InferenceSession, text: str, is_question: bool
+) -> list[bytes]:
+    """A question in another language gets a vector of zeros, and so is ranked by its words."""
     ids = np.array([tokenizer.encode(text).ids], np.int64)
     inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-    return [quantized(session.run(None, inputs)[0][0].mean(axis=0))]
+    vector = session.run(None, inputs)[0][0].mean(axis=0)
+    is_unreadable = is_question and not is_english(tokenizer, text)
+    return [quantized(np.zeros_like(vector) if is_unreadable else vector)]
+
+
+def is_english(tokenizer: Tokenizer, text: str) -> bool:
+    """Whether the model knows most of its words whole."""
+    words = re.findall(r"[^\W\d_]+", text.lower())
+    known = sum(word.isascii() and tokenizer.token_to_id(word) is not None for word in words)
+    return known >= _MIN_ENGLISH_SHARE * len(words)
 
 
 if __name__ == "__main__":

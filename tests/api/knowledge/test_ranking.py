@@ -93,6 +93,15 @@ def test_a_title_counts_for_every_passage_and_a_collection_gives_none_to_an_unre
     assert REFUNDS in texts(api, f"{pasted} Can customers have a refund after paying?")
 
 
+def test_words_that_every_passage_has_still_bear_on_a_question(sqlite_server):
+    api = sqlite_server.client()
+    create(
+        api, pages={f"{name}.md": f"Lantern moorings in the {name}." for name in ("north", "south", "east")}
+    )
+
+    assert len(texts(api, "Lantern moorings tonight?")) == 3
+
+
 def test_an_index_that_was_changed_ranks_as_a_new_one_does_and_as_its_parts_do():
     random = Random(1)
     lines = [
