@@ -101,6 +101,10 @@ class JazzClient:
         options = {"params": {"name": name}, "data": io.BytesIO(content), "headers": self._headers}
         return await fetch(self._http, "POST", "/files", **options)
 
+    async def put_document(self, collection: str, path: str, content: bytes) -> None:
+        route = f"/collections/{collection}/documents/{path}"
+        await fetch(self._http, "PUT", route, data=content, headers=self._headers)
+
     async def project_with(self, files: Iterable[tuple[str, bytes]]) -> str:
         name = secrets.token_hex(8)
         project_id: str = (await self.mutate(documents.CREATE_PROJECT, name=name))["project"]["id"]
