@@ -352,7 +352,7 @@ class CorpusFileRow(InWorkspace, table=True):
     __tablename__ = "corpus_files"
     __table_args__ = (
         _part_of("file"),
-        _index("corpus_files_by_file", "file_id"),
+        _index("corpus_files_by_file", "file_id", "holder_id"),
         _index("corpus_files_by_model", "holder_id", "model"),
     )
 

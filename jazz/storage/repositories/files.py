@@ -64,7 +64,9 @@ _PROJECTS_FILES = _FILES.join_from(
     row_is(ProjectRow, _PROJECT, visible_project()),
 )
 _IN_PROJECT = _BY_TIME.first_and_later_pages(_PROJECTS_FILES)
-_SHEETS_IN_PROJECT = _BY_TIME.paged(_PROJECTS_FILES.where(col(FileRow.tables).is_not(None)), resumed=False)
+_SHEETS_IN_PROJECT = _BY_TIME.paged(
+    _PROJECTS_FILES.where(unindexed(col(FileRow.tables).is_not(None))), resumed=False
+)
 _COUNT_IN_PROJECTS = (
     select(ProjectFileRow.project_id, func.count())
     .where(in_workspace(ProjectFileRow), col(ProjectFileRow.project_id).in_(IDS))

@@ -27,7 +27,7 @@ def upgrade() -> None:
             ["workspace_id", "file_id"], ["files.workspace_id", "files.id"], ondelete="CASCADE"
         ),
     )
-    op.create_index("corpus_files_by_file", "corpus_files", ["workspace_id", "file_id"])
+    op.create_index("corpus_files_by_file", "corpus_files", ["workspace_id", "file_id", "holder_id"])
     op.create_index("corpus_files_by_model", "corpus_files", ["workspace_id", "holder_id", "model"])
     op.execute(
         "INSERT INTO corpus_files SELECT files.workspace_id, project_id, file_id,"
