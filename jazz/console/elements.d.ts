@@ -47,7 +47,18 @@ export interface JazzPanelElement extends JazzChatElement {
 
 export interface JazzEvents {
   "jazz-navigate": CustomEvent<{
-    page: "new" | "conversation" | "project" | "history" | "archive" | "files" | "admin";
+    page:
+      | "new"
+      | "conversation"
+      | "project"
+      | "history"
+      | "archive"
+      | "files"
+      | "knowledge"
+      | "collection"
+      | "review"
+      | "platform"
+      | "admin";
     id: string | null;
   }>;
   "jazz-title": CustomEvent<{ title: string }>;

@@ -117,7 +117,7 @@ def test_reports_start_with_the_heaviest_user_say_what_changed_and_page(
         expect(region.locator("td:first-child")).to_have_text(expected[:10])
         region.get_by_role("button", name="Show more").click()
         expect(region.locator("td:first-child")).to_have_text(expected)
-        expect(region.get_by_role("button")).to_have_count(0)
+        expect(region.get_by_role("button", name="Show more")).to_have_count(0)
 
     pages("By person", [f"person-{number:02}" for number in range(11, 0, -1)])
     pages(

@@ -80,7 +80,7 @@ def test_usage_is_charted_by_day_a_month_at_a_time(visit, api, provider):
     console = visit("admin")
     chart = console.page.get_by_role("group", name="Tokens by day")
     bar = chart.get_by_role("img", name=re.compile("1,200 tokens in, 300 out, 1 request"))
-    share = bar.locator(".input").bounding_box()["height"] / bar.bounding_box()["height"]
+    share = bar.locator(".lower").bounding_box()["height"] / bar.bounding_box()["height"]
     assert round(share, 2) == 1200 / 2000
     by_person = console.page.get_by_role("region", name="By person").get_by_role("cell")
     expect(by_person).to_have_text(["ada", "1", "1,500"])

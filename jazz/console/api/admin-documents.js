@@ -6,7 +6,7 @@ const USAGE = `nodes { ${fragment("UsageRow", "key requests inputTokens outputTo
 const EVENT = fragment("AuditEvent", "id action actorId subjectId detail count createdAt");
 const WORKSPACE = fragment(
   "Workspace",
-  `organizationName instructions aiEnabled toolsEnabled recallEnabled
+  `organizationName instructions aiEnabled toolsEnabled recallEnabled shareFeedbackWithPlatform
   monthlyTokens monthlyTokensPerPerson retentionDays plan { monthlyTokens fileBytes models }
   usage { remainingTokens } feedbackTotals { model up down }
   days: usageReport(groupBy: DAY, month: $month) { ${USAGE} }`,
@@ -27,9 +27,9 @@ export const TOP_USAGE = query(
 
 export const ACTIVITY = query(
   "Activity",
-  `($first: Int!, $after: String) {
+  `($action: AuditAction, $actorId: String, $from: DateTime, $to: DateTime, $first: Int!, $after: String) {
     workspace {
-      auditEvents(groupExpiries: true, first: $first, after: $after) {
+      auditEvents(action: $action, actorId: $actorId, from: $from, to: $to, groupExpiries: true, first: $first, after: $after) {
         edges { cursor node { ${EVENT} } } ${NEXT}
       }
     }

@@ -6,6 +6,7 @@
 /** @template Payload @typedef {Promise<{[Field in keyof Payload]: NonNullable<Payload[Field]>}>} Success */
 /** @typedef {() => string | null | undefined | Promise<string | null | undefined>} GetToken */
 
+const MOST_ALIASES = 30; // The server's limit for one request.
 const RESEND_DELAYS_MS = [400, 1200, 3000];
 
 /** A failure whose message is fit to show. */
@@ -72,6 +73,17 @@ export class Client {
     return result.data;
   }
 
+  /** Some fields of each node, in order. One that is gone is null.
+   * @param {string[]} ids @param {string} type @param {string} fields @returns {Promise<(Record<string, any> | null)[]>} */
+  async nodes(ids, type, fields) {
+    if (!ids.length) return [];
+    const aliases = ids
+      .slice(0, MOST_ALIASES)
+      .map((id, index) => `at${index}: node(id: ${JSON.stringify(id)}) { ... on ${type} { ${fields} } }`);
+    const data = /** @type {object} */ (await this.query(`query Nodes { ${aliases.join(" ")} }`));
+    return [...Object.values(data), ...(await this.nodes(ids.slice(MOST_ALIASES), type, fields))];
+  }
+
   /** Gives the payload, or throws its first user error.
    * @template Payload @param {Mutation<Payload>} document @param {object} variables @returns {Success<Payload>} */
   async mutate(document, variables) {
@@ -108,8 +120,7 @@ export class Client {
 
   /** @param {string} path Of a route that answers with a file. @returns {Promise<Blob>} What was saved. */
   async save(path) {
-    const response = await this.#fetch(new URL(path, this.endpoint));
-    if (!response.ok) throw this.#failure(response.status, await response.json().catch(() => null));
+    const response = await this.#route("GET", path);
     const file = await response.blob().catch(() => Promise.reject(unreachable()));
     const link = document.createElement("a");
     link.download = fileName(response.headers.get("Content-Disposition") ?? "");
@@ -122,11 +133,11 @@ export class Client {
   /**
    * Uses XMLHttpRequest because fetch does not report an upload's progress.
    * @param {string} path @param {File} file @param {(fraction: number) => void} onProgress
-   * @param {AbortSignal} [signal] @returns {Promise<any>}
+   * @param {{signal?: AbortSignal, method?: string}} [options] @returns {Promise<any>}
    */
-  async upload(path, file, onProgress, signal) {
+  async upload(path, file, onProgress, { signal, method = "POST" } = {}) {
     const request = new XMLHttpRequest();
-    request.open("POST", new URL(path, this.endpoint));
+    request.open(method, new URL(path, this.endpoint));
     request.responseType = "json";
     for (const [name, value] of Object.entries(await this.authorization()))
       request.setRequestHeader(name, value);
@@ -139,6 +150,18 @@ export class Client {
     });
     if (![200, 201].includes(request.status)) throw this.#failure(request.status, request.response);
     return request.response;
+  }
+
+  /** @param {string} path */
+  remove(path) {
+    return this.#route("DELETE", path);
+  }
+
+  /** @param {string} method @param {string} path */
+  async #route(method, path) {
+    const response = await this.#fetch(new URL(path, this.endpoint), { method });
+    if (!response.ok) throw this.#failure(response.status, await response.json().catch(() => null));
+    return response;
   }
 
   /** @param {URL} url @param {RequestInit} [init] */

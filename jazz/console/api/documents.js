@@ -101,6 +101,6 @@ export const VERSION_CHOOSE = mutation(
 );
 export const FEEDBACK_SET = mutation(
   "messageFeedbackSet",
-  { ...ID, version: "Int", rating: "Rating", comment: "String" },
+  { ...ID, version: "Int", rating: "Rating", comment: "String", share: "Boolean", withPlatform: "Boolean" },
   `message { ${MESSAGE} }`,
 );

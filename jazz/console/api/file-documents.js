@@ -25,5 +25,9 @@ export const PASSAGES = query(
   }`,
 );
 
-export const PROJECT_FILE_ADD = mutation("projectFileAdd", { projectId: "ID!", fileId: "ID!" });
+export const PROJECT_FILE_ADD = mutation("projectFileAdd", {
+  projectId: "ID!",
+  fileId: "ID!",
+  replace: "Boolean!",
+});
 export const FILE_DELETE = mutation("fileDelete", ID);

@@ -2,7 +2,11 @@
 
 import { ERROR, fragment } from "./graphql.js";
 
-export const FILE = fragment("StoredFile", "id name bytes pageCount unreadPages viewerCanEdit", "File");
+export const FILE = fragment(
+  "StoredFile",
+  "id name mediaType bytes pageCount unreadPages ocrPagesLeft viewerCanEdit",
+  "File",
+);
 
 export const PROJECT = fragment(
   "Project",
@@ -28,14 +32,15 @@ export const PART = fragment(
   "Part",
   `__typename ... on TextPart { html } ... on ReasoningPart { text } ${CALL}`,
 );
-export const CITATION = fragment("Citation", "number passage { page file { name } }");
-export const SOURCE = fragment("Source", `number passage { page text file { ${FILE} } }`, "Citation");
+export const CITATION = fragment("Citation", "number passage { title url page }");
+export const PASSAGE = fragment("Passage", `title url page text file { ${FILE} }`);
+export const SOURCE = fragment("Source", `number passage { ${PASSAGE} }`, "Citation");
 const LABELS = `context { label url } files { ${FILE} }`;
 const WORDING = `version text truncated parts { ${PART} } citations { ${CITATION} }`;
 export const VERSION = fragment("MessageVersion", WORDING);
 export const MESSAGE = fragment(
   "Message",
-  `id role cursor applied createdAt model versionCount feedback { rating comment }
+  `id role cursor applied createdAt model versionCount feedback { rating comment shared }
   evidence { notices } ${WORDING} ${LABELS}`,
 );
 

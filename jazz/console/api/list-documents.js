@@ -27,13 +27,6 @@ export const ANY_ARCHIVED = query(
   }`,
 );
 
-/** Each is null if it is gone. @param {string[]} ids
- * @returns {import("./graphql.js").Document<Record<string, {id: string} | null>>} */
-export function existenceQuery(ids) {
-  const fields = ids.map((id, index) => `at${index}: conversation(id: ${JSON.stringify(id)}) { id }`);
-  return `query Existence { ${fields.join(" ")} }`;
-}
-
 export const RENAME = mutation("conversationRename", { ...ID, title: "String!" });
 export const PIN = mutation("conversationPin", ID);
 export const UNPIN = mutation("conversationUnpin", ID);

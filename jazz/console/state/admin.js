@@ -16,7 +16,7 @@ export class Admin extends Loader {
   shows = ["Workspace", "Project", "Reply"];
   monthsBack = 0;
   report = monthlyReport(this.app, utcMonthBefore(0));
-  activity = activity(this.app);
+  activity = new Activity(this.app);
 
   /** @override */
   refresh() {
@@ -60,16 +60,39 @@ function monthlyReport(app, month) {
   return { month, people: heaviestFirst("PERSON"), models: heaviestFirst("MODEL") };
 }
 
-/** @param {App} app @returns {PagedList<AuditEvent>} */
-function activity(app) {
-  return new PagedList(app, {
-    step: ROWS,
-    keyOf: (/** @type {AuditEvent} */ event) => event.id,
-    async fetchPage(first, after) {
-      const { workspace } = await app.client.query(ACTIVITY, { first: LARGEST_PAGE, after });
-      return workspace.auditEvents ? foldBulkDeletes(workspace.auditEvents, first) : { items: [] };
-    },
-  });
+/** The audit log. @extends {PagedList<AuditEvent>} */
+export class Activity extends PagedList {
+  /** The dates are the reader's own days, and both count. @override */
+  choices = { action: "", actorId: "", from: "", to: "" };
+
+  /** @param {App} app */
+  constructor(app) {
+    super(app, {
+      step: ROWS,
+      keyOf: (event) => event.id,
+      fetchPage: async (first, after) => {
+        const { workspace } = await app.client.query(ACTIVITY, {
+          ...this.#given,
+          first: LARGEST_PAGE,
+          after,
+        });
+        return workspace.auditEvents ? foldBulkDeletes(workspace.auditEvents, first) : { items: [] };
+      },
+    });
+  }
+
+  get #given() {
+    const { action, actorId, from, to } = this.choices;
+    // A year that is still being typed, such as 0020, is no limit yet.
+    /** @param {string} day @param {string} time */
+    const at = (day, time) => (/^[12]\d{3}-/.test(day) ? new Date(`${day}T${time}`).toISOString() : "");
+    const all = { action, actorId: actorId.trim(), from: at(from, "00:00"), to: at(to, "24:00") };
+    return Object.fromEntries(Object.entries(all).filter(([, value]) => value));
+  }
+
+  download() {
+    return this.app.client.save(`audit.csv?${new URLSearchParams(this.#given)}`);
+  }
 }
 
 /**

@@ -13,13 +13,13 @@ import { Drafts } from "./drafts.js";
 import { ConversationList } from "./history/list.js";
 import { Search } from "./history/search.js";
 import { Thread } from "./history/thread.js";
+import { Ocr } from "./ocr.js";
 import { Overview } from "./overview.js";
 import { conversationRoute, isProject, NEW } from "./route.js";
 import { PersonStorage } from "./saved.js";
 import { Session } from "./session.js";
 
 /** @import { Change } from "./changes.js" */
-/** @import { Filter } from "./history/list.js" */
 /** @import { Loader } from "./loader.js" */
 /** @import { Route } from "./route.js" */
 
@@ -57,6 +57,7 @@ export class App {
   context = new PageContext(this);
   models = new Models(this);
   uploads = new Uploads(this);
+  ocr = new Ocr(this);
   /** @type {{text: string, action?: ToastAction} | null} */
   notice = null;
   announcement = "";
@@ -151,7 +152,7 @@ export class App {
   }
 
   /** Makes a page's list once, so that going back finds it as it was left.
-   * @template Kept @param {new (app: App, filter: Filter) => Kept} Kind @param {Filter} filter @returns {Kept} */
+   * @template Kept, Filter @param {new (app: App, filter: Filter) => Kept} Kind @param {Filter} filter @returns {Kept} */
   kept(Kind, filter) {
     const key = Kind.name + JSON.stringify(filter);
     if (!this.#kept.has(key)) this.#kept.set(key, new Kind(this, filter));

@@ -4,14 +4,14 @@ import { CHANGES } from "../api/documents.js";
 
 /**
  * @typedef {object} Change
- * @property {"Conversation" | "Project" | "Reply" | "File" | "Workspace"} type
+ * @property {"Conversation" | "Project" | "Reply" | "File" | "Collection" | "Workspace"} type
  * @property {string} [id] Without one, anything of that type may have changed.
  * @property {import("#schema").ChangedNode | null} [node] As it is now. Null if it is gone.
  */
 
 const GATHER_MS = 120;
 /** By the prefix of an id. @type {Record<string, Change["type"] | undefined>} */
-const TYPES = { conv: "Conversation", proj: "Project", reply: "Reply", file: "File" };
+const TYPES = { conv: "Conversation", proj: "Project", reply: "Reply", file: "File", coll: "Collection" };
 
 /** Refreshes what each burst of changes touches. @param {import("./app.js").App} app @param {(id: string) => void} onDeleted */
 export function followChanges(app, onDeleted) {

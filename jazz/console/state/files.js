@@ -1,10 +1,17 @@
 // Lists of stored files.
 
 import { OWN_FILES, PROJECT_FILES } from "../api/file-documents.js";
-import { PagedList } from "./paged-list.js";
+import { shelfOf } from "./asking/uploads.js";
+import { everything, PagedList } from "./paged-list.js";
 
 /** @import { OwnFile, StoredFile } from "#schema" */
 /** @import { App } from "./app.js" */
+
+/** @param {App} app @param {string} id @returns {import("./paged-list.js").Paging<StoredFile>["fetchPage"]} */
+const filesOf = (app, id) => async (first, after) => {
+  const { project } = await app.client.query(PROJECT_FILES, { id, first, after });
+  return { items: project?.files.nodes ?? [], pageInfo: project?.files.pageInfo };
+};
 
 /** @param {App} app @param {string} id @returns {PagedList<StoredFile>} */
 export function projectFiles(app, id) {
@@ -12,11 +19,14 @@ export function projectFiles(app, id) {
     step: 30,
     shows: ["Project", "File"],
     keyOf: (/** @type {StoredFile} */ file) => file.id,
-    async fetchPage(first, after) {
-      const { project } = await app.client.query(PROJECT_FILES, { id, first, after });
-      return { items: project?.files.nodes ?? [], pageInfo: project?.files.pageInfo };
-    },
+    fetchPage: filesOf(app, id),
   });
+}
+
+/** Those of files that are still on their way count too. @param {App} app @param {string} id */
+export async function namesInProject(app, id) {
+  const coming = app.uploads.at(shelfOf(id)).filter(({ refusal }) => !refusal);
+  return new Set([...coming, ...(await everything(filesOf(app, id)))].map(({ name }) => name.normalize()));
 }
 
 /** All of the person's, and the room that they take. @extends {PagedList<OwnFile>} */

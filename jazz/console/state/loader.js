@@ -8,6 +8,8 @@ export class Loader {
   error = "";
   /** The kinds of change that can alter it. @type {Change["type"][]} */
   shows = [];
+  /** What its reader has narrowed it to. @type {Record<string, string>} */
+  choices = {};
   #running = false;
   #turn = Promise.resolve();
   /** @type {Map<string | symbol, Promise<void>>} */
@@ -19,6 +21,12 @@ export class Loader {
   }
 
   async refresh() {}
+
+  /** @param {Record<string, string>} choices */
+  narrow(choices) {
+    Object.assign(this.choices, choices);
+    return this.refresh();
+  }
 
   /** @param {Change} change */
   touchedBy({ type }) {

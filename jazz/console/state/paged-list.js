@@ -54,3 +54,9 @@ export class PagedList extends Loader {
     [this.items, this.cursor] = [[...found.values()], after];
   }
 }
+
+/** All of a list. @template Item @param {Paging<Item>["fetchPage"]} fetchPage @param {string | null} [after] @returns {Promise<Item[]>} */
+export async function everything(fetchPage, after = null) {
+  const { items, pageInfo } = await fetchPage(LARGEST_PAGE, after);
+  return pageInfo?.hasNextPage ? [...items, ...(await everything(fetchPage, pageInfo.endCursor))] : items;
+}

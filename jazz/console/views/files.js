@@ -2,11 +2,12 @@
 
 import { FILE_DELETE } from "../api/file-documents.js";
 import { shelfOf } from "../state/asking/uploads.js";
+import { namesInProject } from "../state/files.js";
 import { button, iconButton } from "../ui/controls.js";
 import { openDialog } from "../ui/dialog.js";
 import { directed, isolated } from "../ui/direction.js";
 import { h } from "../ui/dom.js";
-import { count, fileSize } from "../ui/format.js";
+import { count, fileSize, number } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { menuButton } from "../ui/menu.js";
 import { focusComposer } from "./focus.js";
@@ -17,9 +18,11 @@ import { link } from "./link.js";
 /** @import { Upload } from "../state/asking/uploads.js" */
 /** @typedef {(files: File[]) => void} TakeFiles */
 
-/** @param {TakeFiles} take */
-export function chooseFiles(take) {
-  const input = Object.assign(document.createElement("input"), { type: "file", multiple: true });
+const MOST_NAMED = 5;
+
+/** @param {TakeFiles} take @param {{multiple?: boolean, webkitdirectory?: boolean}} [options] */
+export function chooseFiles(take, options) {
+  const input = Object.assign(document.createElement("input"), { type: "file", multiple: true }, options);
   input.onchange = () => take([...(input.files ?? [])]);
   input.click();
 }
@@ -79,12 +82,18 @@ export function uploadNotes(app, place, consequence) {
   return [
     failures.length > 0 &&
       h("div.refusals", { role: "alert" }, failures, consequence && h("p.hint", {}, consequence)),
-    uploads.map(({ file }) => file && unreadNote(file)),
+    uploads.map(({ file }) => file && unreadNote(app, file)),
   ];
 }
 
+/** @param {{mediaType?: string}} file */
+const isPicture = ({ mediaType }) => mediaType?.startsWith("image/");
+
 /** Empty if all of it was read. @param {StoredFile} file */
-export function unreadPages({ unreadPages: pages = [] }) {
+export function unreadPages({ mediaType, unreadPages: pages = [], ocrPagesLeft }) {
+  if (isPicture({ mediaType })) return ocrPagesLeft ? "Reading its text…" : "";
+  if (ocrPagesLeft)
+    return `Reading scanned pages: ${number(pages.length - ocrPagesLeft)} of ${number(pages.length)}`;
   const runs = pages
     .filter((page) => !pages.includes(page - 1))
     .map((first) => {
@@ -95,19 +104,18 @@ export function unreadPages({ unreadPages: pages = [] }) {
   return pages.length ? `Page ${runs[0]} is a scan, and was not read.` : "";
 }
 
-/** @param {StoredFile} file */
-function unreadNote(file) {
-  return unreadPages(file) && h("p.hint.unread", {}, `${isolated(file.name)}: ${unreadPages(file)}`);
+/** @param {App} app @param {StoredFile} file */
+function unreadNote(app, file) {
+  const note = unreadPages(app.ocr.current(file));
+  return note && h("p.hint.unread", {}, `${isolated(file.name)}: ${note}`);
 }
 
 /** @param {App} app @param {StoredFile} file @param {string} facts */
 export function fileRow(app, file, facts) {
-  const name = h(
-    "div",
-    {},
-    directed("p.clip", file.name),
-    unreadPages(file) && h("p.hint", {}, unreadPages(file)),
-  );
+  const current = app.ocr.current(file);
+  const note =
+    unreadPages(current) || (isPicture(file) && current.unreadPages.length > 0 && "No text was found in it.");
+  const name = h("div", {}, directed("p.clip", file.name), note && h("p.hint", {}, note));
   return h("li", { key: file.id }, icon("page"), name, h("span.hint", {}, facts), menu(app, file));
 }
 
@@ -125,7 +133,7 @@ export function attachedFiles(app, files = []) {
   return (
     files.length > 0 && [
       h("ul.chips", { "aria-label": "Attached files" }, files.map(chip)),
-      files.map(unreadNote),
+      files.map((file) => unreadNote(app, file)),
     ]
   );
 }
@@ -135,7 +143,7 @@ export function projectShelf(app, { id, viewerCanEdit }, files) {
   const { items, cursor, error } = files;
   if (!viewerCanEdit && !items.length) return null;
   /** @type {TakeFiles} */
-  const add = (files) => app.uploads.addToProject(id, files);
+  const add = (files) => app.attempt(() => addToProject(app, id, files));
   /** @param {StoredFile} file */
   const row = (file) =>
     fileRow(app, file, file.pageCount ? count(file.pageCount, "page") : fileSize(file.bytes));
@@ -156,6 +164,42 @@ export function projectShelf(app, { id, viewerCanEdit }, files) {
     items.length > 0 && h("ul.files", {}, items.map(row)),
     cursor && button("More files", () => files.loadMore(), { class: "quiet more" }),
   );
+}
+
+/** The first few, for a sentence. @param {string[]} names */
+export function someNames(names) {
+  const quoted = names.slice(0, MOST_NAMED).map((name) => `“${isolated(name)}”`);
+  const rest = names.length - quoted.length;
+  return new Intl.ListFormat("en-GB").format(rest ? [...quoted, `${number(rest)} more`] : quoted);
+}
+
+/** Asks about those whose name is taken. @param {App} app @param {string} id @param {File[]} files */
+async function addToProject(app, id, files) {
+  const names = await namesInProject(app, id);
+  const taken = files.filter(({ name }) => names.has(name.normalize()));
+  app.uploads.addToProject(
+    id,
+    files.filter((file) => !taken.includes(file)),
+  );
+  if (!taken.length) return;
+  /** @param {string} value @param {string} label */
+  const choice = (value, label) =>
+    h("label.choice", {}, h("input", { type: "radio", name: "replace", value, required: true }), label);
+  openDialog(app, {
+    title: taken.length === 1 ? "That name is taken" : "Those names are taken",
+    body: () => [
+      h("p", {}, `The project already has ${someNames(taken.map(({ name }) => name))}.`),
+      h(
+        "div.choices",
+        { role: "radiogroup", "aria-label": "What to do" },
+        choice("yes", "Replace the old version"),
+        choice("no", "Keep both"),
+      ),
+      h("p.hint", {}, "A replaced file is deleted, unless you use it elsewhere."),
+    ],
+    action: "Add",
+    submit: async ({ replace }) => app.uploads.addToProject(id, taken, replace === "yes"),
+  });
 }
 
 /** @param {App} app @param {StoredFile} file */

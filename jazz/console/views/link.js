@@ -20,3 +20,11 @@ export function link(app, route, props, ...children) {
   const current = page === route.page && id === route.id ? "page" : undefined;
   return h("a", { href: app.host.href(route), onclick, "aria-current": current, ...props }, children);
 }
+
+/** A link to a document's own page, where it has one. As in an answer, a path stays in the host's tab.
+ * @param {string | null} url @param {import("../ui/dom.js").Child} label @param {import("../ui/dom.js").Props} [props] */
+export function pageLink(url, label, props = { class: "page-link" }) {
+  if (!url) return h("bdi", {}, label);
+  const elsewhere = !url.startsWith("/") && { target: "_blank", rel: "noopener noreferrer" };
+  return h("a", { href: url, dir: "auto", ...elsewhere, ...props }, label);
+}

@@ -5,10 +5,14 @@ import { OwnFiles, projectFiles } from "../state/files.js";
 import { ConversationList } from "../state/history/list.js";
 import { Search } from "../state/history/search.js";
 import { Thread } from "../state/history/thread.js";
+import { Collections, Documents } from "../state/knowledge.js";
+import { Insights, Reports } from "../state/quality.js";
 import { NEW } from "../state/route.js";
 import { adminPage } from "./admin/admin-page.js";
 import { filesPage } from "./files-page.js";
 import { archivePage, historyPage, projectPage } from "./history/list-page.js";
+import { collectionPage, knowledgePage } from "./knowledge/knowledge-pages.js";
+import { reportsPage } from "./quality/reports-page.js";
 import { newPage, threadPage } from "./thread/thread-page.js";
 
 /** @import { App } from "../state/app.js" */
@@ -54,8 +58,28 @@ export const PAGES = {
     link: { icon: "archive", label: "Archive" },
   }),
   files: page({ open: (app) => ({ files: new OwnFiles(app) }), view: filesPage }),
+  knowledge: page({
+    open: (app) => ({ collections: new Collections(app) }),
+    view: knowledgePage,
+    link: { icon: "book", label: "Knowledge" },
+  }),
+  collection: page({
+    open: (app, { id = "" }) => ({ documents: app.kept(Documents, { id }) }),
+    view: collectionPage,
+    hasId: true,
+  }),
+  review: page({
+    open: (app) => ({ reports: new Reports(app, "workspace"), insights: new Insights(app, "workspace") }),
+    view: reportsPage,
+    link: { icon: "flag", label: "Review", permission: "feedback:review" },
+  }),
+  platform: page({
+    open: (app) => ({ reports: new Reports(app, "platform"), insights: new Insights(app, "platform") }),
+    view: reportsPage,
+    link: { icon: "people", label: "Platform", permission: "platform:admin" },
+  }),
   admin: page({
-    open: (app) => ({ admin: new Admin(app) }),
+    open: (app) => ({ admin: new Admin(app), insights: new Insights(app, "workspace") }),
     view: adminPage,
     link: { icon: "chart", label: "Admin", permission: "workspace:admin" },
   }),

@@ -20,11 +20,11 @@ import { FILE_DELETE, PROJECT_FILE_ADD } from "../../api/file-documents.js";
  */
 
 const MOST_FILES = 10;
-const LARGEST_FILE = 25 * 2 ** 20;
+export const LARGEST_FILE = 25 * 2 ** 20;
 const TOO_MANY = `A question can have up to ${MOST_FILES} files.`;
 const INTERRUPTED = "The page was closed or reloaded before it arrived. Attach it again.";
 const LONGEST_SAVED_PASTE = 500_000; // More could fill the storage that drafts share.
-const TOO_LARGE = "A file can be up to 25 MB.";
+export const TOO_LARGE = "A file can be up to 25 MB.";
 
 /** @param {string} projectId */
 export const shelfOf = (projectId) => `files:${projectId}`;
@@ -72,11 +72,11 @@ export class Uploads {
     this.#set(this.#all);
   }
 
-  /** @param {string} projectId @param {Iterable<File>} sources */
-  addToProject(projectId, sources) {
+  /** @param {string} projectId @param {Iterable<File>} sources @param {boolean} [replace] Files of the same name. */
+  addToProject(projectId, sources, replace = false) {
     for (const source of sources) {
       this.#start(shelfOf(projectId), source, "", async (upload, { id: fileId }) => {
-        await this.app.client.mutateAgainIfLost(PROJECT_FILE_ADD, { projectId, fileId });
+        await this.app.client.mutateAgainIfLost(PROJECT_FILE_ADD, { projectId, fileId, replace });
         await this.app.catchUp({ type: "File" });
         this.#remove(upload);
       });
@@ -138,7 +138,7 @@ export class Uploads {
       try {
         const path = `files?name=${encodeURIComponent(source.name.toWellFormed())}`;
         file ??= /** @type {StoredFile} */ (
-          await this.app.client.upload(path, source, onProgress, stopper.signal)
+          await this.app.client.upload(path, source, onProgress, { signal: stopper.signal })
         );
         await then?.(upload, file);
         upload.file = file;

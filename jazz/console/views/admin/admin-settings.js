@@ -35,6 +35,11 @@ const switchesOf = (name) =>
       `${name} recalls earlier messages`,
       "In a long conversation, a question also gets up to 30 older messages that bear on it. That uses more tokens.",
     ],
+    [
+      "shareFeedbackWithPlatform",
+      "Share reports with your provider",
+      "Your provider reads the reports that people share from now on, and they are told so first. Switching off hides them all.",
+    ],
   ]);
 const EXCERPT_CHARACTERS = 160;
 

@@ -1,33 +1,23 @@
 // What can be done to one conversation, or to a selection.
 
 import { expected } from "../../api/client.js";
-import {
-  ARCHIVE,
-  DELETE,
-  existenceQuery,
-  MOVE,
-  PIN,
-  RENAME,
-  RESTORE,
-  UNPIN,
-} from "../../api/list-documents.js";
+import { ARCHIVE, DELETE, MOVE, PIN, RENAME, RESTORE, UNPIN } from "../../api/list-documents.js";
 import { ConversationList } from "../../state/history/list.js";
 import { NEW } from "../../state/route.js";
 import { field } from "../../ui/controls.js";
-import { initially, openDialog } from "../../ui/dialog.js";
+import { initially, openDialog, redrawDialogs } from "../../ui/dialog.js";
 import { directed, direction } from "../../ui/direction.js";
 import { h } from "../../ui/dom.js";
 import { count, number } from "../../ui/format.js";
 import { icon } from "../../ui/icons.js";
 import { menuButton } from "../../ui/menu.js";
 import { focusComposer } from "../focus.js";
+import { restrictedWarning } from "../knowledge/restricted.js";
 import { isShared, plainName, quotedName } from "./titles.js";
 
 /** @import { Conversation } from "#schema" */
 /** @import { App } from "../../state/app.js" */
 /** @import { MenuItem } from "../../ui/menu.js" */
-
-const MOST_ALIASES = 30; // The server's limit for one request.
 
 /** @param {Conversation[]} conversations */
 const idsOf = (conversations) => conversations.map(({ id }) => id);
@@ -62,7 +52,7 @@ export function conversationMenu(app, conversation, label = `Actions for ${plain
 /** @param {App} app @param {Conversation[]} conversations @returns {MenuItem[]} */
 export function bulkActions(app, conversations) {
   return [
-    { icon: "folder", label: "Move", run: () => move(app, conversations) },
+    { icon: "folder", label: "Move", run: () => app.attempt(() => move(app, conversations)) },
     conversations.every(({ state }) => state === "ARCHIVED")
       ? { icon: "archive", label: "Restore", run: () => restore(app, conversations) }
       : { icon: "archive", label: "Archive", run: () => archive(app, conversations) },
@@ -81,22 +71,22 @@ async function changeRemaining(app, document, conversations, variables) {
     return conversations;
   } catch (error) {
     if (expected(error).code !== "NOT_FOUND") throw error;
-    const remaining = await stillExisting(app, conversations);
+    const remaining = await thoseWith(app, conversations, "id");
     if (remaining.length === conversations.length) throw error; // It is the project that is gone.
     return remaining.length ? changeRemaining(app, document, remaining, variables) : [];
   }
 }
 
-/** @param {App} app @param {Conversation[]} conversations */
-async function stillExisting(app, conversations) {
-  const found = new Set();
-  for (let start = 0; start < conversations.length; start += MOST_ALIASES) {
-    const data = await app.client.query(
-      existenceQuery(idsOf(conversations.slice(start, start + MOST_ALIASES))),
-    );
-    for (const conversation of Object.values(data)) found.add(conversation?.id);
-  }
-  return conversations.filter(({ id }) => found.has(id));
+/** @param {App} app @param {Conversation[]} conversations @param {"id" | "drawsOnRestricted"} field */
+async function thoseWith(app, conversations, field) {
+  const nodes = await app.client.nodes(idsOf(conversations), "Conversation", field);
+  return conversations.filter((_, index) => nodes[index]?.[field]);
+}
+
+/** Null if none drew on a restricted collection. @param {App} app @param {Conversation[]} conversations */
+async function warningFor(app, conversations) {
+  const restricted = await thoseWith(app, conversations, "drawsOnRestricted");
+  return restricted.length ? restrictedWarning(named(app, restricted)) : null;
 }
 
 /** @param {App} app @param {string} verb @param {Conversation[]} asked @param {Conversation[]} changed */
@@ -111,11 +101,14 @@ export function restore(app, conversations) {
   const published = conversations.filter((each) => isShared({ ...each, state: "ACTIVE" }));
   if (!published.length) return app.attempt(() => bringBack(app, conversations));
   const warning = `Colleagues will be able to read ${named(app, published)} in a shared project, and to open the attachments.`;
-  return openDialog(app, {
-    title: "Restore and share?",
-    body: () => h("p", {}, warning),
-    action: "Restore",
-    submit: () => bringBack(app, conversations),
+  return app.attempt(async () => {
+    const restricted = await warningFor(app, published);
+    openDialog(app, {
+      title: "Restore and share?",
+      body: () => [h("p", {}, warning), restricted],
+      action: "Restore",
+      submit: () => bringBack(app, conversations),
+    });
   });
 }
 
@@ -184,7 +177,10 @@ function rename(app, { id, title }) {
 }
 
 /** @param {App} app @param {Conversation[]} conversations */
-function move(app, conversations) {
+async function move(app, conversations) {
+  const anyShared = app.overview.projects.some(({ shared }) => shared);
+  const restricted = anyShared && (await warningFor(app, conversations));
+  let publishes = false;
   const homes = new Set(conversations.map(({ project }) => project?.id ?? ""));
   /** @param {{id: string, name: string, shared?: boolean}} project */
   const choice = ({ id, name, shared }) =>
@@ -196,6 +192,10 @@ function move(app, conversations) {
         name: "projectId",
         value: id,
         required: true,
+        onchange() {
+          publishes = Boolean(shared);
+          redrawDialogs(app);
+        },
         created: (input) => (input.checked = homes.size === 1 && homes.has(id)),
       }),
       directed("span.clip", name),
@@ -206,8 +206,8 @@ function move(app, conversations) {
     title: `Move ${named(app, conversations)}`,
     body: () => [
       h("div.choices", { role: "radiogroup", "aria-label": "Project" }, places.map(choice)),
-      app.overview.projects.some(({ shared }) => shared) &&
-        h("p.hint", {}, "In a shared project, colleagues can open the attachments too."),
+      publishes && restricted,
+      anyShared && h("p.hint", {}, "In a shared project, colleagues can open the attachments too."),
       !app.overview.projects.length &&
         h("p.hint", {}, "You have no projects yet. Create one with the + beside Projects, in the sidebar."),
     ],

@@ -2,13 +2,14 @@ import { expected, idempotencyKey } from "../../api/client.js";
 import { PROJECT_CREATE, PROJECT_DELETE, PROJECT_UPDATE } from "../../api/list-documents.js";
 import { NEW } from "../../state/route.js";
 import { field, toggle } from "../../ui/controls.js";
-import { initially, openDialog } from "../../ui/dialog.js";
+import { initially, openDialog, redrawDialogs } from "../../ui/dialog.js";
 import { direction, isolated } from "../../ui/direction.js";
 import { h } from "../../ui/dom.js";
 import { count } from "../../ui/format.js";
 import { menuButton } from "../../ui/menu.js";
 import { focusComposer } from "../focus.js";
 import { changedInstructions, instructionsField } from "../instructions.js";
+import { restrictedWarning } from "../knowledge/restricted.js";
 
 /** @import { Project } from "#schema" */
 /** @import { App } from "../../state/app.js" */
@@ -24,7 +25,12 @@ export function projectMenu(app, project) {
     {
       icon: "edit",
       label: maySetSharing(app, project) ? "Edit or share" : "Edit",
-      run: () => editProject(app, project),
+      run: () =>
+        app.attempt(async () => {
+          const mayShare = maySetSharing(app, project) && !project.shared;
+          const [node] = await app.client.nodes(mayShare ? [project.id] : [], "Project", "drawsOnRestricted");
+          editProject(app, project, node?.drawsOnRestricted);
+        }),
     },
     { icon: "trash", label: "Delete", danger: true, run: () => deleteProject(app, project) },
   ]);
@@ -49,11 +55,17 @@ function textOf(text) {
   return { dir: direction(text ?? ""), ...initially(text) };
 }
 
-/** @param {App} app @param {Project} [project] Omitted, one is created. */
-export function editProject(app, project) {
+/** @param {App} app @param {Project} [project] Omitted, one is created. @param {boolean} [drawsOnRestricted] */
+export function editProject(app, project, drawsOnRestricted) {
   const wasShared = project?.shared ?? false;
+  let publishes = false;
   const sharing = {
     name: "shared",
+    /** @param {{target: HTMLInputElement}} event */
+    onchange({ target }) {
+      publishes = target.checked;
+      redrawDialogs(app);
+    },
     created: (/** @type {HTMLInputElement} */ input) => (input.checked = wasShared),
   };
   const hint = `How ${app.name} should answer in the project, after the workspace’s own instructions.`;
@@ -70,6 +82,7 @@ export function editProject(app, project) {
       ),
       instructionsView(),
       maySetSharing(app, project) && toggle("Share with the workspace", sharingHint(project), sharing),
+      publishes && drawsOnRestricted && restrictedWarning("this project"),
     ],
     action: project ? "Save" : "Create project",
     async submit({ name, description, instructions, shared }) {

@@ -7,6 +7,7 @@ import { directed } from "../../ui/direction.js";
 import { h } from "../../ui/dom.js";
 import { icon } from "../../ui/icons.js";
 import { download } from "../files.js";
+import { pageLink } from "../link.js";
 
 /** @import { Citation, MessageVersion } from "#schema" */
 /** @import { App } from "../../state/app.js" */
@@ -14,9 +15,9 @@ import { download } from "../files.js";
 const GONE =
   "This passage is no longer available. Its file has been deleted or read again, or is not shared with you.";
 
-/** @param {Citation} citation */
+/** @param {Pick<Citation, "passage">} citation */
 export function placeOf({ passage }) {
-  return passage ? passage.file.name + (passage.page ? `, page ${passage.page}` : "") : "Unavailable";
+  return passage ? passage.title + (passage.page ? `, page ${passage.page}` : "") : "Unavailable";
 }
 
 /** @param {App} app @param {string} messageId @param {MessageVersion} shown @returns {import("../../ui/markdown.js").Citing} */
@@ -29,7 +30,7 @@ export function citing(app, messageId, shown) {
       const { citations = [] } = versions.find(({ version }) => version === shown.version) ?? {};
       const { passage = null } = citations.find((each) => each.number === number) ?? {};
       const body = () => passageView(app, passage);
-      openDialog(app, { title: placeOf({ number, passage }), body });
+      openDialog(app, { title: placeOf({ passage }), body });
     });
   return { numbers: shown.citations.map(({ number }) => number), open };
 }
@@ -39,7 +40,13 @@ export function passageView(app, passage) {
   if (!passage) return h("p", {}, GONE);
   return [
     h("blockquote.instruction", { tabindex: 0, dir: "auto" }, passage.text),
-    button([icon("download"), "Download the file"], () => download(app, passage.file)),
+    h(
+      "div.buttons",
+      {},
+      passage.url &&
+        pageLink(passage.url, [icon("link"), "Open the page"], { class: "button", dir: undefined }),
+      button([icon("download"), "Download the file"], () => download(app, passage.file)),
+    ),
   ];
 }
 
@@ -48,10 +55,13 @@ export function sourceChips(citations, open) {
   /** @param {Citation} citation */
   const chip = (citation) => {
     const label = [h("b", {}, citation.number), directed("span.clip", placeOf(citation))];
+    const [url, title] = [citation.passage?.url, placeOf(citation)];
     return h(
       "li",
       {},
-      button(label, () => open(citation.number), { class: "chip", title: placeOf(citation) }),
+      url
+        ? pageLink(url, [label, icon("link")], { class: "button chip", title })
+        : button(label, () => open(citation.number), { class: "chip", title }),
     );
   };
   return citations.length > 0 && h("ul.chips.sources", { "aria-label": "Sources" }, citations.map(chip));

@@ -11,9 +11,10 @@ import { questionBox, questionLength } from "../composer/composer.js";
 import { contextLabels } from "../composer/context.js";
 import { attachedFiles } from "../files.js";
 import { focus, focusComposer } from "../focus.js";
+import { comment, rate } from "../quality/rating.js";
 import { citing, sourceChips } from "./citations.js";
 import { noticeViews, showEvidence } from "./evidence.js";
-import { comment, fork, rate, showVersion } from "./message-actions.js";
+import { fork, showVersion } from "./message-actions.js";
 import { partViews } from "./parts.js";
 
 /** @import { Message } from "#schema" */
@@ -245,9 +246,11 @@ function feedback(thread, message) {
       "aria-pressed": given?.rating === "DOWN",
     }),
     given &&
-      iconButton("chat", given.comment ? "Edit your comment" : "Add a comment", () =>
-        comment(thread, message),
-      ),
+      (given.shared
+        ? iconButton("flag", "Edit or withdraw your report", () => comment(thread, message))
+        : iconButton("chat", given.comment ? "Edit your comment" : "Add a comment", () =>
+            comment(thread, message),
+          )),
   ];
 }
 
