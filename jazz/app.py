@@ -1,8 +1,15 @@
 """The one place where Jazz is put together."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager, closing, contextmanager
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import (
+    AbstractContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    closing,
+    contextmanager,
+    suppress,
+)
 from datetime import UTC, datetime
 from functools import partial
 
@@ -10,8 +17,12 @@ import sqlalchemy as sa
 from starlette.applications import Starlette
 
 from domain.ports import Clock, Store
+from domain.ports.embedder import Embedder
+from domain.ports.model import ModelFailure
+from domain.records.callers import OPERATOR, Caller
 from domain.records.plans import Plan
 from domain.records.signals import SignalHub
+from domain.use_cases.conversations.temporary import deleting_job
 from domain.use_cases.embedding.passages import embedding_jobs
 from domain.use_cases.files.uploads import FileService
 from domain.use_cases.housekeeping import job_kinds, recover_replies
@@ -84,16 +95,8 @@ async def _open_services(
         _report_pool_use(store.database.engine, observability)
         store.on_outage(observability.database_failed)
         opened.enter_context(store.listening())
-        toolsets = await opened.enter_async_context(create_toolsets(settings))
-        opened.push_async_callback(close_connections)
-        gateway = await opened.enter_async_context(create_gateway(settings))
-        schemas = opened.enter_context(closing(BoundedChecker()))
-        sheets = opened.enter_context(closing(ProcessSheetRunner()))
         embedder = await opened.enter_async_context(open_embedder(settings))
-        retriever = IndexRetriever(store, embedder, settings)
-        dependencies = Dependencies(
-            store, gateway, toolsets, retriever, sheets, schemas, observability, _policy(settings)
-        )
+        dependencies = await _open_dependencies(opened, settings, store, embedder, observability)
         replies = ReplyService(dependencies, signals)
         renderer = opened.enter_context(closing(MarkdownRenderer()))
         files = opened.enter_context(open_files(settings, store))
@@ -107,11 +110,49 @@ async def _open_services(
         loops += [replies.serve(), jobs.serve(), recover_replies(dependencies)]
         background = asyncio.gather(*loops, return_exceptions=True)
         try:
-            yield Services(store, replies, signals, renderer, files, retriever)
+            yield Services(store, replies, signals, renderer, files, dependencies.retriever)
         finally:
             await replies.runner.drain()
             background.cancel()
             await asyncio.gather(background, return_exceptions=True)
+
+
+@asynccontextmanager
+async def open_for_evaluation(settings: Settings, models: Mapping[str, str]) -> AsyncIterator[Dependencies]:
+    """It does none of a server's work, since its settings may not be the server's."""
+    async with AsyncExitStack() as opened:
+        observability, clock = opened.enter_context(closing(Observability(settings))), _real_clock(settings)
+        store = opened.enter_context(open_store(settings, clock, upgrade=False))
+        if isinstance(clock, DatabaseClock):
+            await clock.synchronize(store)
+        embedder = await opened.enter_async_context(open_embedder(settings))
+        if embedder and not embedder.is_provider:
+            # Until it has loaded, questions would be ranked by words alone.
+            with suppress(ModelFailure):
+                await embedder.embed(Caller(OPERATOR, OPERATOR), ["."])
+        dependencies = await _open_dependencies(opened, settings, store, embedder, observability, models)
+        jobs = JobRunner(store, [deleting_job(store)], clock, settings.reply_lease_seconds)
+        opened.callback(asyncio.create_task(jobs.serve()).cancel)
+        yield dependencies
+
+
+async def _open_dependencies(
+    opened: AsyncExitStack,
+    settings: Settings,
+    store: Store,
+    embedder: Embedder | None,
+    observability: Observability,
+    more_models: Mapping[str, str] | None = None,
+) -> Dependencies:
+    toolsets = await opened.enter_async_context(create_toolsets(settings))
+    opened.push_async_callback(close_connections)
+    gateway = await opened.enter_async_context(create_gateway(settings, more_models))
+    schemas = opened.enter_context(closing(BoundedChecker()))
+    sheets = opened.enter_context(closing(ProcessSheetRunner()))
+    retriever = IndexRetriever(store, embedder, settings)
+    return Dependencies(
+        store, gateway, toolsets, retriever, sheets, schemas, observability, _policy(settings)
+    )
 
 
 def _real_clock(settings: Settings) -> Clock:

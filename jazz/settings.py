@@ -62,6 +62,7 @@ class Settings(BaseSettings):
     model_api_base: HttpUrl | None = Field(default=None, repr=False)
     model_api_key: Key | None = Field(default=None, repr=False)
     model_fallbacks: Names = []
+    eval_model: Text | None = None
     models_config: Path | None = None
     model_context_tokens: Count | None = None
     max_output_tokens: Count = 4096

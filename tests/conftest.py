@@ -9,7 +9,7 @@ from tests.support.postgres import MISSING, Postgres, programs_folder
 
 pytest_plugins = ["tests.support.fixtures"]
 
-SLOW_FOLDERS = {"browser", "cli", "clients", "faults", "files"}
+SLOW_FOLDERS = {"browser", "cli", "clients", "evaluation", "faults", "files"}
 
 
 def pytest_configure():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from decimal import Decimal
 from typing import Protocol
 
 from domain.records.governance import (
@@ -51,6 +52,9 @@ class Ledger(Protocol):
         """The workspace's and the caller's, as of one moment."""
 
     def charge(self, month: Month, person_id: str | None, tokens: int) -> None: ...
+
+    def spent_on(self, subject_id: str, since: datetime) -> tuple[int, Decimal | None]:
+        """Tokens, and US dollars if every call that used any has a price."""
 
     def admission_time(self, since: datetime, nth_newest: int) -> datetime | None:
         """Of the caller's replies admitted after `since`, if there are that many."""

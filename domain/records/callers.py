@@ -12,10 +12,10 @@ NOBODY = ""
 # Nor this one, who owns the files of documents. Every change to a collection is made as this person, so
 # those of one workspace are made one at a time.
 LIBRARIAN = " "
+# Nor this one, who asks an evaluation's questions. The operator pays for them, and insights leave them out.
+EVALUATOR = "  "
 # In an audit log: whoever runs the server, acting from outside the workspace.
 OPERATOR = "(operator)"
-# Who asks an evaluation's questions. Insights leave them out.
-EVALUATOR = "(evaluation)"
 
 
 class Permission(StrEnum):

@@ -14,6 +14,7 @@ from domain.records.errors import ErrorCode
 from domain.records.jobs import EMPTY_COLLECTION, PURGE, READ_AGAIN, RECOGNIZE, REQUEST
 from domain.records.signals import Change, ChangeKind
 from domain.use_cases.conversations.soft_delete import CONVERSATIONS_AT_ONCE
+from domain.use_cases.conversations.temporary import deleting_job
 from domain.use_cases.files import deleting
 from domain.use_cases.files.reading_again import read_again
 from domain.use_cases.files.recognizing import recognize_next
@@ -39,6 +40,7 @@ def job_kinds(store: Store, reader: FileReader, clock: Clock) -> list[JobKind]:
         JobKind(
             EMPTY_COLLECTION, lambda caller, subject: store.write(caller, collections.empty_some, subject)
         ),
+        deleting_job(store),
         # Only a request whose instance died leaves its job behind, and nothing of it remains to be done.
         JobKind(REQUEST, lambda *_: asyncio.sleep(0)),
         JobKind("sweep", partial(_sweep, store, clock), every=timedelta(minutes=1)),

@@ -11,6 +11,7 @@ from jazz.cli import (
     assistants,
     database,
     erasure,
+    evaluation,
     feedback,
     knowledge,
     server,
@@ -65,6 +66,7 @@ app.add_typer(tokens.app, name="token")
 app.add_typer(knowledge.app, name="knowledge")
 app.command()(tools.tools)
 app.command()(assistants.assistants)
+app.command("eval")(evaluation.evaluate)
 app.command()(database.migrate)
 app.command()(schema)
 app.command()(usage.usage)

@@ -80,12 +80,12 @@ def existing_store(settings: Settings) -> AbstractContextManager["Store"]:
     return open_store(settings, upgrade=False)
 
 
-def require_known_workspace(store: "Store", caller: Caller) -> None:
+def require_known_workspace(store: "Store", caller: Caller, given_as: str = "--workspace") -> None:
     """A mistyped name must not pass for a workspace that did nothing."""
     if not asyncio.run(store.read(caller, lambda tx: tx.workspace.is_known())):
         fail(
             f"Nothing is stored for the workspace {caller.workspace_id!r}."
-            " Check --workspace, whose case matters, and JAZZ_DATABASE_URL."
+            f" Check {given_as}, whose case matters, and JAZZ_DATABASE_URL."
         )
 
 

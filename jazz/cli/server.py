@@ -38,27 +38,12 @@ def demo(
 ) -> None:
     """Try Jazz on this computer, with sample data and no sign-in."""
     settings = read_settings(demo=True)
-    changes: dict[str, object] = {}
-    if not (settings.model or settings.models_config):
-        changes["model"] = EMBEDDED
-    if not settings.embedding_model:
-        changes["embedding_model"] = EMBEDDED
-    if "log_level" not in settings.model_fields_set:
-        changes["log_level"] = "warning"  # Request logs would scroll the addresses out of sight.
     with ExitStack() as opened:
         listener = opened.enter_context(_listen(LOOPBACK, port))
         folder = opened.enter_context(TemporaryDirectory(prefix="jazz-demo-"))
         if in_memory:
-            changes |= {"database_url": sqlite_url(Path(folder, "demo.db")), "database_listen_url": None}
-        sample_tools = None
-        if not settings.mcp_config:
-            sample_tools = opened.enter_context(closing(SampleToolServer(_listen(LOOPBACK, 0))))
-            changes["mcp_config"] = str(sample_tools.write_config(Path(folder)))
-        settings = settings.model_copy(update=changes)
-        if not settings.assistants_config:
-            settings = settings.model_copy(
-                update={"assistants_config": write_assistants(Path(folder), settings)}
-            )
+            settings = with_database_in(settings, Path(folder))
+        settings, sample_tools = with_samples(settings, Path(folder), opened)
 
         def welcome() -> None:
             if sample_tools:
@@ -72,6 +57,33 @@ def demo(
             on_ready=welcome,
             clean_up=partial(rmtree, folder, ignore_errors=True),
         )
+
+
+def with_database_in(settings: Settings, folder: Path) -> Settings:
+    return settings.model_copy(
+        update={"database_url": sqlite_url(folder / "demo.db"), "database_listen_url": None}
+    )
+
+
+def with_samples(
+    settings: Settings, folder: Path, opened: ExitStack
+) -> tuple[Settings, SampleToolServer | None]:
+    """The demo's model, tools and assistants, where none are set. The tools' server is yet to be started."""
+    changes: dict[str, object] = {}
+    if not (settings.model or settings.models_config):
+        changes["model"] = EMBEDDED
+    if not settings.embedding_model:
+        changes["embedding_model"] = EMBEDDED
+    if "log_level" not in settings.model_fields_set:
+        changes["log_level"] = "warning"  # Request logs would scroll the addresses out of sight.
+    sample_tools = None
+    if not settings.mcp_config:
+        sample_tools = opened.enter_context(closing(SampleToolServer(_listen(LOOPBACK, 0))))
+        changes["mcp_config"] = str(sample_tools.write_config(folder))
+    settings = settings.model_copy(update=changes)
+    if not settings.assistants_config:
+        settings = settings.model_copy(update={"assistants_config": write_assistants(folder, settings)})
+    return settings, sample_tools
 
 
 def serve(

@@ -1,7 +1,7 @@
 """Language models, through LiteLLM. Importing this package does not import LiteLLM."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from decimal import Decimal
 
@@ -24,9 +24,9 @@ from jazz.settings import Settings
 
 
 class LiteLLMGateway:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, more_models: Mapping[str, str] | None = None) -> None:
         self._settings = settings
-        self._lineup = read_lineup(settings)
+        self._lineup = read_lineup(settings, more_models)
         self._routes: dict[str, Route] = {}
         self._choices: list[str] = []
         self._engines = {
@@ -81,8 +81,10 @@ class LiteLLMGateway:
 
 
 @asynccontextmanager
-async def create_gateway(settings: Settings) -> AsyncIterator[ModelGateway]:
-    gateway = LiteLLMGateway(settings)
+async def create_gateway(
+    settings: Settings, more_models: Mapping[str, str] | None = None
+) -> AsyncIterator[ModelGateway]:
+    gateway = LiteLLMGateway(settings, more_models)
     try:
         yield gateway
     finally:

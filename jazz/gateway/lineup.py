@@ -1,6 +1,6 @@
 """Which models people may pick, and which stand in for them. Nothing here imports LiteLLM."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from jazz.gateway.model_list import Entry, read_model_list
@@ -17,8 +17,8 @@ class Lineup:
         return {entry.name: entry for entry in (*self.choices, *self.fallbacks)}.values()
 
 
-def read_lineup(settings: Settings) -> Lineup:
-    """Raises SettingsError."""
+def read_lineup(settings: Settings, more: Mapping[str, str] | None = None) -> Lineup:
+    """Raises SettingsError. `more` adds choices: each name, with the setting or option that gave it."""
     listed = read_model_list(settings.models_config) if settings.models_config else {}
     known = dict(listed)
 
@@ -31,8 +31,9 @@ def read_lineup(settings: Settings) -> Lineup:
         return known.setdefault(name, Entry(name, name, setting))
 
     default = find(settings.model or next(iter(listed), EMBEDDED), "JAZZ_MODEL")
+    others = listed | {name: find(name, setting) for name, setting in (more or {}).items()}
     return Lineup(
-        [default, *(entry for entry in listed.values() if entry is not default)],
+        [default, *(entry for entry in others.values() if entry is not default)],
         [find(name, "JAZZ_MODEL_FALLBACKS") for name in _rejoined(settings.model_fallbacks, listed)],
     )
 

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from domain.ports import Transaction
 from domain.ports.model import TokenCount
+from domain.records.callers import EVALUATOR
 from domain.records.governance import (
     ModelRequest,
     ModelRequestPurpose,
@@ -62,6 +63,8 @@ def lock_allowance(tx: Transaction, settings: WorkspaceSettings) -> None:
 def reserve(tx: Transaction, settings: WorkspaceSettings, claim: Claim) -> int:
     """Gives the output limit that fits the allowance. A refusal is raised before any write."""
     person_id, month = tx.caller.person_id or None, Month.of(claim.admitted_at)
+    if person_id == EVALUATOR:
+        person_id, claim = None, replace(claim, purpose=ModelRequestPurpose.EVALUATION, is_free=True)
     if person_id is None:
         settings = replace(settings, monthly_tokens_per_person=None)
     output_tokens, held = claim.max_output_tokens, 0

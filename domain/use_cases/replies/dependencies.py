@@ -1,6 +1,6 @@
 """What replies need from outside: the ports, and the operator's settings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from domain.ports import Store
@@ -36,3 +36,5 @@ class Dependencies:
     schemas: SchemaChecker
     telemetry: Telemetry
     policy: ReplyPolicy
+    # Goes around each toolset of a reply, Jazz's own too.
+    wrap_toolset: Callable[[Toolset], Toolset] = lambda toolset: toolset

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from decimal import Decimal
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -193,6 +194,16 @@ class SqlLedger:
         charges = [{"person_id": payer, "month": month.name, "tokens": tokens} for payer in payers]
         self._session.write_rows(_charge(self._session.database), MonthlyUsageRow, charges)
 
+    def spent_on(self, subject_id: str, since: datetime) -> tuple[int, Decimal | None]:
+        row = ModelRequestRow
+        its_own = (in_workspace(row), col(row.created_at) >= since, col(row.subject_id) == subject_id)
+        calls = self._session.exec(
+            select(row.input_tokens + row.output_tokens, col(row.cost_usd)).where(*its_own)
+        )
+        used = [(tokens, cost) for tokens, cost in calls if tokens]
+        costs = [cost for _, cost in used if cost is not None]
+        return sum(tokens for tokens, _ in used), sum(costs, Decimal()) if len(costs) == len(used) else None
+
     def admission_time(self, since: datetime, nth_newest: int) -> datetime | None:
         return self._session.run(_ADMISSION_TIME, since=since, skipped=nth_newest - 1).scalar()
 
@@ -231,6 +242,7 @@ class SqlLedger:
                 in_workspace(ModelRequestRow),
                 col(ModelRequestRow.created_at).between(month.start, month.end + _LONGEST_REPLY),
                 col(ModelRequestRow.day).startswith(month.name),
+                col(ModelRequestRow.purpose) != ModelRequestPurpose.EVALUATION,
             )
             .group_by(key)
             .limit(page.rows)

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from sqlmodel import col, func, select
 
-from domain.records.governance import WorkspaceSettings
+from domain.records.governance import ModelRequestPurpose, WorkspaceSettings
 from domain.records.paging import PageRequest
 from domain.records.plans import Period, Plan, WorkspaceUsage
 from jazz.storage.columns import KEY
@@ -24,6 +24,7 @@ _TOTALS = sa.select(
     col(ModelRequestRow.workspace_id) == sa.bindparam("workspace"),
     col(ModelRequestRow.created_at) >= sa.bindparam("start"),
     col(ModelRequestRow.created_at) < sa.bindparam("end"),
+    col(ModelRequestRow.purpose) != ModelRequestPurpose.EVALUATION,
 )
 _OVERRIDES = select(WorkspaceRow.plan_overrides).where(
     col(WorkspaceRow.workspace_id) == sa.bindparam("workspace")

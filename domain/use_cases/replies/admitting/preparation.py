@@ -100,6 +100,7 @@ async def _planner(
         toolsets.insert(0, OwnTools(own))
     if options.tools:
         toolsets.insert(0, toolbox.ClientTools(options.tools))
+    toolsets = list(map(dependencies.wrap_toolset, toolsets))
     any_calls_tools = any(profile.calls_tools for profile in profiles)
     listed, some_are_down = await toolbox.tools_of(toolsets if any_calls_tools else [], draft.caller)
     offered = toolbox.to_offer(

@@ -1,0 +1,1 @@
+"""`jazz eval`: asking cases through the real reply path, and checking the answers."""
