@@ -21,6 +21,15 @@ export interface JazzTool {
   handler(args: any, question: { context: JazzContextItem[] }): unknown;
 }
 
+/** Draws a tool's result. A string is shown as text. Null, or an error, leaves it to Jazz. */
+export type JazzRenderer = (call: {
+  arguments: any;
+  /** What the model was told. */
+  result: string;
+  /** The tool's JSON, parsed, or null. */
+  structuredResult: any;
+}) => Node | string | null | undefined;
+
 export interface JazzMenuItem {
   icon: string;
   label: string;
@@ -31,6 +40,8 @@ export interface JazzProperties {
   getToken: () => Eventually<string | null | undefined>;
   getContext: (() => Eventually<JazzContextItem[] | null | undefined>) | null;
   tools: JazzTool[];
+  /** By a tool's name, or `server.name`. */
+  renderers: Record<string, JazzRenderer>;
   conversationId: string | null;
   menuItems: JazzMenuItem[];
 }
@@ -61,6 +72,8 @@ export interface JazzEvents {
       | "admin";
     id: string | null;
   }>;
+  /** `preventDefault()` stops the browser from following the link. `url` is absolute. */
+  "jazz-link": CustomEvent<{ url: string }>;
   "jazz-title": CustomEvent<{ title: string }>;
   "jazz-reply": CustomEvent<{ replyId: string; conversationId: string; status: string }>;
   "jazz-unauthenticated": CustomEvent<{ reason: string; wasSignedIn: boolean }>;
@@ -69,7 +82,13 @@ export interface JazzEvents {
 
 /** React 19 sets properties from JSX. With React 18, set them through a ref. */
 type Props<Element> = DetailedHTMLProps<HTMLAttributes<Element>, Element> &
-  Partial<JazzProperties> & { endpoint?: string; theme?: "light" | "dark"; "assistant-name"?: string };
+  Partial<JazzProperties> & {
+    endpoint?: string;
+    theme?: "light" | "dark";
+    "assistant-name"?: string;
+    assistant?: string;
+    thread?: string;
+  };
 
 declare module "react" {
   namespace JSX {

@@ -1,5 +1,6 @@
 """The console as a person sees it, and history for it to show."""
 
+import re
 from itertools import cycle
 
 from playwright.sync_api import expect
@@ -23,7 +24,7 @@ class Console:
         self.root = root = root or page
         self.sidebar = root.get_by_role("navigation", name="History")
         self.title = root.get_by_role("heading", level=1)
-        self.composer = root.get_by_role("textbox", name="Message Jazz")
+        self.composer = root.get_by_role("textbox", name=re.compile("^Message "))
         self.search = self.sidebar.get_by_role("searchbox")
         self.messages = root.get_by_role("region", name="Messages")
         self.questions = root.get_by_role("article", name="Question").locator(".bubble")
@@ -74,9 +75,12 @@ class Held:
         else:
             route.fallback()
 
+    def wait(self):
+        eventually(lambda: self._page.evaluate("true") and self._routes)  # Handlers run only during a call.
+
     def release(self):
         """Waits for one, lets all go, and says how many there were."""
-        eventually(lambda: self._page.evaluate("true") and self._routes)  # Handlers run only during a call.
+        self.wait()
         self._name = None
         for route in self._routes:
             route.fallback()

@@ -7,7 +7,7 @@ from tests.support.process import JazzProcess
 from tests.support.provider import Call, Script
 
 
-def test_the_open_customers_invoice_is_looked_up_and_a_reminder_is_sent_once_approved(context, provider):
+def test_each_customer_has_a_thread_with_their_invoices_and_a_reminder_to_approve(context, provider):
     reminder = Call("send_reminder", {"invoice": "INV-2041", "message": "Please pay INV-2041."})
     provider.queue(
         Script((), calls=[Call("list_invoices", {"customer": "Harbour Foods"})]),
@@ -22,6 +22,15 @@ def test_the_open_customers_invoice_is_looked_up_and_a_reminder_is_sent_once_app
         page.get_by_role("button", name="Why is their last invoice overdue?").click()
 
         card = console.root.get_by_role("group", name="Approval: Send a reminder")
+        expect(card.locator("dt")).to_have_text(["Invoice", "Message to the customer"])
+        expect(card).to_contain_text("Billing helper asks")
+        expect(console.root.get_by_role("table")).to_contain_text("mailbox that has since closed")
+        page.get_by_role("link", name="Lumen Print").click()
+        expect(console.button("Why is this invoice overdue?")).to_be_visible()
+        expect(card).to_have_count(0)
+        page.go_back()
+        page.reload()
+        page.get_by_text("1 waiting").click()
         expect(card).to_contain_text("Please pay INV-2041.")
         assert "Harbour Foods" in provider.requests[0].question
         assert "mailbox that has since closed" in str(provider.requests[1].body)

@@ -80,7 +80,7 @@ def test_a_write_waits_for_approval_through_a_reload_and_shows_exactly_what_will
 
     page.reload()
     first, second = card(console).first, card(console).last
-    expect(first.locator("dt")).to_have_text(["invoice", "note", "2"])
+    expect(first.locator("dt")).to_have_text(["invoice", "note", "2 › 1", "2 › 2"])
     expect(first.locator(".value")).to_have_text(
         ["1042", "<b>Pay</b> 1\u00a0200U+202E nowU+200B U+E0041", "12345678901234567890", '""']
     )

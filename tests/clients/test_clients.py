@@ -167,7 +167,7 @@ def manual(name):
     return (HERE.parents[1] / "docs" / name).read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("name", ["clients.md", "react.md"])
+@pytest.mark.parametrize("name", ["clients.md", "react.md", "assistants.md"])
 def test_the_snippets_in_the_docs_are_the_files_that_are_tested(name):
     page = manual(name)
     snippets = re.findall(r"^`(\S+)`:\n\n```(?:tsx?|json)\n(.*?)^```", page, re.DOTALL | re.MULTILINE)

@@ -2,14 +2,11 @@
 
 import json
 import re
-import socket
-import threading
 from pathlib import Path
 from typing import Annotated
 
 import jwt
 import pytest
-import uvicorn
 from fastapi import FastAPI, Header, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
@@ -19,9 +16,9 @@ from jazz.settings import Settings, SettingsError
 from jazz.tools import create_toolsets
 from jazz.tools.transport import MAX_RESPONSE_BYTES
 from tests.api.teammate.calling import approve, ask, calling, outcomes
+from tests.support.loopback import serving
 from tests.support.process import run_jazz
 from tests.support.provider import Call
-from tests.support.server import eventually
 from tests.support.tool_server import SECRET, write_config
 
 ADA = Caller("acme", "ada", frozenset({"ai:use"}))
@@ -73,15 +70,8 @@ def answer(status: int = 200, kind: str = "text/plain", text: str = "", times: i
 
 @pytest.fixture(scope="module")
 def url():
-    listener = socket.create_server(("127.0.0.1", 0))
-    address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    server = uvicorn.Server(uvicorn.Config(app, ws="none", log_config=None))
-    thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
-    thread.start()
-    eventually(lambda: server.started)
-    yield address
-    server.should_exit = True
-    thread.join(30)
+    with serving(app) as address:
+        yield address
 
 
 @pytest.fixture

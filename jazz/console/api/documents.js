@@ -3,7 +3,11 @@
 import { FILE, HEADING, MATCH, MESSAGE, PART, REPLY, SOURCE, VERSION } from "./fragments.js";
 import { ERROR, fragment, ID, mutation, NEXT, query, subscription } from "./graphql.js";
 
-const VIEWER = fragment("Viewer", `id personId permissions replyRefusal { ${ERROR} }`);
+const ASSISTANT = fragment("Assistant", "key name description starters");
+const VIEWER = fragment(
+  "Viewer",
+  `id personId permissions assistants { ${ASSISTANT} } replyRefusal { ${ERROR} }`,
+);
 export const OVERVIEW = query(
   "Overview",
   `{
@@ -37,6 +41,16 @@ export const THREAD = query(
       messages(first: $first, after: $after, last: $last, before: $before, around: $around) { ${MESSAGES} }
     }
   }`,
+);
+
+export const THREAD_BY_KEY = query(
+  "ThreadByKey",
+  `($threadKey: String!) { conversations(filter: { threadKey: $threadKey }, first: 1) { nodes { ${HEADING} } } }`,
+);
+
+export const RESULTS = query(
+  "StructuredResults",
+  `($id: ID!) { node(id: $id) { ... on Message { versions { parts { __typename ... on ToolCall { id structuredResult } } } } } }`,
 );
 
 export const MATCHES = query(
@@ -75,7 +89,8 @@ const OUTCOME = fragment(
 );
 const EVENT = fragment(
   "ReplyPartEvent",
-  `cursor partCount index delta htmlPatches { index keep append } part { ${PART} } reply { ${OUTCOME} }`,
+  `cursor partCount index delta htmlPatches { index keep append } 
+  part { ${PART} ... on ToolCall { structuredResult } } reply { ${OUTCOME} }`,
 );
 export const REPLY_EVENTS = subscription(
   "ReplyEvents",

@@ -16,7 +16,7 @@ export const PROJECT = fragment(
 
 export const ROW = fragment(
   "Conversation",
-  `id title titleTruncated state pinned ownerId viewerCanEdit createdAt lastMessageAt
+  `id title titleTruncated state pinned ownerId viewerCanEdit createdAt lastMessageAt assistantKey threadKey
   project { id name shared } scope { kind label returnUrl } forkedFrom { messageId }`,
 );
 export const HEADING = fragment(
@@ -27,7 +27,10 @@ export const HEADING = fragment(
 export const MATCH = fragment("SearchMatch", "before text after message { id role }");
 export const EDGE = fragment("ConversationEdge", `node { ${ROW} } match { ${MATCH} }`);
 
-const CALL = fragment("ToolCall", "__typename id server name title status arguments result mayHaveWritten");
+const CALL = fragment(
+  "ToolCall",
+  "__typename id server name title status arguments fields { label value } result mayHaveWritten",
+);
 export const PART = fragment(
   "Part",
   `__typename ... on TextPart { html } ... on ReasoningPart { text } ${CALL}`,
@@ -47,5 +50,5 @@ export const MESSAGE = fragment(
 export const REPLY = fragment(
   "Reply",
   `id status question conversationId regeneratedMessageId createdAt notices ${LABELS}
-  project { id } conversation { id createdAt } error { ${ERROR} }`,
+  assistantKey threadKey project { id } conversation { id createdAt threadKey } error { ${ERROR} }`,
 );

@@ -2,17 +2,20 @@
 
 import { App } from "../state/app.js";
 import { askForHost } from "../state/asking/host-questions.js";
-import { conversationRoute, NEW, toHash } from "../state/route.js";
-import { forgetTab, recall, remember } from "../state/saved.js";
+import { conversationRoute, NEW, threadRoute, toHash } from "../state/route.js";
+import { forgetTab, recall } from "../state/saved.js";
 import { copyMathsAsSource } from "../ui/copy-maths.js";
 import { allowDialogs, redrawDialogs } from "../ui/dialog.js";
 import { render } from "../ui/dom.js";
 import { containTyping } from "../ui/keys.js";
 import { holdRowFocus } from "../ui/row-focus.js";
+import { dropUnslotted } from "../views/calls/slotted.js";
 import { focus, focusComposer, giveFocus, setDrawer, wantsFocus } from "../views/focus.js";
 import { PAGES } from "../views/pages.js";
 import { awaitingToken, pageInSession, sessionNotice } from "../views/shell/session.js";
 import { shell } from "../views/shell/shell.js";
+import { offerLinks } from "./links.js";
+import { themeSwitch } from "./theme.js";
 
 /** @import { GetToken } from "../api/client.js" */
 /** @import { GetContext } from "../state/asking/context.js" */
@@ -38,7 +41,7 @@ const NARROW_PX = 760;
 const LOOK_AROUND_MS = 10_000;
 
 export class JazzElement extends HTMLElement {
-  static observedAttributes = ["endpoint", "theme", "assistant-name"];
+  static observedAttributes = ["endpoint", "theme", "assistant-name", "assistant", "thread"];
 
   /** @protected @type {App | null} */
   app = null;
@@ -57,6 +60,8 @@ export class JazzElement extends HTMLElement {
   #getContext = null;
   /** @type {PageTool[]} */
   #tools = [];
+  /** @type {ReturnType<App["host"]["renderers"]>} */
+  #renderers = {};
   /** The host's questions, until the app can take them. @type {import("../state/asking/host-questions.js").HostQuestion[]} */
   #questions = [];
   #connection = new AbortController();
@@ -85,6 +90,7 @@ export class JazzElement extends HTMLElement {
     this.root.addEventListener("keydown", (event) => this.onKey(event));
     containTyping(this.root);
     copyMathsAsSource(this.root);
+    offerLinks(this.root, this);
     this.root.addEventListener("focusin", ({ target }) => {
       // A page that loads late must not take the focus from where the person has put it since.
       if (this.app) wantsFocus.delete(this.app);
@@ -111,10 +117,15 @@ export class JazzElement extends HTMLElement {
     return this.getAttribute("assistant-name")?.trim() || "Jazz";
   }
 
+  /** @protected */
+  get threadKey() {
+    return this.getAttribute("thread")?.trim() || undefined;
+  }
+
   /** Drops the token, and erases the unsent text and all else that this tab has saved. */
   signOut() {
     this.app?.stop();
-    this.navigated(NEW, "replace");
+    this.navigated(threadRoute(this.threadKey), "replace");
     forgetTab();
     this.#questions = [];
     this.#getToken = () => null;
@@ -157,10 +168,21 @@ export class JazzElement extends HTMLElement {
     if (names() !== before) this.app?.redraw();
   }
 
+  /** The host's own views of tools' results, by the tool's name. */
+  get renderers() {
+    return this.#renderers;
+  }
+
+  set renderers(renderers) {
+    const before = Object.keys(this.#renderers).join();
+    this.#renderers = renderers ?? {};
+    if (Object.keys(this.#renderers).join() !== before) this.app?.redraw();
+  }
+
   /** Asks as if the person had, and leaves what they are typing alone. @param {string} text */
   ask(text) {
     if (typeof text !== "string" || !text.trim()) throw new TypeError("ask() needs a question.");
-    this.#questions.push({ text: text.trim() });
+    this.#questions.push({ text: text.trim(), threadKey: this.threadKey });
     this.app?.redraw();
   }
 
@@ -170,15 +192,27 @@ export class JazzElement extends HTMLElement {
   }
 
   set conversationId(id) {
-    const route = id ? conversationRoute(id) : NEW;
+    this.#open(id ? conversationRoute(id) : NEW, "push");
+  }
+
+  /** @param {Route} route The host's choice, so it holds for whoever turns out to be signed in. @param {"push" | "replace"} history */
+  #open(route, history) {
     if (!this.app?.overview.loaded) this.routeOwner = "";
     this.app?.show(route);
-    this.navigated(route, "push");
+    this.navigated(route, history);
   }
 
   connectedCallback() {
     // A host may have set these before the element was defined, which hides the accessors.
-    for (const name of ["getToken", "getContext", "tools", "menuItems", "conversationId", "open"]) {
+    for (const name of [
+      "getToken",
+      "getContext",
+      "tools",
+      "renderers",
+      "menuItems",
+      "conversationId",
+      "open",
+    ]) {
       if (!Object.hasOwn(this, name)) continue;
       const value = Reflect.get(this, name);
       Reflect.deleteProperty(this, name);
@@ -199,9 +233,11 @@ export class JazzElement extends HTMLElement {
     this.app = null;
   }
 
-  /** @param {string} name */
-  attributeChangedCallback(name) {
+  /** @param {string} name @param {string | null} [before] @param {string | null} [now] */
+  attributeChangedCallback(name, before, now) {
     if (name === "endpoint") this.restart();
+    else if (name === "thread" && (before ?? "") !== (now ?? ""))
+      this.#open(threadRoute(this.threadKey), "replace");
     else this.draw();
   }
 
@@ -214,7 +250,7 @@ export class JazzElement extends HTMLElement {
   /** @protected @param {App} app Whose person the server has just named. */
   began(app) {
     const person = app.storage.viewerId;
-    if (this.routeOwner && this.routeOwner !== person) app.navigate(NEW, "replace");
+    if (this.routeOwner && this.routeOwner !== person) app.navigate(app.home, "replace");
     this.routeOwner = person;
     if (app.drafts.editedIn(app.place).length) focus(app, ".editor textarea");
   }
@@ -259,6 +295,10 @@ export class JazzElement extends HTMLElement {
       visible: () => !document.hidden,
       draw: () => this.draw(),
       assistantName: () => this.assistantName,
+      assistant: () => this.getAttribute("assistant")?.trim() || undefined,
+      threadKey: () => this.threadKey,
+      locale: () => this.lang || navigator.language,
+      renderers: () => this.#renderers,
       restart: () => this.restart(),
       navigated: (route, history) => this.navigated(route, history),
       href: (route) => this.href(route),
@@ -315,19 +355,25 @@ export class JazzElement extends HTMLElement {
     if (this.root.hidden) return;
     const { app } = this;
     this.root.dataset.theme = this.getAttribute("theme") ?? recall("theme", "localStorage") ?? "";
-    if (!app) return render(this.#frame, this.wrap(!this.#getToken && awaitingToken(this.buttons())));
+    if (!app) return this.#render(!this.#getToken && awaitingToken(this.buttons()));
     if (!this.#starting) this.#askQuestions(app);
     const page = pageInSession(app, Boolean(this.root.querySelector("dialog[open]")));
     const signedInAgain = this.#signingIn && !app.session.rejection;
     const frame = { narrow: this.narrow, buttons: this.buttons(), menuItems: () => this.#settings() };
     const restoreRowFocus = holdRowFocus(this.#frame);
-    render(this.#frame, this.wrap(shell(app, page, frame)));
+    this.#render(shell(app, page, frame));
     if (this.#rejection !== app.session.rejection) redrawDialogs(app);
     this.#rejection = app.session.rejection;
     if (signedInAgain) this.#lastFocused?.focus({ preventScroll: true });
     giveFocus(app, this.#frame);
     if (!wantsFocus.has(app)) restoreRowFocus();
     if (page.title !== this.#title) this.emit("jazz-title", { title: (this.#title = page.title) });
+  }
+
+  /** @param {Child} content */
+  #render(content) {
+    render(this.#frame, this.wrap(content));
+    dropUnslotted(this);
   }
 
   /** Taken off the list first, as asking sends events, from which a host may ask or draw again. @param {App} app */
@@ -346,14 +392,7 @@ export class JazzElement extends HTMLElement {
 
   /** @returns {(MenuItem | false)[]} */
   #settings() {
-    const systemIsDark = matchMedia("(prefers-color-scheme: dark)").matches;
-    const dark = this.root.dataset.theme ? this.root.dataset.theme === "dark" : systemIsDark;
-    const run = () => {
-      // Choosing what the system has means following the system again.
-      remember("theme", dark === systemIsDark ? (dark ? "light" : "dark") : null, "localStorage");
-      this.draw();
-    };
-    const label = dark ? "Light theme" : "Dark theme";
-    return [!this.hasAttribute("theme") && { icon: "theme", label, run }, ...this.#menuItems];
+    const theme = !this.hasAttribute("theme") && themeSwitch(this.root.dataset.theme, () => this.draw());
+    return [theme, ...this.#menuItems];
   }
 }

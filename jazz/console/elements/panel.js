@@ -40,7 +40,7 @@ export class JazzPanel extends JazzElement {
 
   /** @override @param {string} name @param {string | null} [before] @param {string | null} [now] */
   attributeChangedCallback(name, before, now) {
-    super.attributeChangedCallback(name);
+    super.attributeChangedCallback(name, before, now);
     if (name !== "open" || (before === null) === (now === null)) return;
     this.#everOpened ||= this.open;
     if (this.open && !this.app) this.restart();
@@ -74,7 +74,8 @@ export class JazzPanel extends JazzElement {
 
   /** @protected @override @param {Route} route @param {"push" | "replace"} kind */
   navigated(route, kind) {
-    remember("panel-route", route);
+    // A record's thread must not follow the person to the host's next page.
+    remember("panel-route", this.threadKey || route.threadKey ? null : route);
     super.navigated(route, kind);
   }
 

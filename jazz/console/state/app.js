@@ -2,6 +2,7 @@
 
 import { Client, expected, explain } from "../api/client.js";
 import { Socket } from "../api/socket.js";
+import { Assistants } from "./asking/assistants.js";
 import { Calls } from "./asking/calls.js";
 import { PageContext } from "./asking/context.js";
 import { Failures } from "./asking/failures.js";
@@ -11,11 +12,13 @@ import { Uploads } from "./asking/uploads.js";
 import { followChanges } from "./changes.js";
 import { Drafts } from "./drafts.js";
 import { ConversationList } from "./history/list.js";
+import { Results } from "./history/results.js";
 import { Search } from "./history/search.js";
+import { ThreadLookup } from "./history/thread-lookup.js";
 import { Thread } from "./history/thread.js";
 import { Ocr } from "./ocr.js";
 import { Overview } from "./overview.js";
-import { conversationRoute, isProject, NEW } from "./route.js";
+import { conversationRoute, isProject, NEW, placeOf, routeOf, threadRoute } from "./route.js";
 import { PersonStorage } from "./saved.js";
 import { Session } from "./session.js";
 
@@ -32,6 +35,10 @@ import { Session } from "./session.js";
  * @property {() => void} draw
  * @property {() => void} restart
  * @property {() => string} assistantName
+ * @property {() => string | undefined} assistant The key of the one that is to answer every question.
+ * @property {() => string | undefined} threadKey Of the record that the host's page shows.
+ * @property {() => string} locale
+ * @property {() => Record<string, import("../views/calls/tool-result.js").Renderer>} renderers
  * @property {(route: Route, history: "push" | "replace") => void} navigated
  * @property {(route: Route) => string} href
  * @property {(name: string, detail?: object) => void} emit
@@ -55,6 +62,8 @@ export class App {
   calls = new Calls(this);
   failures = new Failures(this);
   context = new PageContext(this);
+  assistants = new Assistants(this);
+  results = new Results(this);
   models = new Models(this);
   uploads = new Uploads(this);
   ocr = new Ocr(this);
@@ -141,6 +150,28 @@ export class App {
     return this.page.thread instanceof Thread ? this.page.thread : null;
   }
 
+  get lookup() {
+    return this.page.lookup instanceof ThreadLookup ? this.page.lookup : null;
+  }
+
+  /** The host's thread or, without one, a new conversation. */
+  get home() {
+    return threadRoute(this.host.threadKey());
+  }
+
+  /** The thread that is open, if any. */
+  get threadKey() {
+    const pending = this.replies.pending.get(this.place);
+    const { origin = this.place } = pending?.replaces ?? pending ?? {};
+    return this.thread?.conversation?.threadKey ?? routeOf(origin).threadKey;
+  }
+
+  /** The host names a thread, and something else is open. */
+  get strayed() {
+    const wanted = this.host.threadKey();
+    return Boolean(wanted) && wanted !== this.threadKey;
+  }
+
   /** The rows of every list that is showing. */
   get listed() {
     const lists = this.#shown.map((each) => (each instanceof Search ? each.results : each));
@@ -161,7 +192,7 @@ export class App {
 
   /** Where the composer on show sends to. */
   get place() {
-    return this.route.id ?? this.route.page;
+    return placeOf(this.route);
   }
 
   /** @param {Route} route @param {"push" | "replace"} [history] */
@@ -174,6 +205,7 @@ export class App {
   show(route) {
     this.route = route;
     this.drawerOpen = false;
+    this.results = new Results(this);
     this.page = this.host.open(this, route);
     for (const each of Object.values(this.page)) each.refresh();
     if (this.overview.loaded) queueMicrotask(() => this.failures.sync()); // It may navigate in its turn.
@@ -186,11 +218,14 @@ export class App {
     return this.drafts.move(from, to);
   }
 
-  /** Opens the conversation that a first question has just begun. @param {string} id */
-  enter(id) {
+  /** Opens the conversation that a first question has just begun, or that a thread's key has led to.
+   * @param {string} id @param {Thread["conversation"]} [stored] */
+  enter(id, stored) {
     this.moveDraft(this.place, id);
-    this.navigate(conversationRoute(id));
-    if (this.thread) this.thread.loaded = true;
+    this.navigate(conversationRoute(id), this.lookup ? "replace" : "push");
+    if (this.thread?.id !== id) return; // The host has heard, and gone elsewhere.
+    if (stored) this.thread.conversation = stored;
+    else this.thread.loaded = true;
   }
 
   /** Loads everything that is showing. */
@@ -256,6 +291,7 @@ export class App {
     if (this.#drawing) return;
     this.#drawing = true;
     queueMicrotask(() => {
+      if (this.overview.loaded && !this.stopped) this.lookup?.enter();
       this.#rescueDrafts();
       this.#drawing = false;
       this.host.draw();

@@ -23,6 +23,14 @@ export function count(amount, noun) {
   return `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
+/** `send_reminder` or `sendReminder` as "Send reminder". @param {string} name */
+export function inWords(name) {
+  const words = name
+    .replace(/[_.-]+/g, " ")
+    .replace(/([a-z])([A-Z])(?=[a-z])/g, (_, a, b) => `${a} ${b.toLowerCase()}`);
+  return words.trim().replace(/^./, (first) => first.toUpperCase()) || name;
+}
+
 /** @param {string} time */
 function daysAgo(time) {
   return Math.round((new Date().setHours(0, 0, 0, 0) - new Date(time).setHours(0, 0, 0, 0)) / DAY_MS);

@@ -4,6 +4,7 @@ import { Admin } from "../state/admin.js";
 import { OwnFiles, projectFiles } from "../state/files.js";
 import { ConversationList } from "../state/history/list.js";
 import { Search } from "../state/history/search.js";
+import { ThreadLookup } from "../state/history/thread-lookup.js";
 import { Thread } from "../state/history/thread.js";
 import { Collections, Documents } from "../state/knowledge.js";
 import { Insights, Reports } from "../state/quality.js";
@@ -32,7 +33,11 @@ const page = (entry) => entry;
 
 /** By the name in their address. @type {Record<string, Entry<any>>} */
 export const PAGES = {
-  new: page({ open: () => ({}), view: newPage }),
+  new: page({
+    open: (app, { threadKey }) =>
+      /** @type {App["page"]} */ (threadKey ? { lookup: new ThreadLookup(app, threadKey) } : {}),
+    view: newPage,
+  }),
   conversation: page({
     open: (app, route) => ({ thread: new Thread(app, route) }),
     view: threadPage,

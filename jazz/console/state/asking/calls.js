@@ -62,6 +62,11 @@ export class Calls {
     return this.app.host.tools().find((tool) => tool.name === name);
   }
 
+  /** Whether the host now shows another record than the one that a reply is about. @param {Pending} pending */
+  isElsewhere({ about }) {
+    return Boolean(about) && about !== this.app.host.threadKey();
+  }
+
   /** Whether it will get no further unless the person does something, here or in another tab. @param {ToolCall} call */
   needsPerson(call) {
     return call.status.startsWith("AWAITING_") && !this.handling(call).busy;
@@ -100,11 +105,9 @@ export class Calls {
     for (const call of unmentioned) this.handling(call).mentioned = true;
     const { conversationId = "" } = pending;
     const show = { label: "Show", run: () => app.navigate(conversationRoute(conversationId)) };
-    if (app.place !== conversationId) app.toast(`${app.name} is waiting for your approval.`, show);
-    else
-      app.announce(
-        `${app.name} asks for your approval: ${unmentioned.map(({ title }) => title).join(", ")}.`,
-      );
+    const name = app.assistants.name(pending.assistant);
+    if (app.place !== conversationId) app.toast(`${name} is waiting for your approval.`, show);
+    else app.announce(`${name} asks for your approval: ${unmentioned.map(({ title }) => title).join(", ")}.`);
   }
 
   /** @param {Pending} pending @param {ToolCall} call */
@@ -203,6 +206,10 @@ export class Calls {
       (isStored ? await storedContext(app.client, pending.replyId ?? "") : pending.context) ?? [];
     const [asked, now] = [pending.page ?? context, (await app.context.read()) ?? []];
     const tool = this.toolFor(call);
+    if (this.isElsewhere(pending)) {
+      handling.busy = false;
+      return null;
+    }
     if (!tool || !hasMovedOn(asked, now, !tool.readOnly)) return context;
     if (handling.anyway && handling.moved && !hasMovedOn(handling.moved.now, now, true)) return context;
     Object.assign(handling, { moved: { asked, now }, anyway: false, busy: false });

@@ -1,7 +1,7 @@
 // Questions that were not answered. Each goes back to its composer if that is empty; otherwise it waits
 // above the composer, so that two texts are never sent as one.
 
-import { isProject, routeOf } from "../route.js";
+import { isConversation, placeOf, routeOf, threadRoute } from "../route.js";
 import { requestOf } from "./request.js";
 
 /** @import { Reply } from "#schema" */
@@ -61,7 +61,7 @@ export class Failures {
    * @param {string} conversationId @param {string} origin @returns {string} That place. */
   leave(conversationId, origin) {
     const { app } = this;
-    const place = isProject(origin) ? origin : "new";
+    const place = isConversation(origin) ? "new" : origin;
     app.moveDraft(conversationId, place);
     if (app.place === conversationId) app.navigate(routeOf(place), "replace");
     return place;
@@ -150,7 +150,9 @@ export class Failures {
       const known = [...this.#byPlace.values()].some(({ request }) => request.replyId === replyId);
       const free = app.place === place && !this.get(place) && !app.replies.pending.has(place);
       const request = { origin: place, question, context, files, contextOf: replyId, replyId };
-      if (!known && (opened || free)) this.add(place, request, error);
+      if (known || !(opened || free)) continue;
+      if (reply.assistantKey) app.assistants.choose(place, reply.assistantKey);
+      this.add(place, request, error);
     }
   }
 
@@ -165,8 +167,8 @@ export class Failures {
   }
 
   /** @param {Reply} reply */
-  #placeOf({ conversation, project }) {
-    return conversation?.id ?? project?.id ?? "new";
+  #placeOf({ conversation, project, threadKey }) {
+    return conversation?.id ?? (project && !threadKey ? project.id : placeOf(threadRoute(threadKey)));
   }
 
   /** @param {string} replyId */
@@ -186,7 +188,8 @@ export class Failures {
     const follows = (later) =>
       failed?.conversation
         ? later.conversationId === failed.conversationId
-        : later.question === failed?.question || (!askedHere && rewords(later));
+        : later.threadKey === failed?.threadKey &&
+          (later.question === failed?.question || (!askedHere && rewords(later)));
     return this.#handled.has(replyId) || this.#after(replyId).some(follows);
   }
 

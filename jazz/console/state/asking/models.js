@@ -32,7 +32,7 @@ export class Models extends Loader {
 
   /** What a request names. Undefined leaves it to the server. */
   get chosen() {
-    return !this.loaded || this.names.includes(this.#chosen ?? "") ? this.#chosen : undefined;
+    return !this.loaded || this.names.includes(this.#chosen ?? "") ? this.#chosen || undefined : undefined;
   }
 
   /** What the picker shows. */

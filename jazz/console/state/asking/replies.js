@@ -5,7 +5,7 @@ import { expected, idempotencyKey, JazzError } from "../../api/client.js";
 import { REPLY_CANCEL, REPLY_EVENTS, THREAD } from "../../api/documents.js";
 import { DELETE } from "../../api/list-documents.js";
 import { editKey } from "../drafts.js";
-import { conversationRoute, isConversation } from "../route.js";
+import { conversationRoute, isConversation, placeOf, threadRoute } from "../route.js";
 import { contextKey } from "./context.js";
 import { declare } from "./page-tools.js";
 import { applyEvent } from "./parts.js";
@@ -57,8 +57,15 @@ export function viewKey({ key, replyId }) {
 /** Whether the person would take them for the same. @param {Request} one @param {Request} other */
 function looksAlike(one, other) {
   /** @param {Request} request */
-  const look = ({ question, messageId, model, context = [], files = [] }) =>
-    JSON.stringify([question, messageId, model, context.map(contextKey), files.map(({ id }) => id)]);
+  const look = ({ question, messageId, model, assistant, context = [], files = [] }) =>
+    JSON.stringify([
+      question,
+      messageId,
+      model,
+      assistant,
+      context.map(contextKey),
+      files.map(({ id }) => id),
+    ]);
   return look(one) === look(other);
 }
 
@@ -97,9 +104,11 @@ export class Replies {
       const mayBeOurs = asking.some((request) => request.question === question);
       if (this.#seen.has(id) || this.pending.has(conversationId) || mayBeOurs) continue;
       this.app.failures.supersede(conversationId, [question]);
-      const origin = reply.project?.id ?? conversationId;
+      const starts = !reply.conversation && reply.threadKey;
       this.#watch({
-        origin,
+        origin: starts ? placeOf(threadRoute(starts)) : (reply.project?.id ?? conversationId),
+        assistant: reply.assistantKey ?? undefined,
+        about: reply.threadKey ?? reply.conversation?.threadKey ?? undefined,
         question,
         context,
         files,
@@ -120,7 +129,7 @@ export class Replies {
 
   /**
    * @param {string} place @param {string} question
-   * @param {Pick<Request, "messageId" | "context" | "contextOf" | "files" | "model" | "editOf">} [given] In place of the composer's.
+   * @param {Pick<Request, "messageId" | "context" | "contextOf" | "files" | "model" | "assistant" | "editOf">} [given] In place of the composer's.
    */
   ask(place, question, given = {}) {
     const { app } = this;
@@ -132,6 +141,9 @@ export class Replies {
       question,
       context: given.messageId ? undefined : app.context.items,
       model: app.models.chosen,
+      assistant: app.assistants.key,
+      locale: app.host.locale(),
+      about: app.host.threadKey() && (app.threadKey ?? app.host.threadKey()),
       tools: tools.length ? tools : undefined,
       key: idempotencyKey(),
       ...given,
@@ -271,7 +283,8 @@ export class Replies {
       thread?.put(messages);
       if (!pending.messageId) thread?.viewKeys.set(messages[messages.length - 1].id, viewKey(pending));
       if (conversation?.state === "ACTIVE" && !conversation.pinned) app.recent.putFirst(conversation);
-      if (thread && messages.at(-1)?.text) app.announce(`${app.name} answered: ${messages.at(-1)?.text}`);
+      if (thread && messages.at(-1)?.text)
+        app.announce(`${app.assistants.name(pending.assistant)} answered: ${messages.at(-1)?.text}`);
     } else if (pending.editOf && pending.stopping && status === "CANCELLED") {
       this.#undoEdit(pending, pending.editOf);
     } else if (!replaced) {

@@ -2,7 +2,7 @@
 
 import { expected, JazzError } from "../../api/client.js";
 import { CONTEXT, REGENERATE, REPLY_START } from "../../api/documents.js";
-import { isConversation, isProject } from "../route.js";
+import { routeOf } from "../route.js";
 
 /** @import { StoredFile } from "#schema" */
 /** @import { Client } from "../../api/client.js" */
@@ -20,6 +20,9 @@ import { isConversation, isProject } from "../route.js";
  * @property {string[]} [reasons] Why the person denied its calls.
  * @property {StoredFile[]} [files]
  * @property {string} [model]
+ * @property {string} [assistant]
+ * @property {string} [locale]
+ * @property {string} [about] The key of the host's thread that it concerns. The page's tools run only there.
  * @property {import("./page-tools.js").Declaration[]} [tools]
  * @property {string} [key] Set if this tab asked.
  * @property {number} [askedAt]
@@ -32,9 +35,9 @@ const CONTEXT_GONE = "What this question was sent with is no longer stored. Send
 /** Leaves out the state of its reply, so that it can be saved. @param {Request} request @returns {Request} */
 export function requestOf(request) {
   const { origin, question, messageId, context, contextOf, files, model, tools } = request;
-  const { key, askedAt, replyId, conversationId, page, editOf, reasons } = request;
-  const asked = { origin, question, messageId, context, contextOf, files, model, tools };
-  return { ...asked, key, askedAt, replyId, conversationId, page, editOf, reasons };
+  const { key, askedAt, replyId, conversationId, page, editOf, reasons, assistant, locale, about } = request;
+  const asked = { origin, question, messageId, context, contextOf, files, model, tools, assistant, locale };
+  return { ...asked, key, askedAt, replyId, conversationId, page, editOf, reasons, about };
 }
 
 /** Lists carry only labels, as the texts are long. @param {Client} client @param {string} id A reply's or a question's.
@@ -46,10 +49,9 @@ export async function storedContext(client, id) {
 
 /** @param {Client} client @param {Request} request */
 export async function send(client, request) {
-  const { origin, question, messageId, model, tools, key = "" } = request;
-  const place = isConversation(origin)
-    ? { conversationId: origin }
-    : isProject(origin) && { projectId: origin };
+  const { origin, question, messageId, model, assistant, locale, tools, key = "" } = request;
+  const { page, id, threadKey } = routeOf(origin);
+  const place = page === "conversation" ? { conversationId: id } : { projectId: id, threadKey };
   const subject = messageId
     ? { messageId }
     : {
@@ -58,15 +60,17 @@ export async function send(client, request) {
         fileIds: request.files?.map(({ id }) => id),
         context: await contextFor(client, request),
       };
-  const input = { ...subject, model, tools, canApprove: true, idempotencyKey: key };
+  const input = { ...subject, model, assistant, tools, canApprove: true, idempotencyKey: key };
   const document = messageId ? REGENERATE : REPLY_START;
   const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
-  try {
-    return (await client.mutateOnce(document, { ...input, timeZone })).reply;
-  } catch (error) {
-    // A browser may name a zone that the server does not know, which the person could do nothing about.
-    if (!expected(error).field?.includes("timeZone")) throw error;
-    return (await client.mutateOnce(document, input)).reply;
+  const hints = new Map(Object.entries({ timeZone, locale }));
+  for (;;) {
+    try {
+      return (await client.mutateOnce(document, { ...input, ...Object.fromEntries(hints) })).reply;
+    } catch (error) {
+      // The server may not know the browser's zone or the page's language, which the person could do nothing about.
+      if (!expected(error).field?.some((name) => hints.delete(name))) throw error;
+    }
   }
 }
 

@@ -75,8 +75,9 @@ export function composer(app, placeholder) {
   const { sendable, counter } = questionLength(draft);
   const waiting = app.calls.holdUp(pending);
   const free = !replies.busy(place) && !app.overview.refusal && app.overview.loaded;
-  const ready = sendable && free && app.uploads.areSettled(place);
-  const options = [uploadChips(app, place), contextChoice(app), modelPicker(app)];
+  const placed = !app.assistants.unavailable && (app.lookup?.loaded ?? true);
+  const ready = sendable && free && placed && app.uploads.areSettled(place);
+  const options = [uploadChips(app, place), contextChoice(app), assistantPicker(app), modelPicker(app)];
   /** @param {SubmitEvent} event */
   const onsubmit = (event) => {
     event.preventDefault();
@@ -89,7 +90,7 @@ export function composer(app, placeholder) {
     focusComposer(app);
   };
   return [
-    refused,
+    refused || assistantNotice(app),
     failure(app),
     uploadNotes(app, place, "Send waits until this is attached or removed."),
     waiting && sendable && h("p.hint.waiting-note", { role: "status" }, REPLACES_WAITING),
@@ -98,7 +99,7 @@ export function composer(app, placeholder) {
       { onsubmit },
       questionBox(draft, (text) => app.drafts.set(place, text), {
         placeholder: app.uploads.at(place).length ? ASK_ABOUT_FILES : placeholder,
-        "aria-label": `Message ${app.name}`,
+        "aria-label": `Message ${app.assistants.name()}`,
         onpaste: (event) => attachPasted(app, event),
         onfocus: () => app.context.changed(), // For a host that does not say when its page changes.
       }),
@@ -136,12 +137,48 @@ function attachPasted(app, event) {
 }
 
 /** @param {App} app */
-function modelPicker({ models }) {
-  const { names, current } = models;
+function assistantPicker({ assistants, place }) {
+  const { choices, current } = assistants;
+  if (!choices.length) return null;
+  return h(
+    "select",
+    {
+      "aria-label": "Assistant",
+      value: current?.key ?? "",
+      onchange: (event) => assistants.choose(place, event.target.value),
+    },
+    !current && h("option", { value: "", disabled: true }, "Choose an assistant"),
+    choices.map(({ key, name, description }) => h("option", { key, value: key, title: description }, name)),
+  );
+}
+
+/** @param {App} app */
+function assistantNotice({ assistants }) {
+  if (!assistants.unavailable) return null;
+  return assistants.choices.length
+    ? callout(
+        "info",
+        "This conversation’s assistant is no longer available",
+        "Choose another below to go on.",
+      )
+    : callout(
+        "lock",
+        "This page’s assistant is not available to you",
+        "You can still read your conversations.",
+      );
+}
+
+/** @param {App} app */
+function modelPicker({ models, assistants }) {
+  const { names } = models;
   if (!names.length) return null;
+  // An assistant may have a model of its own, which answers only while none is picked.
+  const automatic = assistants.all.length > 0;
+  const current = automatic ? (models.chosen ?? "") : models.current;
   return h(
     "select",
     { "aria-label": "Model", value: current, onchange: (event) => models.choose(event.target.value) },
+    automatic && h("option", { value: "" }, "Usual model"),
     names.map((name) => h("option", { key: name, value: name }, name)),
   );
 }

@@ -3,7 +3,6 @@
 import { expected } from "../../api/client.js";
 import { ARCHIVE, DELETE, MOVE, PIN, RENAME, RESTORE, UNPIN } from "../../api/list-documents.js";
 import { ConversationList } from "../../state/history/list.js";
-import { NEW } from "../../state/route.js";
 import { field } from "../../ui/controls.js";
 import { initially, openDialog, redrawDialogs } from "../../ui/dialog.js";
 import { directed, direction } from "../../ui/direction.js";
@@ -154,7 +153,7 @@ function remove(app, conversations) {
 async function putAway(app, document, conversations) {
   const changed = await changeRemaining(app, document, conversations);
   if (idsOf(conversations).includes(app.place)) {
-    app.navigate(NEW);
+    app.navigate(app.home);
     focusComposer(app);
   }
   await app.catchUp({ type: "Conversation" });

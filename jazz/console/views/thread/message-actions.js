@@ -16,13 +16,14 @@ export async function fork(app, messageId, { version, question, context, files }
   if (app.forking) return false;
   app.forking = true;
   const editOf = { conversationId: app.place, messageId };
+  const assistant = app.assistants.key;
   return app.attempt(async () => {
     const input = { messageId, version, includeMessage: !question, idempotencyKey: idempotencyKey() };
     const { conversation } = await app.client.mutateOnce(FORK, input).finally(() => (app.forking = false));
     app.navigate(conversationRoute(conversation.id));
     focusComposer(app);
     if (question)
-      app.replies.ask(conversation.id, question, { context, files, contextOf: messageId, editOf });
+      app.replies.ask(conversation.id, question, { context, files, contextOf: messageId, editOf, assistant });
     app.catchUp({ type: "Conversation" });
   });
 }

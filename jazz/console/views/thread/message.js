@@ -54,7 +54,7 @@ function growingAnswer(app, pending, key) {
   if (app.calls.holdUp(pending)) return turn("answer", { key }, [notices, views]);
   const thinking = h(
     "div.thinking",
-    { role: "img", "aria-label": `${app.name} is thinking` },
+    { role: "img", "aria-label": `${app.assistants.name(pending.assistant)} is thinking` },
     h("i"),
     h("i"),
     h("i"),
@@ -207,7 +207,7 @@ function answer(thread, message, props, last) {
   const cites = citing(app, message.id, shown);
   const content = [
     noticeViews(shown.version === message.version ? message.evidence?.notices : []),
-    partViews(shown.parts, undefined, cites),
+    partViews(shown.parts, { app, messageId: message.id }, cites),
     sourceChips(shown.citations, cites.open),
   ];
   return turn("answer", props, content, footer);

@@ -5,13 +5,13 @@ import { directed } from "../../ui/direction.js";
 import { h } from "../../ui/dom.js";
 import { icon } from "../../ui/icons.js";
 import { callout, composer } from "../composer/composer.js";
-import { focus } from "../focus.js";
 import { conversationMenu, restore } from "../history/conversation-actions.js";
 import { forkLabel, forkNumber, isShared, shownTitle } from "../history/titles.js";
 import { link } from "../link.js";
 import { fork } from "./message-actions.js";
 import { messageView, pendingExchange } from "./message.js";
 import { keepPlace } from "./thread-scroll.js";
+import { welcome } from "./welcome.js";
 
 /** @import { Conversation } from "#schema" */
 /** @import { App } from "../../state/app.js" */
@@ -19,21 +19,19 @@ import { keepPlace } from "./thread-scroll.js";
 /** @import { Thread } from "../../state/history/thread.js" */
 /** @import { Page } from "../shell/shell.js" */
 
-const STARTERS = [
-  { title: "Draft a message", text: "Draft a short, friendly email to a customer about " },
-  { title: "Make a plan", text: "Make a step-by-step plan for " },
-  { title: "Summarize notes", text: "Summarize these notes in five bullet points:\n\n" },
-  { title: "Weigh options", text: "Compare these options in a table, then recommend one: " },
-];
-
 /** @param {App} app @returns {Page} */
 export function newPage(app) {
-  const pending = app.replies.pending.get("new");
+  const pending = app.replies.pending.get(app.place);
   if (pending) return beginningPage(app, pending);
+  const { lookup } = app;
+  if (lookup?.error && !lookup.loaded)
+    return { title: "Conversation", body: loadFailure(lookup.error, () => app.refresh()) };
+  const looking = lookup && !(lookup.loaded && app.overview.loaded);
   return {
-    title: "New conversation",
-    body: h("div.scroller", { key: "new" }, welcome(app)),
-    dock: composer(app, `Ask ${app.name} anything`),
+    title: looking ? "Conversation" : "New conversation",
+    body: h("div.scroller", { key: "new" }, looking ? h("div.column", {}, skeleton()) : welcome(app)),
+    aboveDock: strayNote(app),
+    dock: composer(app, `Ask ${app.assistants.name()} anything`),
   };
 }
 
@@ -43,7 +41,7 @@ export function beginningPage(app, pending) {
     ...heading(app, null, pending),
     body: h("div.scroller", { key: "beginning" }, h("div.column.turns", {}, pendingExchange(app, pending))),
     aboveDock: sharedNote(app, null, pending),
-    dock: composer(app, `Reply to ${app.name}`),
+    dock: composer(app, `Reply to ${app.assistants.name()}`),
   };
 }
 
@@ -58,6 +56,13 @@ export function sharedNote(app, conversation, pending) {
     h("p.shared-note", {}, icon("people"), h("span.clip", {}, "Colleagues can read this, in ", name)),
     app.uploads.at(app.place).length > 0 && h("p.shared-note", {}, "They can open what you attach, too."),
   ];
+}
+
+/** The way back to the host's thread. @param {App} app */
+function strayNote(app) {
+  if (!app.strayed) return null;
+  const back = link(app, app.home, { "aria-current": undefined }, "Go to this page’s conversation");
+  return h("p.shared-note", {}, icon("page"), back);
 }
 
 /** @param {App} app @param {Conversation | null} conversation @param {Pending} [pending] */
@@ -75,33 +80,6 @@ function heading(app, conversation, pending) {
       conversationMenu(app, conversation, "Conversation actions"),
     ],
   };
-}
-
-/** @param {App} app */
-function welcome(app) {
-  /** @param {(typeof STARTERS)[number]} starter */
-  const starter = ({ title, text }) => {
-    const onclick = () => {
-      app.drafts.set(app.place, text);
-      focus(app, ".composer textarea");
-    };
-    return h(
-      "button.starter",
-      { onclick },
-      h("strong", {}, title),
-      h("span.hint", {}, `${text.replace(/[:\s]+$/, "")}…`),
-    );
-  };
-  const typed = app.drafts.get(app.place);
-  const offer = !app.overview.refusal && (!typed || STARTERS.some(({ text }) => text === typed));
-  return h(
-    "div.welcome",
-    {},
-    h("span.logo", {}, icon("jazz")),
-    h("h2", {}, "What are you working on?"),
-    h("p", {}, `${app.name} drafts, plans and thinks things through with you.`),
-    h("div.starters", { inert: !offer }, STARTERS.map(starter)),
-  );
 }
 
 /** @param {App} app @param {{thread: Thread}} shown @returns {Page} */
@@ -190,6 +168,7 @@ function dock(app, thread) {
       !thread.following &&
         iconButton("down", "Go to the latest message", () => thread.showLatest(), { class: "to-end" }),
       sharedNote(app, conversation, app.replies.pending.get(thread.id)),
+      strayNote(app),
       archived &&
         callout(
           "archive",
@@ -200,7 +179,7 @@ function dock(app, thread) {
     ],
     dock:
       (conversation && (scopeNotice(conversation) || readOnlyNotice(app, thread))) ||
-      composer(app, `Reply to ${app.name}`),
+      composer(app, `Reply to ${app.assistants.name()}`),
   };
 }
 

@@ -1,4 +1,5 @@
-// How a host tells Jazz what the person is looking at, asks a question for them, and shows what a tool changed.
+// How a host keeps a thread for each record, tells Jazz what the person is looking at, asks a question for them,
+// and shows what a tool changed.
 
 import { dollars, element, find, graphql, loadInvoices } from "./shared.js";
 
@@ -32,6 +33,7 @@ function draw() {
   find("#reminders").replaceChildren(
     ...(reminders.length ? reminders : [element("li", "hint", "None yet.")]),
   );
+  panel.setAttribute("thread", `customer:${open}`); // A real host would use the record's id.
   panel.getContext = getContext; // Setting it again brings the panel's chip up to date.
 }
 
@@ -75,7 +77,7 @@ async function sayIfTheModelCannotCallTools() {
 
 find("#ask").addEventListener("click", () => panel.ask(find("#ask").textContent.trim()));
 panel.addEventListener("jazz-reply", refresh); // A tool may have changed the records.
-addEventListener("hashchange", refresh);
+addEventListener("hashchange", () => invoices.length && draw());
 addEventListener("focus", refresh);
 
 await refresh();

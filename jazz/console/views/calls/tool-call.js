@@ -6,9 +6,11 @@ import { callsIn } from "../../state/asking/parts.js";
 import { button, singleClick } from "../../ui/controls.js";
 import { isolated } from "../../ui/direction.js";
 import { focused, h, render } from "../../ui/dom.js";
-import { exactJson, revealed } from "../../ui/exact.js";
+import { inWords } from "../../ui/format.js";
 import { icon } from "../../ui/icons.js";
 import { focus, focusComposer } from "../focus.js";
+import { exactFields, literal, revealed } from "./exact.js";
+import { toolResult } from "./tool-result.js";
 
 /** @import { ToolCall } from "#schema" */
 /** @import { App } from "../../state/app.js" */
@@ -16,6 +18,7 @@ import { focus, focusComposer } from "../focus.js";
 /** @import { OnClick } from "../../ui/controls.js" */
 /** @import { Child } from "../../ui/dom.js" */
 /** @typedef {{app: App, pending: Pending, shared: boolean}} Live The reply that a call is part of, until it ends. */
+/** @typedef {Live | {app: App, messageId: string}} Setting */
 
 /** @type {Record<ToolCall["status"] | "QUEUED", string>} */
 const STATUSES = {
@@ -31,13 +34,16 @@ const STATUSES = {
 const SHARED =
   "This is a shared project: colleagues will read the answer, and whatever it repeats from this.";
 const NOT_HERE = "This page cannot run it. Approve it on the page where you asked, or deny it.";
+const OTHER_RECORD = "This was asked about another record than the page shows now.";
+const GO_BACK = `${OTHER_RECORD} Go back to that one to run it.`;
 const MAY_HAVE_RUN = "It may have run. Check before you ask for it again.";
 
 /** What each opened call shows. @type {WeakMap<Element, ToolCall>} */
 const drawn = new WeakMap();
 
-/** @param {ToolCall} call @param {Live} [live] */
-export function toolCall(call, live) {
+/** @param {ToolCall} call @param {Setting} setting */
+export function toolCall(call, setting) {
+  const live = "pending" in setting ? setting : undefined;
   const name = plainTitle(call);
   const props = { key: call.id, "data-call": call.id, role: "group", "aria-label": name, tabindex: -1 };
   if (live && call.status === "AWAITING_APPROVAL")
@@ -53,6 +59,7 @@ export function toolCall(call, live) {
     "div.call",
     props,
     line(call, handledHere ? "RUNNING" : queued ? "QUEUED" : call.status),
+    toolResult(call, name, setting.app, "messageId" in setting ? setting.messageId : undefined),
     call.status === "UNKNOWN" && call.mayHaveWritten && h("p.hint", {}, MAY_HAVE_RUN),
     live?.app.calls.needsPerson(call) && wayOn(call, live),
   );
@@ -60,11 +67,7 @@ export function toolCall(call, live) {
 
 /** A tool without a title has a name such as `send_reminder` or `sendReminder`. @param {Pick<ToolCall, "name" | "title">} call */
 function plainTitle({ name, title }) {
-  if (title !== name) return title;
-  const words = name
-    .replace(/[_.-]+/g, " ")
-    .replace(/([a-z])([A-Z])(?=[a-z])/g, (_, a, b) => `${a} ${b.toLowerCase()}`);
-  return words.trim().replace(/^./, (first) => first.toUpperCase()) || name;
+  return title === name ? inWords(name) : title;
 }
 
 /** @param {ToolCall} call */
@@ -100,15 +103,25 @@ function particulars(call) {
   const result = { dir: "auto", tabindex: 0, role: "group", "aria-label": "Result" };
   return [
     source(call),
-    argumentsView(call.arguments),
+    argumentsView(call),
     call.result && [h("strong", {}, "Result"), h("pre", result, call.result)],
   ];
 }
 
-/** @param {string | null} json */
-function argumentsView(json) {
-  const none = !json || /^\s*\{\s*\}\s*$/.test(json);
-  return none ? h("p.hint", {}, "No arguments.") : h("div.arguments", {}, exactJson(json));
+/** Malformed ones have no fields, and are shown as they were written. @param {Pick<ToolCall, "arguments" | "fields">} call */
+function argumentsView({ arguments: json, fields }) {
+  if (!json || fields?.length === 0) return h("p.hint", {}, "No arguments.");
+  return h("div.arguments", {}, fields ? exactFields(fields) : literal(json));
+}
+
+/** A handler is given JavaScript's numbers. Where that rounds one, the fields would not show what runs. @param {ToolCall} call */
+function asHandled(call) {
+  let rounded = false;
+  const json = JSON.stringify(handlerArguments(call.arguments), (_, value) => {
+    rounded ||= typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+    return value;
+  });
+  return rounded ? { arguments: json, fields: null } : call;
 }
 
 /** It never takes the focus, and its arguments are never cut or folded away. @param {ToolCall} call @param {Live} live */
@@ -116,9 +129,10 @@ function approval(call, live) {
   const { app, pending, shared } = live;
   const { busy, error } = app.calls.handling(call);
   const inPage = call.server === null;
-  const runnable = !inPage || Boolean(app.calls.toolFor(call));
+  const elsewhere = app.calls.isElsewhere(pending);
+  const runnable = !inPage || (Boolean(app.calls.toolFor(call)) && !elsewhere);
   const key = reasonKey(pending, call);
-  const moved = app.calls.moved(call);
+  const moved = !elsewhere && app.calls.moved(call);
   const off = Boolean(busy || pending.stopping);
   /** @param {SubmitEvent & {currentTarget: Element}} event */
   const onsubmit = (event) => {
@@ -138,14 +152,13 @@ function approval(call, live) {
     value: app.drafts.get(key),
     oninput: (event) => app.drafts.set(key, event.target.value),
   });
-  // A handler is given JavaScript's numbers, so those are the ones to show.
-  const json = inPage ? JSON.stringify(handlerArguments(call.arguments)) : call.arguments;
   return [
-    h("p.call-kind", {}, icon("tool"), `${app.name} asks for your approval`),
+    h("p.call-kind", {}, icon("tool"), `${app.assistants.name(pending.assistant)} asks for your approval`),
     h("div", {}, h("strong", {}, h("bdi", {}, revealed(plainTitle(call)))), source(call)),
-    argumentsView(json),
+    argumentsView(inPage ? asHandled(call) : call),
     shared && note("people", SHARED),
-    !runnable && note("info", NOT_HERE),
+    !runnable && note("info", elsewhere && app.host.threadKey() ? GO_BACK : NOT_HERE),
+    runnable && elsewhere && app.host.threadKey() && note("alert", OTHER_RECORD),
     moved && movedNotice(call, live, () => app.calls.approve(pending, call)),
     error && h("p.error", { role: "alert" }, error),
     h(
@@ -206,6 +219,8 @@ function wayOn(call, live) {
   };
   // It is this tab's to run, or may be: the response to its approval never came.
   if (!outcome && (ours || key)) {
+    const skip = ours && button("Go on without it", singleClick(complete));
+    if (app.calls.isElsewhere(pending)) return [note("info", GO_BACK), h("div.buttons", {}, skip)];
     const run = () => (ours ? app.calls.run(pending, call) : app.calls.approve(pending, call));
     return [
       app.calls.moved(call) && movedNotice(call, live, run),
@@ -213,7 +228,7 @@ function wayOn(call, live) {
       h(
         "div.buttons",
         {},
-        ours && button("Go on without it", singleClick(complete)),
+        skip,
         !app.calls.moved(call) &&
           button(
             "Run it",
