@@ -107,6 +107,7 @@ class Settings(BaseSettings):
     subgraph: bool = False
 
     metrics_token: Key | None = Field(default=None, repr=False)
+    trace_content: bool = False
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     log_format: Literal["auto", "json", "text"] = "auto"
 

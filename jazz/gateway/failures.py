@@ -32,6 +32,8 @@ _BILLING_MESSAGE = re.compile(
 )
 _TOO_LONG_MESSAGE = re.compile(r"maximum context length|prompt is too long", re.IGNORECASE)
 _IMAGE_MESSAGE = re.compile(r"image|multi-?modal|\bvision|content.{0,20} must be a string", re.IGNORECASE)
+# The LiteLLM proxy names a guardrail in a field of its error, or else in one of these messages.
+_GUARDRAIL_MESSAGE = re.compile(r"Guardrail raised an exception|Blocked entity detected: .* by Guardrail")
 _OVER_RATE_LIMIT_MESSAGE = re.compile(r"request too large", re.IGNORECASE)
 
 _BILLING_ADVICE = "The AI service has a billing problem. Ask your administrator to check its account."
@@ -123,6 +125,10 @@ def failure_from(error: Exception, *, sent_images: bool = False) -> ModelFailure
 
 def _classify(error: _Error, failure: type[ModelFailure], wait: float | None) -> ModelFailure:
     status, codes, summary = error.status, set(error.codes), error.summary
+    fields = error.body.get("provider_specific_fields")
+    # First, since its message quotes what it blocked, which could look like any other error.
+    if (isinstance(fields, dict) and "guardrail_name" in fields) or error.says(_GUARDRAIL_MESSAGE):
+        return failure(FailureKind.REFUSED, f"{summary}: a guardrail stopped it")
     if status == 402 or codes & _BILLING_CODES or error.says(_BILLING_MESSAGE):
         reason = f"{summary}: check the provider's billing and credit"
         return failure(FailureKind.PERMANENT, reason, advice=_BILLING_ADVICE, retryable=False)

@@ -1,11 +1,11 @@
-"""Logs, metrics and traces. None of them holds conversation text or a key."""
+"""Logs, metrics and traces. None holds a key, and only traces, where asked to, hold text."""
 
 import os
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from domain.ports.model import TokenCount
+from domain.ports.telemetry import Tracer
 from jazz.observability.metrics import Metrics
 from jazz.settings import Settings, SettingsError
 from jazz.storage.errors import Cause
@@ -21,7 +21,8 @@ class Observability:
 
     def __init__(self, settings: Settings) -> None:
         self.metrics = Metrics(settings.metrics_token)
-        self.tracing = _start_tracing()
+        self.tracing = _start_tracing(settings)
+        self.tracer = self.tracing or Tracer()
 
     def reply_ended(self, outcome: str) -> None:
         self.metrics.replies.labels(outcome).inc()
@@ -36,9 +37,6 @@ class Observability:
         for kind, tokens in asdict(count).items():
             self.metrics.tokens.labels(model, kind).inc(tokens)
 
-    def model_call(self, model: str) -> AbstractContextManager[object]:
-        return self.tracing.model_call(model) if self.tracing else nullcontext()
-
     def pool_changed(self, in_use: int) -> None:
         self.metrics.connections_in_use.set(in_use)
 
@@ -51,7 +49,7 @@ class Observability:
             self.tracing.close()
 
 
-def _start_tracing() -> "Tracing | None":
+def _start_tracing(settings: Settings) -> "Tracing | None":
     """Traces are optional, and turned on by OpenTelemetry's own variables."""
     variable = next(filter(os.getenv, _ENDPOINT_VARIABLES), None)
     if variable is None or os.getenv("OTEL_TRACES_EXPORTER") == "none":
@@ -63,4 +61,4 @@ def _start_tracing() -> "Tracing | None":
         from jazz.observability.tracing import Tracing
     except ModuleNotFoundError:
         raise SettingsError(f'{variable} is set, but traces need an extra: pip install ".[otel]"') from None
-    return Tracing()
+    return Tracing(settings)

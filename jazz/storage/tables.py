@@ -402,6 +402,7 @@ class ReplyRow(InWorkspace, table=True):
     regenerated_message_id: str | None = _column(KEY)
     assistant_key: str | None = _column(KEY)
     thread_key: str | None = _column(KEY)
+    traceparent: str | None = _column(KEY)
     question_position: int | None
     answer_position: int | None
     created_at: datetime = _column(Time)

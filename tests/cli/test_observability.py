@@ -3,14 +3,11 @@ import logging
 import os
 import signal
 import sqlite3
-import threading
 from collections import Counter
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
 import pytest
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from prometheus_client.parser import text_string_to_metric_families
 
 from jazz.observability.logs import JsonFormatter, TextFormatter
@@ -94,21 +91,6 @@ def test_metrics_add_up_over_workers_and_outlive_one(launch, provider, postgresq
     assert scrape(api)["jazz_replies_total", "COMPLETED"] == 2
 
 
-@pytest.fixture
-def collector():
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            server.bodies.append(self.rfile.read(int(self.headers["Content-Length"])))
-            self.send_response(200)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.bodies = []
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
-
-
 def test_logs_and_traces_follow_a_request_and_hold_no_text_or_key(launch, provider, collector, tmp_path):
     jazz, api = launch(
         log_level="DEBUG",
@@ -151,11 +133,10 @@ def test_logs_and_traces_follow_a_request_and_hold_no_text_or_key(launch, provid
     assert failure["request_id"] == broken.headers["X-Request-Id"]
     assert "OperationalError" in failure["traceback"]
 
-    batches = map(ExportTraceServiceRequest.FromString, collector.bodies)
-    spans = [span for batch in batches for each in batch.resource_spans for span in each.scope_spans[0].spans]
-    call, request = sorted((span for span in spans if span.trace_id.hex() == trace_id), key=lambda s: -s.kind)
-    assert (request.name, call.name) == ("POST /graphql", f"chat {jazz.settings['model']}")
-    assert call.parent_span_id == request.span_id
+    spans = collector.spans()
+    named = {span.name: span for span in spans if span.trace_id.hex() == trace_id}
+    request, reply, call = named["POST /graphql"], named["invoke_agent jazz"], named["chat scripted"]
+    assert (reply.parent_span_id, call.parent_span_id) == (request.span_id, reply.span_id)
     assert (
         sum(span.name == call.name and span.status.code == span.status.STATUS_CODE_ERROR for span in spans)
         == 2

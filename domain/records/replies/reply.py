@@ -64,6 +64,8 @@ class Reply:
     thread_key: str | None = None
     # Its idempotency key, which a failure frees.
     key_digest: str | None = None
+    # Its span, where traces are on.
+    traceparent: str | None = None
     call_count: int = 0
     # Of its model calls that have ended, except those that were tried again.
     evidence: Evidence | None = None

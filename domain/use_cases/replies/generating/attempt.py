@@ -13,6 +13,8 @@ from domain.ports.model import (
     ModelCall,
     ModelEvent,
     ModelFailure,
+    PromptCall,
+    PromptTurn,
     ReasoningDelta,
     ReasoningRedacted,
     ReasoningSigned,
@@ -21,7 +23,9 @@ from domain.ports.model import (
     ToolCallDelta,
     UsageReported,
 )
+from domain.ports.telemetry import ModelResult
 from domain.records.inputs import MAX_ANSWER_LENGTH
+from domain.records.replies.parts import text_of
 from domain.records.text import cut, repair
 from domain.use_cases.governance.metering import Spending
 from domain.use_cases.replies import failures
@@ -60,10 +64,23 @@ class Attempt:
 
     async def run(self) -> None:
         """Sets `finish_reason`, or raises ModelFailure. Cancelling it closes the provider's stream."""
+        planned, progress = self.call, self._feed.progress
+        call = ModelCall(planned.model, planned.prompt.turns, planned.max_output_tokens, planned.prompt.tools)
+        earlier_parts = progress.part_count
+        with self._dependencies.telemetry.tracer.model_call(call) as record:
+            try:
+                await self._run(call)
+            finally:
+                if record:
+                    requests = self.tool_requests.requests
+                    calls = [PromptCall(each.id, each.name, "".join(each.pieces)) for each in requests]
+                    turn = PromptTurn("assistant", text_of(progress.parts()[earlier_parts:]), calls)
+                    record(ModelResult(turn, self.tokens_used, self.finish_reason))
+
+    async def _run(self, call: ModelCall) -> None:
         started = time.monotonic()
         try:
-            with self._dependencies.telemetry.model_call(self.call.model):
-                reason = await self._read_stream(started)
+            reason = await self._read_stream(call, started)
         except TimeoutError:
             raise ModelFailure(FailureKind.TRANSIENT, "no first token before the deadline") from None
         except ModelFailure as failure:
@@ -98,11 +115,9 @@ class Attempt:
             provider_request_id=self._provider_request_id,
         )
 
-    async def _read_stream(self, started: float) -> FinishReason:
-        dependencies, call = self._dependencies, self.call
-        stream = dependencies.gateway.stream(
-            ModelCall(call.model, call.prompt.turns, call.max_output_tokens, call.prompt.tools)
-        )
+    async def _read_stream(self, call: ModelCall, started: float) -> FinishReason:
+        dependencies = self._dependencies
+        stream = dependencies.gateway.stream(call)
         async with asyncio.timeout(dependencies.policy.first_token_seconds) as first_token, aclosing(stream):
             async for event in stream:
                 if isinstance(event, Finished):

@@ -86,7 +86,10 @@ class Generation:
         async def send(index: int, call: ToolCall) -> None:
             toolset = self._planner.toolbox.toolsets.get(call.server)
             seconds = self._dependencies.policy.tool_seconds
-            ended, result = await tool_calls.send(toolset, self._caller, call, seconds)
+            with self._dependencies.telemetry.tracer.tool_call(call) as record:
+                ended, result = await tool_calls.send(toolset, self._caller, call, seconds)
+                if record:
+                    record(ended)
             self._provider_states = with_images(self._provider_states, call, result.images)
             try:
                 if whole := ended.json_to_keep(result):

@@ -6,8 +6,10 @@ from collections.abc import Coroutine
 from contextlib import ExitStack
 from typing import TypeVar
 
+from domain.ports.telemetry import Record
 from domain.records.callers import Caller
 from domain.records.errors import JazzError, Unavailable, restarting
+from domain.records.replies.parts import calls_in
 from domain.records.replies.reply import Lease, Reply
 from domain.records.signals import ReplyMustStop, Signal
 from domain.use_cases.replies.admitting import admission, preparation
@@ -32,6 +34,7 @@ class Runner:
     def __init__(self, dependencies: Dependencies, feeds: Feeds) -> None:
         self.draining = False
         self._dependencies = dependencies
+        self._tracer = dependencies.telemetry.tracer
         self._feeds = feeds
         self._running: dict[str, Generation] = {}
         self._tasks: set[asyncio.Task[object]] = set()
@@ -75,48 +78,70 @@ class Runner:
 
     async def _admit(self, caller: Caller, request: Request, key: str | None) -> Reply:
         store, policy = self._dependencies.store, self._dependencies.policy
-        while True:
-            found = await store.read(caller, admission.draft, request, key, policy)
-            if isinstance(found, Reply):
-                return found
-            drafted, supersedes = found
-            planner = await preparation.plan_new(self._dependencies, drafted)
-            reply, call = drafted.draft.reply, planner.next_step((), ())
-            if supersedes:
-                await store.write(
-                    caller, admission.supersede, reply.conversation_id, call.prompt.tokens, policy
-                )
-            elif admitted := await store.write(caller, admission.admit, request, key, reply, call, policy):
-                break
-        if isinstance(admitted, Reply):
-            return admitted
-        self._begin(caller, admitted.reply, admitted.lease, planner, admitted.first_call)
-        return admitted.reply
+        with ExitStack() as opened:
+            record = opened.enter_context(self._tracer.reply())
+            while True:
+                found = await store.read(caller, admission.draft, request, key, policy)
+                if isinstance(found, Reply):
+                    return found
+                drafted, supersedes = found
+                planner = await preparation.plan_new(self._dependencies, drafted)
+                reply, call = drafted.draft.reply, planner.next_step((), ())
+                reply.traceparent = self._tracer.traceparent()
+                if supersedes:
+                    await store.write(
+                        caller, admission.supersede, reply.conversation_id, call.prompt.tokens, policy
+                    )
+                elif admitted := await store.write(
+                    caller, admission.admit, request, key, reply, call, policy
+                ):
+                    break
+            if isinstance(admitted, Reply):
+                return admitted
+            generation = self._begin(caller, admitted.reply, admitted.lease, planner, opened)
+            self._spawn(self._run(generation, admitted.first_call, opened.pop_all(), record))
+            return admitted.reply
 
     async def _answer(self, caller: Caller, call_id: str, verdict: Verdict) -> Answered:
         store, policy = self._dependencies.store, self._dependencies.policy
         drafted = await store.read(caller, verdicts.draft, call_id, policy)
-        reply, planner = drafted.draft.reply, await preparation.plan_rest(self._dependencies, drafted)
-        tokens = planner.next_step(reply.progress.parts(), reply.provider_states).prompt.tokens
-        answered = await store.write(
-            caller, verdicts.answer, call_id, verdict, tokens, planner.toolbox, policy
-        )
-        if answered.lease:
-            self._begin(caller, answered.reply, answered.lease, planner, {})
-        return answered
+        reply = drafted.draft.reply
+        with ExitStack() as opened:
+            record = opened.enter_context(self._tracer.reply(reply.traceparent))
+            planner = await preparation.plan_rest(self._dependencies, drafted)
+            tokens = planner.next_step(reply.progress.parts(), reply.provider_states).prompt.tokens
+            answered = await store.write(
+                caller, verdicts.answer, call_id, verdict, tokens, planner.toolbox, policy
+            )
+            if record:
+                record(answered.reply)
+                self._trace_if_ended(answered, call_id)
+            if answered.lease:
+                generation = self._begin(caller, answered.reply, answered.lease, planner, opened)
+                self._spawn(self._run(generation, {}, opened.pop_all(), record))
+            return answered
+
+    def _trace_if_ended(self, answered: Answered, call_id: str) -> None:
+        """A call that is denied, or that the client runs, is never sent from here."""
+        for call in calls_in(answered.reply.progress.parts()).values():
+            if call.id == call_id and not call.is_open and answered.effect is verdicts.Effect.RECORDED:
+                with self._tracer.tool_call(call) as record:
+                    if record:
+                        record(call)
 
     def _begin(
-        self, caller: Caller, reply: Reply, lease: Lease, planner: CallPlanner, work: PlannedCall | Batch
-    ) -> None:
-        following = ExitStack()
-        feed = following.enter_context(self._feeds.follow(caller.workspace_id, reply, runs_here=True))
+        self, caller: Caller, reply: Reply, lease: Lease, planner: CallPlanner, opened: ExitStack
+    ) -> Generation:
+        feed = opened.enter_context(self._feeds.follow(caller.workspace_id, reply, runs_here=True))
         generation = self._running[reply.id] = Generation(self._dependencies, caller, feed, lease, planner)
         self.checkpointer.wake()
-        self._spawn(self._run(generation, work, following))
+        return generation
 
-    async def _run(self, generation: Generation, work: PlannedCall | Batch, following: ExitStack) -> None:
+    async def _run(
+        self, generation: Generation, work: PlannedCall | Batch, opened: ExitStack, record: Record[Reply]
+    ) -> None:
         feed, reply = generation.feed, None
-        with following:
+        with opened:
             try:
                 reply = await generation.run(work)
                 if reply.state.has_ended:
@@ -133,6 +158,8 @@ class Runner:
                     feed.update(reply)
                 else:
                     feed.end(Unavailable("The answer could not be stored. Try again."))
+                if record:
+                    record(reply or feed.reply)
 
     def _spawn(self, work: Coroutine[None, None, Result]) -> asyncio.Task[Result]:
         task = asyncio.create_task(work)

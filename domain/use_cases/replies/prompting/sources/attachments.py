@@ -77,7 +77,10 @@ class Attachments(Source):
     async def gather(self, dependencies: Dependencies, limit: int | None) -> None:
         draft = self.draft
         texts = [file for file in draft.attached_files if file.passage_count]
-        best = await dependencies.retriever.attached(draft.caller, texts, draft.queries, MAX_PASSAGES)
+        with dependencies.telemetry.tracer.search("attachments", draft.queries) as record:
+            best = await dependencies.retriever.attached(draft.caller, texts, draft.queries, MAX_PASSAGES)
+            if record:
+                record(best)
 
         def read(tx: Transaction) -> tuple[list[_Attached], list[Found]]:
             # "Summarize this" matches nothing, so the files' beginnings follow the best passages.

@@ -67,7 +67,11 @@ class Knowledge(Source):
     ) -> list[Found]:
         corpora = [*filter(None, [self._project]), *(each.corpus for each in collections)]
         store, retriever, caller = dependencies.store, dependencies.retriever, self.draft.caller
-        return await passages.best_for(store, retriever, caller, corpora, queries, MAX_PASSAGES, without)
+        with dependencies.telemetry.tracer.search("knowledge", queries) as record:
+            best = await passages.best_for(store, retriever, caller, corpora, queries, MAX_PASSAGES, without)
+            if record:
+                record(best)
+        return best
 
     def tools(self, dependencies: Dependencies) -> Sequence[OwnTool]:
         searched = filter(

@@ -47,9 +47,10 @@ class Recall(Source):
         last_old = reply.history_end - len(draft.recent)
         # History is sure of a quarter of the room, so a conversation as short as that loses nothing.
         if last_old or tokens_of_text(*(each.text for each in draft.recent)) > (limit or ASSUMED_LIMIT) // 4:
-            rankings = await dependencies.retriever.messages(
-                draft.caller, reply.conversation_id, reply.history_end, draft.queries
-            )
+            with dependencies.telemetry.tracer.search("conversation", draft.queries):
+                rankings = await dependencies.retriever.messages(
+                    draft.caller, reply.conversation_id, reply.history_end, draft.queries
+                )
             positions = _best_positions(rankings, last_old, reply.history_end)
             self._candidates = await dependencies.store.read(draft.caller, self._read_messages, positions)
 
