@@ -140,7 +140,7 @@ class Tracing(Tracer):
                 asked, said = _messages(call.turns), _messages([turn], finish_reason=finish)
                 self._add_text(span, {"gen_ai.input.messages": asked, "gen_ai.output.messages": said})
 
-        name = self._models[call.model]
+        name = self._models.get(call.model, call.model)  # `jazz eval` can add models.
         provider, model = name.split("/", 1) if "/" in name else ("litellm", name)
         with self._operation("chat", "gen_ai.request.model", model, SpanKind.CLIENT) as span:
             yield record
