@@ -1,7 +1,6 @@
 """Assistants, a thread for each record, and results that people can read."""
 
 import json
-import re
 import subprocess
 from pathlib import Path
 
@@ -103,7 +102,8 @@ def test_a_react_host_gets_a_billing_helper_from_one_yaml_file_and_its_openapi_d
         expect(rows).to_have_count(10)
         expect(panel.root.get_by_role("columnheader")).to_have_text(["Number", "Days late", "Euros"])
         expect(page.get_by_text("Owes €1266")).to_have_css("font-size", "24px")  # The host's own style.
-        assert re.search("collect what customers owe.*en-US", json.dumps(provider.requests[0].body))
+        sent = json.dumps(provider.requests[0].body)
+        assert "collect what customers owe" in sent and "Locale" not in sent
 
         panel.composer.fill("Credit them 50.")
         page.evaluate("window.unreloaded = true")
@@ -244,6 +244,10 @@ def test_a_person_picks_an_assistant_and_none_stands_in_for_one_that_is_gone(
         panel.page.evaluate("panel.setAttribute('assistant', 'general')")
         panel.ask("Hello?")
         panel.answered("Hello there.")
+        panel.page.evaluate("panel.lang = 'pt-BR'")
+        panel.ask("Olá?")
+        panel.answered("Hello there.", "Hello there.")
+        assert "pt-BR" in provider.requests[-1].turns[0][1]
 
 
 @needs_npm_packages

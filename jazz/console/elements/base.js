@@ -297,7 +297,7 @@ export class JazzElement extends HTMLElement {
       assistantName: () => this.assistantName,
       assistant: () => this.getAttribute("assistant")?.trim() || undefined,
       threadKey: () => this.threadKey,
-      locale: () => this.lang || navigator.language,
+      locale: () => this.lang || undefined,
       renderers: () => this.#renderers,
       restart: () => this.restart(),
       navigated: (route, history) => this.navigated(route, history),

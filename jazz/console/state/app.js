@@ -37,7 +37,7 @@ import { Session } from "./session.js";
  * @property {() => string} assistantName
  * @property {() => string | undefined} assistant The key of the one that is to answer every question.
  * @property {() => string | undefined} threadKey Of the record that the host's page shows.
- * @property {() => string} locale
+ * @property {() => string | undefined} locale
  * @property {() => Record<string, import("../views/calls/tool-result.js").Renderer>} renderers
  * @property {(route: Route, history: "push" | "replace") => void} navigated
  * @property {(route: Route) => string} href
