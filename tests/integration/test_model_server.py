@@ -1,49 +1,26 @@
 """A real model server: Ollama, with a small model, in its own format and in OpenAI's."""
 
-import os
 import shutil
-import subprocess
-from contextlib import suppress
 
-import httpx
 import pytest
 
 from tests.api.governance.actions import ledger
 from tests.api.replies.asking import CANCEL, WATCH, ask, error_code, joined, send, start
+from tests.integration.ollama import serving_ollama
 from tests.integration.small_model import small_model_folder
-from tests.support.postgres import free_port
-from tests.support.server import eventually
 
-OLLAMA = shutil.which("ollama")
 CHATML = """{{ range .Messages }}<|im_start|>{{ .Role }}
 {{ .Content }}<|im_end|>
 {{ end }}<|im_start|>assistant
 """
 
-pytestmark = pytest.mark.skipif(OLLAMA is None, reason="Put ollama on the PATH; conda-forge has it.")
-
 
 @pytest.fixture(scope="module")
 def ollama(tmp_path_factory):
-    folder, address = tmp_path_factory.mktemp("ollama"), f"127.0.0.1:{free_port()}"
+    folder = tmp_path_factory.mktemp("ollama")
     shutil.copytree(small_model_folder(), folder / "weights")
-    # In OpenAI's format Ollama resets the temperature to 1, so top_k is what keeps the answers the same.
-    (folder / "Modelfile").write_text(
-        f'FROM ./weights\nTEMPLATE """{CHATML}"""\nPARAMETER top_k 1\nPARAMETER num_thread 1\n'
-    )
-    variables = os.environ | {"OLLAMA_HOST": address, "HOME": str(folder), "OLLAMA_NO_CLOUD": "1"}
-
-    def is_up():
-        with suppress(httpx.TransportError):
-            return httpx.get(f"http://{address}", trust_env=False).is_success
-
-    with subprocess.Popen([OLLAMA, "serve"], env=variables) as process:
-        try:
-            eventually(is_up)
-            subprocess.run([OLLAMA, "create", "small"], cwd=folder, env=variables, check=True)
-            yield f"http://{address}"
-        finally:
-            process.terminate()
+    with serving_ollama(folder, "small", "./weights", CHATML) as address:
+        yield address
 
 
 @pytest.fixture(params=["openai", "ollama_chat"])

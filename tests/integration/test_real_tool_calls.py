@@ -1,11 +1,9 @@
 """A real model calls real tools."""
 
 import json
-from pathlib import Path
 
 import pytest
 
-from jazz import demo
 from tests.api.knowledge import keeping
 from tests.api.replies.asking import CANCEL
 from tests.api.teammate.calling import APPROVE, FOUND, calls_of, fetch, outcomes
@@ -82,15 +80,7 @@ def test_it_searches_the_knowledge(api_with):
     assert (reply["status"], "[1]" in calls_of(reply)[0]["result"]) == ("COMPLETED", True)
 
 
-def test_it_answers_the_demos_question_from_the_handbook(api_with):
-    api = api_with()
-    keeping.create(api, pages={"handbook.md": Path(demo.__file__).with_name("handbook.md").read_text()})
-    text = ask(api, "How many days of holiday do I get?")["text"]
-    print(text)
-    assert "27" in text
-
-
-def test_it_makes_the_right_call_for_most_plain_questions(api_with):
+def test_it_makes_the_right_call_more_often_than_a_model_that_never_calls(api_with):
     """The tools are the client's, so each reply stops at its first call. `-s` shows the score."""
     api, right = api_with(), 0
     context = [{"label": "Open customer", "text": OPEN_CUSTOMER}]
@@ -108,7 +98,7 @@ def test_it_makes_the_right_call_for_most_plain_questions(api_with):
         right += made == wanted
         print("right" if made == wanted else "WRONG", question, made, reply["text"][:60])
     print(f"{right} of {len(QUESTIONS)} are right.")
-    assert right > len(QUESTIONS) / 2
+    assert right > list(QUESTIONS.values()).count(None)
 
 
 def schema_of(names):

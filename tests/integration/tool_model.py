@@ -1,53 +1,38 @@
-"""A real model that is trained to call tools, served by llama.cpp. The first use downloads 700 MB."""
+"""A real model that is trained to call tools, for Ollama. The first use downloads 700 MB."""
 
+import ast
 import json
-import os
-import shutil
-import subprocess
-from contextlib import contextmanager, suppress
+import re
 from pathlib import Path
 
 import gguf
-import httpx
 import numpy as np
-import pytest
 from huggingface_hub import cached_assets_path, hf_hub_download
 
-from tests.support.postgres import free_port
-from tests.support.server import eventually
-
 _REPOSITORY = "ibm-granite/granite-4.0-350m"
-_CONTEXT_TOKENS = 4096
+_TEMPLATE = """<|start_of_role|>system<|end_of_role|>{{ .System }}{{ if .Tools }}
+
+PREFIX{{ range .Tools }}
+{{ json . }}{{ end }}SUFFIX{{ end }}<|end_of_text|>
+{{ range .Messages }}{{ if eq .Role "tool" }}<|start_of_role|>user<|end_of_role|>
+<tool_response>
+{{ .Content }}
+</tool_response><|end_of_text|>
+{{ else if ne .Role "system" }}<|start_of_role|>{{ .Role }}<|end_of_role|>{{ .Content }}
+{{- if .ToolCalls }}{{ range .ToolCalls }}<tool_call>
+{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}
+</tool_call>{{ end }}{{ end }}<|end_of_text|>
+{{ end }}{{ end }}<|start_of_role|>assistant<|end_of_role|>"""
 
 
-@contextmanager
-def serving_tool_model():
-    """Gives Jazz's settings for it."""
-    if not (program := shutil.which("llama-server")):
-        pytest.skip("Put llama.cpp's llama-server on the PATH; conda-forge has it.")
-    port, threads = free_port(), max(1, os.cpu_count() // 2)
-    options = f"--port {port} --ctx-size {_CONTEXT_TOKENS} --threads {threads} --parallel 1 --temp 0 --jinja"
-
-    def is_up():
-        assert process.poll() is None, "llama-server has stopped."
-        with suppress(httpx.TransportError):
-            return httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False, verify=False).is_success
-
-    with subprocess.Popen([program, "--model", _gguf_file(), "--offline", *options.split()]) as process:
-        try:
-            eventually(is_up, seconds=120)
-            yield {
-                "model": "openai/granite",
-                "model_api_base": f"http://127.0.0.1:{port}/v1",
-                "model_context_tokens": _CONTEXT_TOKENS,
-                "max_output_tokens": 100,
-                "first_token_seconds": 120,
-            }
-        finally:
-            process.terminate()
+def template():
+    """Ollama reads no Jinja, but the words around the tools have to be the model's own."""
+    own = _fetch("chat_template.jinja").read_text()
+    prefix, suffix = map(ast.literal_eval, re.findall(r"set tools_system_message_\w+ = ('.*')", own))
+    return _TEMPLATE.replace("PREFIX", prefix).replace("SUFFIX", suffix)
 
 
-def _gguf_file():
+def gguf_file():
     """Not every mirror of the hub has IBM's own GGUF files, and llama.cpp's converter needs PyTorch."""
     path = cached_assets_path("jazz-tests") / "granite-4.0-350m-Q8_0.gguf"
     if not path.exists():
@@ -101,7 +86,6 @@ def _add_tokenizer(writer, config):
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(_fetch("chat_template.jinja").read_text())
 
 
 def _tensors(config):
