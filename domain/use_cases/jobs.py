@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from domain.ports import Clock, Store
@@ -44,8 +44,7 @@ class JobRunner:
 
     async def serve(self) -> None:
         """Runs one job of each kind at a time, so that a slow kind holds up no other."""
-        started = self._clock()
-        recurring = {kind.name: started + kind.every for kind in self._kinds.values() if kind.every}
+        last_seen: datetime | None = None
         idle, woken = set(self._kinds), asyncio.Event()
 
         async def run(job: Job) -> None:
@@ -58,9 +57,11 @@ class JobRunner:
             while True:
                 woken.clear()
                 with logging_failure("Taking a job"):
-                    for name in list(recurring):
-                        await self._queue.add(Job("", NOBODY, name, ""), recurring[name])
-                        del recurring[name]
+                    now = self._clock()
+                    # After the clock is set back, they would wait for it to catch up.
+                    if last_seen is None or now < last_seen:
+                        await self._schedule_recurring(now)
+                    last_seen = now
                     while job := await self._queue.take(set(idle), None, self._clock() + self._lease):
                         idle.remove(job.kind)
                         tasks.create_task(run(job))
@@ -75,6 +76,11 @@ class JobRunner:
                 await self._run(job)
             else:
                 await asyncio.sleep(POLL_SECONDS)
+
+    async def _schedule_recurring(self, now: datetime) -> None:
+        for kind in self._kinds.values():
+            if kind.every:
+                await self._queue.add(Job("", NOBODY, kind.name, ""), now + kind.every)
 
     async def _run(self, job: Job) -> None:
         kind, caller = self._kinds[job.kind], Caller(job.workspace_id, job.person_id, job=job)

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from datetime import timedelta
 
 import pytest
 import sqlalchemy as sa
@@ -11,6 +12,7 @@ from domain.records.jobs import JobLost
 from domain.use_cases.jobs import JobKind, JobRunner
 from jazz.storage.tables import JobRow
 from tests.api.governance.actions import erase
+from tests.support.server import Clock
 
 LEASE_SECONDS = 0.2
 
@@ -84,6 +86,33 @@ def test_a_job_that_fails_waits_twice_as_long_each_time(server, jobs, clock):
         assert server.run(jobs.take()) is None
         clock.advance(seconds=0.01)
     assert server.run(jobs.take()).failures == 3
+
+
+def test_a_recurring_job_goes_on_after_the_clock_is_set_back(sqlite_server):
+    clock, store, name = Clock(), sqlite_server.services.store, f"test-{secrets.token_hex(4)}"
+    clock.set(sqlite_server.clock() + timedelta(days=1))
+    scheduled, ran = asyncio.Event(), asyncio.Event()
+
+    async def step(_caller, _subject):
+        ran.set()
+
+    def read_clock():
+        scheduled.set()
+        return clock()
+
+    async def serve():
+        kind = JobKind(name, step, every=timedelta(milliseconds=1))
+        serving = asyncio.create_task(JobRunner(store, [kind], read_clock, 10).serve())
+        await scheduled.wait()
+        clock.advance(days=-1, seconds=-1)
+        try:
+            await asyncio.wait_for(ran.wait(), 5)
+        finally:
+            serving.cancel()
+
+    sqlite_server.run(serve())
+
+    assert ran.is_set()
 
 
 def test_a_slow_step_keeps_its_lease_and_an_instance_that_lost_it_stores_nothing(server, jobs, clock):
