@@ -22,7 +22,7 @@ _ZIPPED = {
 # Each takes the bytes and gives a Document. They are named, so that only the one needed is imported.
 _READERS = {
     "application/pdf": "pdf:read_pdf",
-    _ZIPPED["docx"]: "office:read_word",
+    _ZIPPED["docx"]: "word:read_word",
     _ZIPPED["pptx"]: "office:read_slides",
     _ZIPPED["odt"]: "office:read_open_document",
     "application/rtf": "office:read_rtf",

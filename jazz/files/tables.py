@@ -12,11 +12,14 @@ _ROWS_TO_FIND_HEADER_IN = 10
 # A year or a date can name a column.
 _FIGURE = re.compile(r"(?!(?:19|20)\d\d(?:-\d\d)*$)\W*\d")
 _AMOUNT = re.compile(r"\W*(?:[A-Z]{1,3}\$? ?)?\d[\d\s.,'’]*+(?:[^\W\d]{1,3})?\W*")
+# Such as "Rs. 500" or "300 euros a month".
+_OPENS_WITH_AMOUNT = re.compile(r"(?:\W*|[A-Z]{3} |[^\W\d]{1,2}\.? )(?!(?:19|20)\d\d\b)\d[\d.,]*+(?![\w-])")
 
 
 def merged(text: str, *, below: bool) -> str:
     """What stands in the rest of a merged cell. A label is repeated, but an amount would be counted twice."""
-    if _AMOUNT.fullmatch(text):
+    # Across columns, words after a number are usually a title.
+    if _AMOUNT.fullmatch(text) or (below and _OPENS_WITH_AMOUNT.match(text)):
         return "(merged with above)" if below else "(merged with left)"
     return text
 
@@ -86,7 +89,9 @@ def _is_note(cells: Cells) -> bool:
 
 
 def _is_title(cells: Cells) -> bool:
-    """It has one value, which a merged cell can repeat."""
+    """It has one value, which a merged cell can repeat. Above the second of two columns, that names it."""
+    if len(cells) == 2 and not cells[0]:
+        return False
     return len(_values(cells)) == 1 and (sum(map(bool, cells)) == 1 or not _has_figures(cells))
 
 

@@ -57,7 +57,8 @@ def _block(block: anydoc.Block) -> str:
     if block.table:
         rows = rows_of(block.table)
         if block.table.kind == "layout" or max(map(len, rows), default=0) < 2:
-            return "\n\n".join(dict.fromkeys(cell for row in rows for cell in row))
+            cells = (slot.cell for slots in block.table.grid for slot in slots if slot.cell)
+            return blocks_text(each for cell in cells for each in cell.blocks)
         return table_text(rows)
     if block.list:
         return "\n".join(_items(block.list))
@@ -72,10 +73,12 @@ def _block(block: anydoc.Block) -> str:
 def _items(items: anydoc.List) -> Iterator[str]:
     for number, item in enumerate(items.items, items.start):
         text = blocks_text(item.blocks, "\n").replace("\n", "\n  ")
-        yield f"{item.marker_label or _marker(items.marker, number)} {text}"
+        # A list that begins below its top level is wrapped in an item that the document does not show.
+        is_wrapper = item.blocks and not item.marker_label and all(block.list for block in item.blocks)
+        yield text if is_wrapper else f"{item.marker_label or list_marker(items.marker, number)} {text}"
 
 
-def _marker(kind: str, number: int) -> str:
+def list_marker(kind: str, number: int) -> str:
     if kind == "bullet":
         return "-"
     label = str(number)

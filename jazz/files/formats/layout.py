@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import regex
 
+from jazz.files.document import EXPONENT
 from jazz.files.tables import markdown_table
 
 # Gaps, in heights of the type. A wide one always parts two cells.
@@ -16,6 +17,9 @@ _SHAPED = regex.compile(r"[\p{Arabic}\p{Hebrew}\u0900-\u109f\p{Khmer}]")
 _UNSPACED = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{2}|.\p{M}")
 _HYPHENATED = re.compile(r"\b([^\W\d_]+)-\n([^\W\d_]+)")
 _MOST_COLUMNS = 50
+_MOST_LINES_IN_A_CELL = 12
+# Between two lines of one cell, in heights of the type.
+_LEADING = 0.5
 
 
 class Piece(NamedTuple):
@@ -28,6 +32,14 @@ class Piece(NamedTuple):
     top: float
     # Whether a space was drawn before it, rather than a gap left.
     after_space: bool = True
+
+    @property
+    def height(self) -> float:
+        return self.top - self.bottom
+
+    def is_exponent_of(self, base: "Piece") -> bool:
+        is_raised = 0.2 * base.height < self.bottom - base.bottom < base.height
+        return is_raised and self.height < 0.9 * base.height and bool(EXPONENT.match(self.text))
 
     def gap_to(self, other: "Piece") -> float:
         """Negative where one is above the other."""
@@ -48,7 +60,7 @@ def cells_of(words: Sequence[Piece], *, draws_spaces: bool) -> Line:
     """
     if len(words) == 1:
         return list(words)
-    height = max(word.top - word.bottom for word in words)
+    height = max(word.height for word in words)
     draws_spaces = draws_spaces and not any(_SHAPED.match(word.text) for word in words)
     groups: list[list[int]] = []
     reach = float("-inf")
@@ -59,6 +71,58 @@ def cells_of(words: Sequence[Piece], *, draws_spaces: bool) -> Line:
         groups[-1].append(index)
         reach = max(reach, word.right)
     return [_joined([words[index] for index in group]) for group in sorted(map(sorted, groups))]
+
+
+def in_rows(lines: Sequence[Line]) -> Iterator[Line]:
+    """Browsers and Word draw a table cell by cell, so a row with wrapped cells comes as many lines.
+
+    Such a row shows itself where the drawing goes back up, to start a cell on the right. It becomes one line.
+    """
+    # A cell's lines, and the lines that start in it.
+    cells: list[tuple[list[Piece], list[Line]]] = []
+    for line in _with_exponents(lines):
+        if not (cells and _wraps(cells[-1][0][-1], line[0])):
+            cells.append(([], []))
+        cells[-1][0].append(line[0])
+        cells[-1][1].append(line)
+        cells += [([piece], []) for piece in line[1:]]
+    row: Line = []
+    drawn: list[Line] = []
+    went_up = is_long = False
+    for pieces, own_lines in cells:
+        cell = _joined(pieces)._replace(text="\n".join(piece.text for piece in pieces))
+        if own_lines and own_lines[0][0] is pieces[0]:
+            if row and cell.left > row[-1].right and any(_is_beside(cell, each) for each in row):
+                went_up = True
+            else:
+                yield from [row] if went_up and not is_long else drawn
+                row, drawn, went_up, is_long = [], [], False, False
+        row.append(cell)
+        drawn += own_lines
+        is_long |= len(pieces) > _MOST_LINES_IN_A_CELL
+    yield from [row] if went_up and not is_long else drawn
+
+
+def _is_beside(one: Piece, other: Piece) -> bool:
+    return one.rise_to(other) < -min(one.height, other.height) / 3
+
+
+def _wraps(above: Piece, below: Piece) -> bool:
+    is_next = -_LEADING < (above.bottom - below.top) / (above.height or 1) < _LEADING
+    return is_next and above.gap_to(below) <= 0
+
+
+def _with_exponents(lines: Sequence[Line]) -> list[Line]:
+    """PDFium can start a new line at raised text."""
+    joined: list[Line] = []
+    for line in lines:
+        base, first = joined[-1][-1] if joined else line[0], line[0]
+        if joined and abs(first.left - base.right) < _NARROW_GAP * base.height and _is_beside(base, first):
+            sign = "^" if EXPONENT.match(first.text) and first.top > base.top else ""
+            joined[-1][-1:] = [_joined([base, first])._replace(text=base.text + sign + first.text), *line[1:]]
+        else:
+            joined.append(list(line))
+    return joined
 
 
 def place(addition: Piece, lines: list[Line], *, as_cell: bool) -> None:
@@ -126,7 +190,7 @@ def _blocks(lines: Sequence[Line]) -> Iterator[list[Line]]:
 
 def _starts_another(line: Line, block: Sequence[Line]) -> bool:
     """It is far below, or it would be the second row and does not line up with the first."""
-    if line[0].rise_to(block[-1][0]) > 3 * (line[0].top - line[0].bottom):
+    if line[0].rise_to(block[-1][0]) > 3 * line[0].height:
         return True
     if any(len(each) > 1 for each in islice(block, 1, None)):
         return False
@@ -135,9 +199,9 @@ def _starts_another(line: Line, block: Sequence[Line]) -> bool:
 
 
 def _block_lines(block: Sequence[Line]) -> list[str]:
-    if len(block) == 1:
-        return [" ".join(cell.text for cell in block[0])]
-    plain = [" ".join(cell.text for cell in line) for line in block]
+    plain = [
+        "".join(cell.text + ("\n" if "\n" in cell.text else " ") for cell in line)[:-1] for line in block
+    ]
     if sum(len(line) > 1 for line in block) < 2 or max(map(len, block)) > _MOST_COLUMNS:
         return plain
     columns = _columns(block)
@@ -162,9 +226,14 @@ def _columns(block: Sequence[Line]) -> list[list[str]]:
     for row, line in enumerate(block):
         for cell in line:
             column = columns[next(iter(_overlapped(cell, bands)), 0)]
-            column[row] = f"{column[row]} {cell.text}".strip()
-    # Short values need not reach under their header, if it is aligned otherwise.
-    for side in (-1, 1):
+            column[row] = f"{column[row]} {cell.text}".strip().replace("\n", " ")
+    return min((_under_headers(columns, sides) for sides in ((-1, 1), (1, -1))), key=len)
+
+
+def _under_headers(found: Sequence[Sequence[str]], sides: tuple[int, int]) -> list[list[str]]:
+    """Short values need not reach under their header. They move to one beside them that has no values."""
+    columns = list(map(list, found))
+    for side in sides:
         for at in reversed(range(len(columns))):
             if 0 <= at + side < len(columns) and not columns[at][0] and not any(columns[at + side][1:]):
                 columns[at + side][1:] = columns[at][1:]

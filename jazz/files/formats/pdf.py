@@ -8,21 +8,23 @@ from functools import partial
 from itertools import groupby, islice
 
 import regex
-from pypdfium2 import PdfDocument, PdfiumError, PdfPage, PdfTextPage, raw
+from pypdfium2 import PdfDocument, PdfiumError, PdfObject, PdfPage, PdfTextPage, raw
 
 from domain.records.library.files import MAX_PAGES
 from jazz.files.document import Document, check_length, comment, has_ocr, locked, over_limit, unreadable
-from jazz.files.formats.layout import Line, Piece, cells_of, page_text, place
+from jazz.files.formats.layout import Line, Piece, cells_of, in_rows, page_text, place
 
 # PDFium puts U+FFFE, and no line break, where a word is hyphenated at a line's end.
 _LINE = re.compile("[^\r\n\ufffe]+\ufffe?")
 _WORD = re.compile(r"\S+")
 _RUN = re.compile(r"\S(?:.*\S)?")
+_POWER = re.compile(r"\w[-−]?\d[.,;)]?$")
 _SPACE = re.compile(" ")
 _ARABIC_LETTERS = re.compile("[\u0620-\u064a\u066e-\u06d3]{2,}")
 _COMBINING = regex.compile(r"\p{M}")
-# A scan can have a stamp, a page number or a line about its signature as real text.
-_MOST_CHARACTERS_ON_A_SCAN = 300
+# A scan can have a stamp as real text, and much more in its margins, such as a notice about its signature.
+_MOST_CHARACTERS_ON_A_SCAN, _MOST_WITH_ITS_MARGINS = 300, 1_500
+_MARGIN = 0.12
 # Text that was turned into outlines is many paths.
 _MOST_PATHS_ON_A_BLANK_PAGE = 20
 _TICKED = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
@@ -43,10 +45,11 @@ def read_pdf(data: bytes) -> Document:
         with closing(page):
             characters = page.get_textpage()
             lines = list(_lines(characters, sideways=page.get_rotation() in (90, 270)))
+            lines = lines if page.get_rotation() else list(in_rows(lines))
             _add_annotations(page, characters, lines)
             texts.append(page_text(lines))
             check_length(length := length + len(texts[-1]))
-            unread += [number] if _is_scan(page, characters.count_chars()) else []
+            unread += [number] if _is_scan(page, characters) else []
     if not any(texts) and not (unread and has_ocr()):
         scanned = (
             "This PDF has no text: it looks scanned. Run text recognition (OCR) on it first, "
@@ -56,14 +59,25 @@ def read_pdf(data: bytes) -> Document:
     return Document(texts, len(pdf), unread_pages=unread)
 
 
-def _is_scan(page: PdfPage, character_count: int) -> bool:
-    if character_count > _MOST_CHARACTERS_ON_A_SCAN:
+def _is_scan(page: PdfPage, characters: PdfTextPage) -> bool:
+    if (count := characters.count_chars()) > _MOST_WITH_ITS_MARGINS:
         return False
-    pictures = [each.get_bounds() for each in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])]
-    if character_count:
-        covered = sum((right - left) * (top - bottom) for left, bottom, right, top in pictures)
-        return bool(covered > page.get_width() * page.get_height() / 3)
+    left, bottom, right, top = page.get_bbox()
+    across, up = (right - left) * _MARGIN, (top - bottom) * _MARGIN
+    middle = characters.get_text_bounded(left + across, bottom + up, right - across, top - up)
+    if len(middle) > _MOST_CHARACTERS_ON_A_SCAN:
+        return False
+    pictures = list(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    if count:
+        return bool(sum(map(_area, pictures)) > page.get_width() * page.get_height() / 3)
     return bool(pictures or list(islice(page.get_objects(), _MOST_PATHS_ON_A_BLANK_PAGE, None)))
+
+
+def _area(picture: PdfObject) -> float:
+    """A tool that stamps a page often wraps what was on it in a group, which has a scale of its own."""
+    matrix = picture.get_matrix()
+    scale = float(abs(matrix.a * matrix.d - matrix.b * matrix.c))
+    return scale * _area(picture.container) if picture.container else scale
 
 
 def _lines(characters: PdfTextPage, *, sideways: bool) -> Iterator[Line]:
@@ -81,7 +95,8 @@ def _lines(characters: PdfTextPage, *, sideways: bool) -> Iterator[Line]:
             left, right = min(left, box.left), max(right, box.right)
             bottom, top = min(bottom, box.bottom), max(top, box.top)
         edges = (bottom, top, left, right) if sideways else (left, right, bottom, top)
-        return Piece(word[0].replace("\ufffe", "-").replace("\0", ""), *edges, is_generated(start - 1) != 1)
+        written = _with_exponent(handle, word) if not sideways and _POWER.search(word[0]) else word[0]
+        return Piece(written.replace("\ufffe", "-").replace("\0", ""), *edges, is_generated(start - 1) != 1)
 
     def has_no_gaps(line: re.Match[str]) -> bool:
         """Most lines of prose are one run with single spaces, and their words need no measuring."""
@@ -96,6 +111,21 @@ def _lines(characters: PdfTextPage, *, sideways: bool) -> Iterator[Line]:
     gaps = sum(not word.after_space for words in lines for word in words[1:])
     draws_spaces = gaps < 0.8 * text.count(" ")
     return (cells_of(words, draws_spaces=draws_spaces) for words in lines if words)
+
+
+def _with_exponent(handle: object, word: re.Match[str]) -> str:
+    """So that 10⁶ does not read as 106."""
+    box = raw.FS_RECTF()
+
+    def character(index: int) -> Piece:
+        raw.FPDFText_GetLooseCharBox(handle, index, box)
+        return Piece(word.string[index : word.end()], box.left, box.right, box.bottom, box.top)
+
+    base, indexes = character(word.start()), range(word.start() + 1, word.end())
+    if not character(indexes[-1 if word[0][-1].isdigit() else -2]).is_exponent_of(base):
+        return word[0]
+    raised = next(index for index in indexes if character(index).is_exponent_of(base))
+    return f"{word.string[word.start() : raised]}^{word.string[raised : word.end()]}"
 
 
 def _text(characters: PdfTextPage) -> str:

@@ -1,7 +1,7 @@
 """A workbook's visible sheets, with each cell as the sheet shows it.
 
-The converter formats the values. What it does not know (notes, formulas without a value, and what is hidden)
-is read from the XML, as remarks on cells.
+The converter formats the values. What it does not know (notes, text boxes, formulas without a value,
+and what is hidden or struck out) is read from the XML, as remarks on cells.
 """
 
 import io
@@ -27,6 +27,10 @@ _CORNER_ROW = rb'\g<0><\1row r="1"><\1c r="A1" t="str"><\1v>&#xe000;</\1v></\1c>
 _ROWS_START = re.compile(rb"<(\w+:|)sheetData>")
 _HIDDEN = re.compile(rb"""(<(?:\w+:)?(?:row|col)\b[^>]*?)\shidden=["'](?:1|true)["']""")
 _FORMULA = re.compile(rb"<(\w+:)?f[ >]")
+# The second section of a format is for numbers below zero. This one tells them apart by colour alone.
+_RED_NEGATIVE = re.compile(r"^([^;\[]*(?:\[\$[^;]*)?;\[[A-Za-z]+\d*\])(?=[^;(\-−▲△]*[0#][^;(\-−]*(?:;|$))")
+# Excel stores no definition of East Asia's formats for dates and times. These are their Western equals.
+_SAME_FORMAT = {str(each): "14" for each in (*range(27, 37), *range(50, 59))} | {"32": "20", "33": "21"}
 _MAX_CELLS = 20_000_000
 
 
@@ -36,6 +40,8 @@ class _Remarks:
     hidden_columns: list[range] = field(default_factory=list)
     formulas: dict[Cell, str] = field(default_factory=dict)
     notes: dict[Cell, str] = field(default_factory=dict)
+    struck: list[Cell] = field(default_factory=list)
+    text_boxes: list[str] = field(default_factory=list)
 
 
 def read_xlsx(data: bytes) -> Document:
@@ -46,9 +52,15 @@ def read_xlsx(data: bytes) -> Document:
     book, parts, remarks = package.xml(main), package.related(main, "worksheet"), {}
     # A program that cannot compute a formula stores 0, and asks for all to be computed on opening.
     stale = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iter("{*}calcPr"))
+    struck_styles: set[str] = set()
+    for name in package.related(main, "styles").values():
+        styles = package.xml(name)
+        _mend_formats(styles)
+        struck_styles = _struck_styles(styles)
+        package.replace(name, styles)
     for sheet in book.iterfind("{*}sheets/{*}sheet"):
         if part := parts.get(attribute(sheet, "id")):
-            remarks[sheet.get("name", "")] = _xlsx_remarks(package, part, stale=stale)
+            remarks[sheet.get("name", "")] = _xlsx_remarks(package, part, struck_styles, stale=stale)
             package.parts[part] = _ROWS_START.sub(_CORNER_ROW, _HIDDEN.sub(rb"\1", package.parts[part]), 1)
     return _workbook(data, package.saved(), remarks)
 
@@ -75,7 +87,8 @@ def _workbook(original: bytes, prepared: bytes, remarks: Mapping[str, _Remarks])
     sheets = book.sheets_metadata
     visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     hidden = {sheet.name for sheet in sheets} - set(visible)
-    name, texts = next((each for each in visible if each in remarks or not remarks), ""), []
+    name = next((each for each in visible if each in remarks or not remarks), "")
+    texts: dict[str, list[str]] = defaultdict(list)
     for block in blocks:
         if block.kind == "heading":  # A workbook of one sheet has none.
             name = blocks_text([block]).partition(" ")[2]
@@ -87,8 +100,10 @@ def _workbook(original: bytes, prepared: bytes, remarks: Mapping[str, _Remarks])
                 )
                 if (left_out := stored - sum(map(any, rows))) > 0:
                     table += f"\n\n[Hidden rows that are left out: {left_out:,}]"
-            texts += [f"# Sheet: {name}\n\n{table}\n\n"] if table else []
-    return Document(texts)
+            texts[name] += [table] if table else []
+    for name in filter(remarks.__contains__, visible):
+        texts[name] += remarks[name].text_boxes
+    return Document(["\n\n".join([f"# Sheet: {name}", *parts, ""]) for name, parts in texts.items() if parts])
 
 
 def _with_remarks(rows: list[list[str]], remarks: _Remarks) -> list[list[str]]:
@@ -100,6 +115,9 @@ def _with_remarks(rows: list[list[str]], remarks: _Remarks) -> list[list[str]]:
         rows[row] += [""] * (column + 1 - len(rows[row]))
     for (row, column), formula in remarks.formulas.items():
         rows[row][column] = formula
+    for row, column in remarks.struck:
+        if row < len(rows) and any(rows[row][column : column + 1]):
+            rows[row][column] = f"~~{rows[row][column]}~~"
     for (row, column), note in remarks.notes.items():
         rows[row][column] += f" {note}"
     # The first value of a hidden column or row carries the mark. In a column, that is its header.
@@ -113,13 +131,35 @@ def _with_remarks(rows: list[list[str]], remarks: _Remarks) -> list[list[str]]:
     return [[cells[at] if at < len(cells) else "" for at in filled] if any(cells) else [] for cells in rows]
 
 
-def _xlsx_remarks(package: Package, part: str, *, stale: bool) -> _Remarks:
+def _mend_formats(styles: Element) -> None:
+    defined = {each.get("numFmtId"): each for each in styles.iterfind("{*}numFmts/{*}numFmt")}
+    for each in defined.values():
+        each.set("formatCode", _RED_NEGATIVE.sub(r"\1-", each.get("formatCode", "")))
+    for style in styles.iterfind("{*}cellXfs/{*}xf"):
+        if (key := style.get("numFmtId", "")) in _SAME_FORMAT and key not in defined:
+            style.set("numFmtId", _SAME_FORMAT[key])
+
+
+def _struck_styles(styles: Element) -> set[str]:
+    fonts = {
+        str(number)
+        for number, font in enumerate(styles.iterfind("{*}fonts/{*}font"))
+        if any(each.get("val") not in ("0", "false") for each in font.iterfind("{*}strike"))
+    }
+    listed = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
+    return {str(number) for number, style in listed if style.get("fontId") in fonts}
+
+
+def _xlsx_remarks(package: Package, part: str, struck_styles: set[str], *, stale: bool) -> _Remarks:
     remarks, xml = _Remarks(), package.parts[part]
     for cell, note in _xlsx_notes(package, part):
         remarks.notes[cell] = note
+    for name in package.related(part, "drawing").values():
+        for box in package.xml(name).iter("{*}txBody"):
+            remarks.text_boxes += [f"[Text box: {text}]"] if (text := words(box, "p")) else []
     if not xml.rstrip().endswith(b"worksheet>") and _ROWS_START.search(xml):
         package.xml(part)  # It raises for a sheet that was cut short, which the converter would let pass.
-    if not _HIDDEN.search(xml) and not _FORMULA.search(xml):
+    if not (struck_styles or _HIDDEN.search(xml) or _FORMULA.search(xml)):
         return remarks
     row = 0
     for _, each in etree.iterparse(io.BytesIO(xml), tag=("{*}col", "{*}row"), resolve_entities=False):
@@ -131,6 +171,9 @@ def _xlsx_remarks(package: Package, part: str, *, stale: bool) -> _Remarks:
             continue
         row = int(each.get("r", row + 1))
         remarks.hidden_rows += [range(row - 1, row)] if is_hidden else []
+        if struck_styles:
+            cells = each.iterfind("{*}c[@r]")
+            remarks.struck += [_cell(cell.get("r")) for cell in cells if cell.get("s") in struck_styles]
         for formula in each.iterfind("{*}c[@r]/{*}f"):
             element = formula.getparent()
             value = element.findtext("{*}v")

@@ -12,13 +12,18 @@ from jazz.files.document import Document, check_length, clean, other_kind
 from jazz.files.tables import header_place
 
 _SAMPLE_ROWS = 50
+# An accent or two fit several encodings this nearly equally. The commonest of them then wins.
+_TIE = 0.003
 
 csv.field_size_limit(MAX_FILE_CHARACTERS)
 
 
 def decode(data: bytes) -> str:
     era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=True)
+    guesses = chardet.detect_all(
+        data, ignore_threshold=True, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=True
+    )
+    found = max(guesses, key=lambda each: each["confidence"] + _TIE * (each["encoding"] == "Windows-1252"))
     if not found["encoding"]:
         raise other_kind()
     return data.decode(found["encoding"], "replace")

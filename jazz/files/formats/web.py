@@ -8,10 +8,12 @@ from bs4 import BeautifulSoup, Tag
 from markdownify import MarkdownConverter
 
 from jazz.files.document import EXPONENT, Document
+from jazz.files.formats.converter import list_marker
 from jazz.files.formats.text import decode
 from jazz.files.tables import merged, table_text
 
 _MAX_SPAN = 100
+_LIST_TYPES = {"a": "lower_alpha", "A": "upper_alpha", "i": "lower_roman", "I": "upper_roman"}
 _STRUCK = re.compile("line-through")
 
 
@@ -25,6 +27,8 @@ def html_text(html: str) -> str:
         if struck.name not in ("s", "del"):
             for text in struck.find_all(string=re.compile(r"\S")):
                 text.wrap(page.new_tag("del"))
+    for each in page.find_all("ol"):
+        _number_items(each)
     converter = _Converter(
         strip=["b", "strong", "i", "em"],
         escape_asterisks=False,
@@ -46,6 +50,15 @@ class _Converter(MarkdownConverter):
         if el.get("type") in ("checkbox", "radio"):
             return "☒ " if el.has_attr("checked") else "☐ "
         return "" if el.get("type") in ("hidden", "password") else str(el.get("value") or "")
+
+    def convert_select(self, el: Tag, text: str, parent_tags: Any) -> str:
+        chosen = el.select("option[selected]") or el.select("option", limit=1)
+        return f"[{', '.join(option.get_text(strip=True) for option in chosen)}]"
+
+    def convert_li(self, el: Tag, text: str, parent_tags: Any) -> str:
+        """markdownify's own knows only digits, and counts the items before each one again."""
+        marker = f"{el.get('data-marker', '-')} "
+        return text.strip() and marker + text.strip().replace("\n", "\n" + " " * len(marker)) + "\n"
 
     def convert_sup(self, el: Tag, text: str, parent_tags: Any) -> str:
         return f"^{text}" if EXPONENT.match(text) else text
@@ -71,6 +84,14 @@ class _Converter(MarkdownConverter):
         return text
 
 
+def _number_items(items: Tag) -> None:
+    number, kind = _number(items, "start", 1), _LIST_TYPES.get(str(items.get("type")), "decimal")
+    for item in items.find_all("li", recursive=False):
+        number = _number(item, "value", number)
+        item["data-marker"] = list_marker(kind, number)
+        number += 1
+
+
 def _rows(table: Tag) -> Iterator[list[str]]:
     below: dict[int, dict[int, str]] = {}
     for number, row in enumerate(table.find_all("tr")):
@@ -87,5 +108,9 @@ def _rows(table: Tag) -> Iterator[list[str]]:
 
 
 def _span(cell: Tag, name: str) -> int:
-    value = str(cell.get(name, ""))
-    return min(max(int(value[:4]), 1), _MAX_SPAN) if value.isdecimal() else 1
+    return min(max(_number(cell, name, 1), 1), _MAX_SPAN)
+
+
+def _number(tag: Tag, name: str, default: int) -> int:
+    value = str(tag.get(name, ""))
+    return int(value[:9]) if value.isdecimal() else default

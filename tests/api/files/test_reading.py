@@ -119,6 +119,9 @@ def test_a_csv_gives_the_same_facts_in_any_encoding(read, encoding):
     ("encoding", "row"),
     [
         ("cp1252", "José García;Málaga;4"),
+        ("cp1252", "Peña;Logroño;4"),
+        ("cp1252", "Hélène;Sète;4"),
+        ("cp1250", "Dvořák;Plzeň;4"),
         ("cp1257", "Ąžuolas Žukauskas;Šiauliai;4"),
         ("cp1250", "Łukasz Wiśniewski;Łódź;4"),
         ("cp1254", "Ayşe Yılmaz;Muğla;4"),
