@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from domain.records.errors import forbidden
 from domain.records.jobs import Job
+from domain.records.paging import LoadBudget
 
 MAX_IDENTITY_LENGTH = 200
 # No token can name this person.
@@ -36,6 +37,8 @@ class Caller:
     job: Job | None = None
     # What their token calls them. It is for the model alone, so a log never shows it.
     name: str | None = field(default=None, repr=False, compare=False)
+    # Without one, each read has a budget of its own.
+    load_budget: LoadBudget | None = field(default=None, repr=False, compare=False)
 
     def require(self, permission: Permission, action: str) -> None:
         if permission not in self.permissions:

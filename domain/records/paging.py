@@ -4,13 +4,14 @@ from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from threading import Lock
 from typing import Generic, TypeVar
 
 from domain.records.errors import ErrorCode, JazzError, invalid
 from domain.records.text import is_storable
 
 MAX_PAGE_SIZE = 100
-# Of stored text that one read for a client may load. A larger response could not be sent anyway.
+# Of stored text that a request or a subscription's event may load. More could not be sent anyway.
 MAX_LOADED_BYTES = 32 * 2**20
 
 Item = TypeVar("Item")
@@ -24,6 +25,23 @@ class TooMuchToLoad(JazzError):
             f"This would load more than the limit of {MAX_LOADED_BYTES // 2**20} MB. Ask for smaller pages."
         )
         super().__init__(ErrorCode.LIMIT_EXCEEDED, message)
+
+
+class LoadBudget:
+    """Shared by the reads of one request, which can run in several threads."""
+
+    def __init__(self) -> None:
+        self._left, self._lock = MAX_LOADED_BYTES, Lock()
+
+    def spend(self, size: int) -> None:
+        with self._lock:
+            if size > self._left:
+                raise TooMuchToLoad
+            self._left -= size
+
+    def refund(self, size: int) -> None:
+        with self._lock:
+            self._left += size
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from sqlmodel import Session, insert, update
 from domain.records.callers import Caller
 from domain.records.ids import could_be_id
 from domain.records.jobs import Job
-from domain.records.paging import MAX_LOADED_BYTES, TooMuchToLoad
+from domain.records.paging import LoadBudget
 from domain.records.text import is_storable
 from jazz.storage import fragments
 from jazz.storage.databases.database import Database, WorkspaceLockNeeded
@@ -51,6 +51,7 @@ class CallerSession(Session):
         }
         # They are stored last in the transaction.
         self.added_jobs: set[Job] = set()
+        self.loaded_bytes = 0
         self._connection = connection
         self._needs_lock = writes
         self._locks_workspace = False
@@ -84,8 +85,10 @@ class CallerSession(Session):
     ) -> Sequence[Row]:
         """Has the database measure the `large` columns first, and raises TooMuchToLoad past the limit."""
         sizes = self.run(_sizes(self.database, statement, large), **parameters).one() if large else ()
-        if sum(size or 0 for size in sizes) > MAX_LOADED_BYTES:
-            raise TooMuchToLoad
+        if sizes:
+            total = sum(size or 0 for size in sizes)
+            (self.caller.load_budget or LoadBudget()).spend(total)
+            self.loaded_bytes += total
         return self.rows(statement, **parameters)
 
     def rows(self, statement: sa.Executable, /, **parameters: object) -> Sequence[Row]:

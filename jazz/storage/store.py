@@ -117,7 +117,15 @@ class SqlStore(Store):
     def _read(
         self, pool: Callable[..., Awaitable[Result]], caller: Caller, use_case: UseCase[[], Result]
     ) -> Awaitable[Result]:
-        return pool(caller, lambda connection: use_case(self._open(connection, caller, writes=False)))
+        def run(connection: sa.Connection) -> Result:
+            tx = self._open(connection, caller, writes=False)
+            try:
+                return use_case(tx)
+            except Exception:
+                tx.refund_loaded()  # A read that is too slow for the event loop starts again in a thread.
+                raise
+
+        return pool(caller, run)
 
     async def _write(self, caller: Caller, use_case: UseCase[[], Result], *, urgent: bool) -> Result:
         loop = asyncio.get_running_loop()

@@ -82,3 +82,7 @@ class SqlTransaction(Transaction):
 
     def announce(self, *signals: Signal) -> None:
         self.signals += signals
+
+    def refund_loaded(self) -> None:
+        if self.caller.load_budget:
+            self.caller.load_budget.refund(self._session.loaded_bytes)

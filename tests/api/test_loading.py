@@ -62,6 +62,18 @@ def test_many_long_messages_are_refused_before_they_are_loaded(sqlite_server):
     assert (refused["errors"][0]["extensions"]["code"], peak < 10 * 2**20) == ("LIMIT_EXCEEDED", True)
 
 
+def test_the_limit_is_for_a_whole_request_and_the_next_has_its_own(sqlite_server):
+    api = sqlite_server.client()
+    store_answers(sqlite_server, api, 6, "Done.", (*[CALL] * 100, TextPart("Done.")))
+    parts = "parts { index }"
+    both = f"lastMessage {{ {parts} }} messages {{ nodes {{ versions {{ {parts} }} }} }}"
+
+    twice = api.execute(f"{{ conversations {{ nodes {{ {both} }} }} }}")
+
+    assert twice["errors"][0]["extensions"]["code"] == "LIMIT_EXCEEDED"
+    assert "errors" not in read(api, parts)[0]
+
+
 def test_each_version_has_its_own_evidence_and_only_for_its_owner(server, api, provider):
     project = actions.create_project(api, shared=True, instructions="Be formal.")
     provider.queue(Script(["First."]), Script(["Second."]))

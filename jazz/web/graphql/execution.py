@@ -45,6 +45,8 @@ class LimitedExecutor(QuickExecutor):
         return executor
 
     def execute_operation(self, serially: bool | None = None) -> Any:
+        if self.operation.operation is graphql.OperationType.SUBSCRIPTION:  # It runs once for each event.
+            self.context_value.renew_load_budget()
         result = super().execute_operation(serially)
         is_mutation = self.operation.operation is graphql.OperationType.MUTATION
         if is_mutation and self.context_value.streamed and isawaitable(result):
