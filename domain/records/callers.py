@@ -10,10 +10,10 @@ from domain.records.paging import LoadBudget
 MAX_IDENTITY_LENGTH = 200
 # No token can name this person.
 NOBODY = ""
-# Nor this one, who owns the files of documents. Every change to a collection is made as this person, so
-# those of one workspace are made one at a time.
+# Owns the files of documents, and no token can name them. Every change to a collection is made as this
+# person, so a workspace's changes are made one at a time.
 LIBRARIAN = " "
-# Nor this one, who asks an evaluation's questions. The operator pays for them, and insights leave them out.
+# Asks an evaluation's questions, which the operator pays for and insights leave out. No token can name them.
 EVALUATOR = "  "
 # In an audit log: whoever runs the server, acting from outside the workspace.
 OPERATOR = "(operator)"

@@ -183,7 +183,7 @@ class AuditFilter(NamedTuple):
     action: AuditAction | None = None
     actor_id: str | None = None
     start: datetime | None = None
-    # Not included.
+    # The first moment after the period.
     end: datetime | None = None
 
 

@@ -101,7 +101,7 @@ class Conversation:
     forked_from_message_id: str | None = None
     origin: str | None = None
     scope: Scope | None = None
-    # That of its last answer, which also gets a question that names none.
+    # The assistant that gave the last answer. It answers the next question too, unless that names another.
     assistant_key: str | None = None
     thread_key: str | None = None
 

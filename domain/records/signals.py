@@ -40,7 +40,7 @@ class CollectionChange(NamedTuple):
     # The permission that its readers needed, and need now. Empty if none; None where it does not exist.
     was_read_by: str | None
     is_read_by: str | None
-    # In every workspace.
+    # True for a platform's collection, which every workspace reads.
     everywhere: bool
 
     def as_seen_by(self, caller: Caller) -> ChangeKind | None:

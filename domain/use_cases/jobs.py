@@ -58,7 +58,7 @@ class JobRunner:
                 woken.clear()
                 with logging_failure("Taking a job"):
                     now = self._clock()
-                    # After the clock is set back, they would wait for it to catch up.
+                    # Also after the clock is set back, or recurring jobs would wait for it to catch up.
                     if last_seen is None or now < last_seen:
                         await self._schedule_recurring(now)
                     last_seen = now

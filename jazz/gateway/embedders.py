@@ -21,7 +21,7 @@ from jazz.runtime.workers import WorkerEnded, Workers
 from jazz.settings import EMBEDDED, Settings
 
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-# What a download needs.
+# The environment variables that the model's download needs.
 HUB_VARIABLES = re.compile(r"HF_.*|HOME|USERPROFILE|XDG_CACHE_HOME|SSL_CERT_.*|.*_PROXY", re.IGNORECASE)
 _CANNOT_RUN = "the embedded model did not run: check the memory and, until it is downloaded, huggingface.co"
 

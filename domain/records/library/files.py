@@ -132,14 +132,14 @@ class Found(NamedTuple):
 class FileContents(NamedTuple):
     media_type: str
     page_count: int | None
-    # Their `file_id` is empty.
+    # Their `file_id` is empty until the file is stored.
     passages: Sequence[Passage]
-    # Each passage's, packed for ranking.
+    # The terms of each passage, packed for ranking.
     terms: Sequence[bytes]
     image_for_models: bytes
     unread_pages: tuple[int, ...]
     digest: str
-    # Its own, if it was read for a collection.
+    # The title written in the file. Empty unless it was read for a collection.
     title: str
     ocr_pages_left: int = 0
     tables: tuple[SheetTable, ...] = ()

@@ -38,7 +38,7 @@ class ToolResult:
     images: tuple[bytes, ...] = ()
     # The model is given these in place of `text`, for as long as they can be read.
     passages: tuple[Citation, ...] = ()
-    # Its JSON, where `text` is something else.
+    # The tool's whole JSON, unless `text` is already that.
     structured: str | None = None
 
 

@@ -31,7 +31,7 @@ _REFUSALS = {
 
 class _Waiting(NamedTuple):
     member: Member
-    # Of each of its passages.
+    # A digest of each passage's text, which names its vector.
     digests: list[str]
     # The texts that have no vector, by digest.
     missing: dict[str, str]

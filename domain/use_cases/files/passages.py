@@ -16,7 +16,7 @@ from domain.records.paging import page_size
 from domain.records.text import trimmed
 from domain.use_cases.files.uses import all_in_project
 
-# Of the question before this one, and of the one before that.
+# How much the previous question counts in ranking, and the one before that.
 _EARLIER_WEIGHTS = (0.7, 0.4)
 _PAGE = re.compile(
     r"\b(?:pages?|pp?\.|seite|pagina|slide)\s*(\d{1,4})(?:\s*(?:[-–]|to|and)\s*(\d{1,4}))?|(\d{1,4})\s*[页頁]"

@@ -107,7 +107,8 @@ def remove_all(tx: Transaction) -> None:
 def _remove(tx: Transaction, collection: Collection) -> None:
     """Nobody can read its documents from now on. A job deletes them, since they may be many."""
     tx.collections.delete(collection.id)
-    if collection.permission:  # Nothing would be left to say who may read them.
+    # Reports that draw on it go too, since nothing would be left to say who may read them.
+    if collection.permission:
         tx.reports.remove_drawing_on(collection.id)
     tx.corpora.drop([collection.id])
     tx.jobs.add(EMPTY_COLLECTION, collection.id, person_id=LIBRARIAN)

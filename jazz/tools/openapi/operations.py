@@ -42,7 +42,7 @@ class Operation:
     path: str
     # By the model's name for each.
     arguments: dict[str, Parameter]
-    # With "workspace" or "person".
+    # The parameters that Jazz fills in, each with what it gets: "workspace" or "person".
     bound: Sequence[tuple[Parameter, str]]
     media_type: str | None
     needs_body: bool

@@ -72,7 +72,7 @@ class _Scope(_Entry):
 class _Part(_Entry):
     kind: str
     text: str = ""
-    # A tool call's.
+    # The fields from here on are those of a tool call.
     server: str | None = None
     name: str = ""
     title: str = ""

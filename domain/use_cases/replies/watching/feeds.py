@@ -23,7 +23,7 @@ _ANNOUNCE_SECONDS = 1.0
 _WATCHED_FOR_SECONDS = 2.5
 # Twenty events a second look smooth, and one costs several times as much as reading a token.
 _THROTTLE_SECONDS = 0.05
-# So a busy instance sends fewer, down to ten a second.
+# Each running reply adds to the pause, so a busy instance sends fewer events, down to ten a second.
 _THROTTLE_SECONDS_A_FEED = 0.002
 _LONGEST_THROTTLE_SECONDS = 0.1
 # The next token usually comes just after the throttle ends, which spares waking up for a timer.
