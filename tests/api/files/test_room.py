@@ -2,6 +2,9 @@
 
 import asyncio
 import io
+import threading
+
+import pytest
 
 from domain.records.callers import Caller
 from domain.records.library.files import FileContents
@@ -101,6 +104,30 @@ def test_a_persons_uploads_wait_for_each_other_outside_the_readers_queue(sqlite_
 
     assert len(sqlite_server.run(upload_all())) == 21
     assert max(most_at_once, key=len) == ["ada", "grace"]
+
+
+@pytest.mark.slow
+def test_one_workspaces_slow_files_leave_a_reader_for_another(sqlite_server):
+    released = threading.Event()
+
+    class SlowFile(io.BytesIO):
+        def read(self, size=-1):
+            released.wait(60)
+            return super().read(size)
+
+    async def read_all():
+        read = sqlite_server.services.files.reader.read
+        slow = asyncio.gather(*(read(Caller("busy", who), "a", SlowFile(b"a")) for who in ("ada", "bob")))
+        await asyncio.sleep(0)
+        try:
+            return await read(Caller("other", "eve"), "b.txt", io.BytesIO(b"Quick.")), slow.done()
+        finally:
+            released.set()
+            await slow
+
+    contents, others_were_done = sqlite_server.run(read_all())
+
+    assert (contents.passages[0].body, others_were_done) == ("Quick.", False)
 
 
 def test_a_questions_file_is_kept_for_as_long_as_its_reply_lives(start_server, sqlite_file_url, provider):
