@@ -72,9 +72,8 @@ def admit_and_die(server, person, conversation_id):
     store, caller = server.services.store, Caller(server.workspace, person, frozenset(Permission))
     question, policy = admission.Question("Hi", conversation_id), server.services.replies.policy
     (draft, sources, _), _ = server.run(store.read(caller, admission.draft, question, "key", policy))
-    planned = CallPlanner("Hi", sources, NO_TOOLS, [ModelProfile(MODEL)], policy.max_output_tokens).next_step(
-        (), ()
-    )
+    planner = CallPlanner("Hi", sources, NO_TOOLS, [ModelProfile(MODEL)], policy.max_output_tokens, False)
+    planned = planner.next_step((), ())
     reply, _, call = server.run(
         store.write(caller, admission.admit, question, "key", draft.reply, planned, policy)
     )

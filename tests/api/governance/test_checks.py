@@ -167,7 +167,7 @@ def test_a_reply_counts_once_against_the_rate_however_it_went_and_deleting_it_do
     api, clock, provider
 ):
     provider.queue(*[Script(status=401)] * 3)
-    replies = [ask(api) for _ in range(REPLIES_PER_MINUTE)]
+    replies = [ask(api, failing=turn == 0) for turn in range(REPLIES_PER_MINUTE)]
     assert (replies[0]["status"], len(provider.requests)) == ("FAILED", REPLIES_PER_MINUTE + 2)
     do(api, "conversationsDelete", ids=listed(api))
     assert refusal(api)["code"] == "RATE_LIMITED"

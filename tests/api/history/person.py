@@ -30,6 +30,7 @@ _SELECTIONS = {
     "Project": PROJECT,
     "Reply": REPLY,
     "File": "id name",
+    "Collection": "id key name",
     "Node": "__typename id",
     "UserError": "code message field retryable returnUrl",
     "Viewer": "id personId workspaceId",

@@ -7,6 +7,7 @@ import pytest
 from graphql import get_named_type, is_input_object_type
 
 from tests.api.history.person import ROOTS, document, scope, turns
+from tests.api.knowledge import keeping
 from tests.api.teammate.calling import COMPLETE, client_tool, waiting_call
 from tests.support.client import GraphQLFailure
 
@@ -29,6 +30,11 @@ PROJECT = {
     "input.description": Text(400, True, True, lambda payload: payload["project"]["description"]),
     "input.instructions": Text(8_000, True, True, lambda payload: payload["project"]["instructions"]),
 }
+COLLECTION = {
+    "input.name": Text(80, False, True),
+    "input.description": Text(400, True, True),
+    "input.permission": Text(200, True, True),
+}
 TOOL = {
     "input.tools.0.name": Text(128, False),
     "input.tools.0.description": Text(4_000, True),
@@ -36,15 +42,20 @@ TOOL = {
 ASKING = {
     "input.question": QUESTION,
     "input.idempotencyKey": KEY,
+    "input.threadKey": KEY,
     "input.context.0.label": Text(200, False, True),
     "input.context.0.url": Text(2_000, True, prefix="/"),
     **TOOL,
 }
 # They have a form, or share a limit, so `test_other_texts_are_refused_where_they_cannot_be_stored` has them.
-REPLY_OPTIONS = ("input.model", "input.timeZone", "input.tools.0.parameters")
+REPLY_OPTIONS = [
+    f"input.{each}" for each in ["model", "timeZone", "tools.0.parameters", "assistant", "locale"]
+]
 OTHER_CASES = [
     *((name, path) for name in ("replyGenerate", "replyStart", "replyRegenerate") for path in REPLY_OPTIONS),
     *((name, "input.context.0.text") for name in ("replyGenerate", "replyStart")),
+    ("collectionCreate", "input.key"),
+    ("knowledge", "question"),
 ]
 PLATFORM_CASES = [
     ("workspacePlanSet", "workspaceId"),
@@ -93,8 +104,13 @@ TEXTS = {
     "replyGenerate": ASKING,
     "replyStart": ASKING,
     "replyRegenerate": {"input.idempotencyKey": KEY, **TOOL},
+    "toolCallApprove": {"idempotencyKey": KEY},
     "toolCallDeny": {"reason": Text(2_000, True, True)},
-    "conversations": {"filter.search": FILTER, "filter.subjectId": FILTER, "filter.draftKey": FILTER},
+    "conversations": {
+        f"filter.{each}": FILTER for each in ("search", "subjectId", "draftKey", "assistant", "threadKey")
+    },
+    "collectionCreate": COLLECTION,
+    "collectionUpdate": COLLECTION,
     "workspaceUpdate": {
         "input.organizationName": Text(
             120, True, True, lambda payload: payload["workspace"]["organizationName"]
@@ -111,8 +127,12 @@ def valid_arguments(ada, name):
     answer = ada.messages(chat)[1]["id"]
     both = scope(subjectId="q1", draftKey="d1")
     asking = {"question": "Why?", "context": [{"label": "Acme", "text": "Late"}], "tools": [client_tool()]}
+    if name in ("toolCallApprove", "toolCallDeny"):
+        return {"id": waiting_call(ada.client)}
+    if name == "collectionUpdate":
+        return {"id": keeping.create(ada.client, "manual", {})}
     return {
-        "toolCallDeny": {"id": name == "toolCallDeny" and waiting_call(ada.client)},
+        "collectionCreate": {"input": {"key": "manual", "name": "Manual"}},
         "conversationCreate": {"input": {"scope": both, "messages": turns("Hello")}},
         "conversationRename": {"id": chat["id"]},
         "conversationScopeSet": {"id": chat["id"], "scope": both},
@@ -151,6 +171,7 @@ def test_every_text_argument_has_a_case():
         *OTHER_CASES,
         *PLATFORM_CASES,
         ("toolCallComplete", "result"),
+        ("knowledge", "collections"),
     }
 
 
@@ -172,6 +193,13 @@ def test_other_texts_are_refused_where_they_cannot_be_stored(ada, name, path):
     for text in ("a\0", "a\ud83d", "a" * 32_001):
         error = ada.refusal(name, **put(arguments, path, text))
         assert (error["code"], error["field"][:2]) == ("INVALID_INPUT", path.split(".")[:2])
+
+
+def test_a_key_that_no_collection_could_have_finds_nothing(ada):
+    keeping.create(ada.client, "manual", {"refunds.md": keeping.REFUNDS})
+    keys = ["a\0", "a\ud83d", "a" * 201]
+    assert ada.get("knowledge", "text", question="Refunds?", collections=keys) == []
+    assert ada.get("knowledge", "text", question="Refunds?", collections=[*keys, "manual"])
 
 
 def test_a_tools_result_is_repaired_and_cut_since_the_tool_has_already_run(ada):
