@@ -51,15 +51,14 @@ class ConversationFilter:
     scope_kind: ScopeKind | None = field(default=None, description="Only those scoped to this kind.")
     subject_id: str | None = field(default=None, description="Only those scoped to this subject.")
     draft_key: str | None = field(default=None, description="Only those scoped to this draft.")
-    assistant_key: str | None = field(
-        name="assistant", default=None, description="Only those whose assistant has this key."
-    )
+    assistant: str | None = field(default=None, description="Only those whose assistant has this key.")
     thread_key: str | None = field(default=None, description="Only the one that has this thread key.")
     pinned: bool | None = field(default=None, description="True: only pinned ones. False: only the others.")
     archived: bool | None = field(default=False, description="True: only archived ones. Null: both.")
 
     def to_domain(self) -> records.ConversationFilter:
         conditions = given_fields(self)
+        conditions["assistant_key"] = conditions.pop("assistant")
         return records.ConversationFilter(parse_search(conditions.pop("search"), ["search"]), **conditions)
 
 
