@@ -11,14 +11,14 @@ from pathlib import Path
 
 import platformdirs
 
-from benchmark import commits
-from benchmark.cache import progress, scratch_folder
-from benchmark.data import Data
+from benchmark.inputs.cache import progress, scratch_folder
+from benchmark.inputs.data import Data
 from benchmark.lab import Lab
-from benchmark.processes import ROOT
-from benchmark.report import PAGE, line, origin, tables, write_docs
-from benchmark.results import DATABASES, Failure, Measure, Row, System, Target
+from benchmark.reporting.report import PAGE, line, origin, tables, write_docs
+from benchmark.reporting.results import DATABASES, Failure, Measure, Row, System, Target
 from benchmark.rows import DEFAULT, MEASUREMENTS
+from benchmark.servers import commits
+from benchmark.servers.processes import ROOT
 from benchmark.sizes import SIZES
 from tests.support.postgres import MISSING, programs_folder
 

@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
-from benchmark.processes import Server
-from benchmark.results import Failure, Figure, Outcome
+from benchmark.reporting.results import Failure, Figure, Outcome
+from benchmark.servers.processes import Server
 from benchmark.timing import Key, at_once, in_turn
 
 # Some of a request's work comes after its answer.

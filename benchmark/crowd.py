@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
-from benchmark.clients import ChatClient, ChatServer
+from benchmark.servers.clients import ChatClient, ChatServer
 
 
 def crowd_names(people: int) -> list[str]:

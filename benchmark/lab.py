@@ -8,16 +8,16 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any, TypeVar
 
-from benchmark.cache import copy_contents
-from benchmark.clients import ChatClient, ChatServer, fetch, session
-from benchmark.data import Data
-from benchmark.floor_client import Floor, running_floor
-from benchmark.jazz_data import served_database
-from benchmark.jazz_server import Jazz, running_jazz
-from benchmark.open_webui import OpenWebUI, running_open_webui
-from benchmark.processes import Server, running_provider
-from benchmark.provider import STOP_CLOCKS_PATH
-from benchmark.results import DATABASES, Contender, Earlier, System
+from benchmark.inputs.cache import copy_contents
+from benchmark.inputs.data import Data
+from benchmark.inputs.jazz_data import served_database
+from benchmark.reporting.results import DATABASES, Contender, Earlier, System
+from benchmark.servers.clients import ChatClient, ChatServer, fetch, session
+from benchmark.servers.floor_client import Floor, running_floor
+from benchmark.servers.jazz_server import Jazz, running_jazz
+from benchmark.servers.open_webui import OpenWebUI, running_open_webui
+from benchmark.servers.processes import Server, running_provider
+from benchmark.servers.provider import STOP_CLOCKS_PATH
 from benchmark.sizes import DataSet
 
 Started = TypeVar("Started")

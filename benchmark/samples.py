@@ -3,11 +3,11 @@
 import asyncio
 from itertools import count, cycle
 
-from benchmark.clients import PAGE_SIZE, ChatClient, Lister, Replier, Streamed, expect
-from benchmark.corpus import MESSAGES_PER_CHAT, History
-from benchmark.data import Data
-from benchmark.jazz_server import JazzClient
-from benchmark.provider import PACE_SECONDS
+from benchmark.inputs.corpus import MESSAGES_PER_CHAT, History
+from benchmark.inputs.data import Data
+from benchmark.servers.clients import PAGE_SIZE, ChatClient, Lister, Replier, Streamed, expect
+from benchmark.servers.jazz_server import JazzClient
+from benchmark.servers.provider import PACE_SECONDS
 from benchmark.timing import PATIENCE_SECONDS, Sample, timed
 from tests.support.provider import Script
 

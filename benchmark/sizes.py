@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from benchmark.corpus import Corpus, History
+from benchmark.inputs.corpus import Corpus, History
 from benchmark.timing import Effort
 
 DataSet = tuple[History, ...]

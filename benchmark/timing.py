@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from math import ceil
 from typing import TypeVar
 
-from benchmark.results import Failure, Figure, Outcome
+from benchmark.reporting.results import Failure, Figure, Outcome
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")

@@ -5,8 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from benchmark.chart import chart
-from benchmark.corpus import (
+from benchmark.inputs.corpus import (
     ABSENT_WORD,
     COMMON_WORD,
     HARD_SEARCHES,
@@ -17,9 +16,9 @@ from benchmark.corpus import (
     Corpus,
     History,
 )
-from benchmark.provider import TICK
-from benchmark.report import line
-from benchmark.results import (
+from benchmark.reporting.chart import chart
+from benchmark.reporting.report import line
+from benchmark.reporting.results import (
     DATABASES,
     Earlier,
     Failure,
@@ -31,6 +30,7 @@ from benchmark.results import (
     beside_open_webui,
 )
 from benchmark.rows.live import Follower, Lags, most_that_pass
+from benchmark.servers.provider import TICK
 from benchmark.sizes import SIZES
 
 CORPUS = Corpus(1)

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable
 
 from benchmark.lab import Lab
-from benchmark.results import Row
+from benchmark.reporting.results import Row
 from benchmark.rows import (
     bursts,
     files,

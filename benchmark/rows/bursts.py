@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from benchmark.clients import ChatClient, Streamed
 from benchmark.crowd import gathered
 from benchmark.lab import Lab
-from benchmark.results import (
+from benchmark.reporting.results import (
     DATABASES,
     Contender,
     Failure,
@@ -22,6 +21,7 @@ from benchmark.results import (
     beside_open_webui,
 )
 from benchmark.samples import Exchange
+from benchmark.servers.clients import ChatClient, Streamed
 from benchmark.timing import PATIENCE_SECONDS, attempt, in_turn
 
 BURST_PATIENCE_SECONDS = 45

@@ -9,11 +9,21 @@ from random import Random
 
 import pypdfium2
 
-from benchmark import documents, samples
-from benchmark.clients import expect
-from benchmark.corpus import Corpus
+from benchmark import samples
+from benchmark.inputs.corpus import Corpus
 from benchmark.lab import Lab
-from benchmark.results import DATABASES, Figure, Measure, Row, System, Target, beside_itself, under_load_row
+from benchmark.reporting.results import (
+    DATABASES,
+    Figure,
+    Measure,
+    Row,
+    System,
+    Target,
+    beside_itself,
+    under_load_row,
+)
+from benchmark.servers import documents
+from benchmark.servers.clients import expect
 from benchmark.timing import Sample, compared, in_turn, timed, under_load
 from tests.api.files.making import pdf
 

@@ -5,12 +5,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
 
 from benchmark import samples
-from benchmark.clients import PAGE_SIZE, ChatClient, Lister
-from benchmark.corpus import COMMON_WORD, PLAIN_SEARCHES
-from benchmark.jazz_data import stored_bytes
+from benchmark.inputs.corpus import COMMON_WORD, PLAIN_SEARCHES
+from benchmark.inputs.jazz_data import stored_bytes
 from benchmark.lab import Lab
-from benchmark.open_webui import DATABASE
-from benchmark.results import (
+from benchmark.reporting.results import (
     MIB,
     Contender,
     Figure,
@@ -23,6 +21,8 @@ from benchmark.results import (
     beside_one,
     beside_open_webui,
 )
+from benchmark.servers.clients import PAGE_SIZE, ChatClient, Lister
+from benchmark.servers.open_webui import DATABASE
 from benchmark.timing import Sample, at_once, compared, in_turn
 
 FOUR_TIMES_FASTER = Target(Measure.SPEED_UP, at_least=4)

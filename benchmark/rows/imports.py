@@ -4,10 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 
 from benchmark import samples
-from benchmark.clients import expect
-from benchmark.jazz_server import Jazz
 from benchmark.lab import Lab
-from benchmark.results import (
+from benchmark.reporting.results import (
     Contender,
     Figure,
     Measure,
@@ -18,6 +16,8 @@ from benchmark.results import (
     beside_open_webui,
     under_load_row,
 )
+from benchmark.servers.clients import expect
+from benchmark.servers.jazz_server import Jazz
 from benchmark.timing import meanwhile, timed, under_load
 
 # Seldom enough that the lists take no noticeable share of the server from the import.

@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
 from itertools import product
 
-from benchmark.clients import expect
 from benchmark.lab import Lab
-from benchmark.results import DATABASES, Measure, Row, System, Target
+from benchmark.reporting.results import DATABASES, Measure, Row, System, Target
 from benchmark.samples import Exchange
+from benchmark.servers.clients import expect
 from benchmark.timing import Sample, compared, timed
 
 _ASKERS = 4

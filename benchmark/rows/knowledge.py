@@ -14,13 +14,23 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from benchmark import documents, samples
-from benchmark.clients import expect
-from benchmark.corpus import Corpus
-from benchmark.jazz_server import WORKSPACE, Jazz, embedded_model
+from benchmark import samples
+from benchmark.inputs.corpus import Corpus
 from benchmark.lab import Lab
-from benchmark.processes import ROOT
-from benchmark.results import DATABASES, Figure, Measure, Row, System, Target, beside_itself, under_load_row
+from benchmark.reporting.results import (
+    DATABASES,
+    Figure,
+    Measure,
+    Row,
+    System,
+    Target,
+    beside_itself,
+    under_load_row,
+)
+from benchmark.servers import documents
+from benchmark.servers.clients import expect
+from benchmark.servers.jazz_server import WORKSPACE, Jazz, embedded_model
+from benchmark.servers.processes import ROOT
 from benchmark.timing import Sample, attempt, compared, in_turn, timed, under_load
 from domain.records.callers import LIBRARIAN, OPERATOR
 from domain.records.ids import IdKind, new_id

@@ -7,12 +7,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from math import ceil
 
-from benchmark.cache import progress
-from benchmark.clients import ChatClient, Streamed, WrongAnswer, expect
 from benchmark.crowd import Crowd, gathered
+from benchmark.inputs.cache import progress
 from benchmark.lab import Lab
-from benchmark.provider import PACE_SECONDS, STAMP_LENGTH, TICK, clock_directive
-from benchmark.results import (
+from benchmark.reporting.results import (
     DATABASES,
     Contender,
     Failure,
@@ -23,6 +21,8 @@ from benchmark.results import (
     Unit,
     beside_open_webui,
 )
+from benchmark.servers.clients import ChatClient, Streamed, WrongAnswer, expect
+from benchmark.servers.provider import PACE_SECONDS, STAMP_LENGTH, TICK, clock_directive
 from benchmark.timing import attempt, in_turn
 
 MAX_LAG_SECONDS = 0.25

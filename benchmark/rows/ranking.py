@@ -8,11 +8,11 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from benchmark import documents
-from benchmark.clients import expect
-from benchmark.jazz_server import Jazz, JazzClient, embedded_model
 from benchmark.lab import Lab
-from benchmark.results import DATABASES, Failure, Figure, Measure, Row, System, Target, Unit
+from benchmark.reporting.results import DATABASES, Failure, Figure, Measure, Row, System, Target, Unit
+from benchmark.servers import documents
+from benchmark.servers.clients import expect
+from benchmark.servers.jazz_server import Jazz, JazzClient, embedded_model
 from benchmark.timing import at_once
 
 MESSAGES_PER_APPEND = 100

@@ -4,13 +4,13 @@ from collections.abc import AsyncIterator, Iterator
 from itertools import count, cycle, product
 from random import Random
 
-from benchmark import documents
-from benchmark.answers import markdown_tokens
-from benchmark.clients import expect
 from benchmark.cpu import Job, cpu_compared
-from benchmark.jazz_server import JazzClient
+from benchmark.inputs.answers import markdown_tokens
 from benchmark.lab import Lab
-from benchmark.results import Row, System, beside_itself
+from benchmark.reporting.results import Row, System, beside_itself
+from benchmark.servers import documents
+from benchmark.servers.clients import expect
+from benchmark.servers.jazz_server import JazzClient
 
 MESSAGES = 50
 ANSWER_TOKENS = 250

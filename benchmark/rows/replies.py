@@ -9,11 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmark import samples
-from benchmark.clients import Replier
 from benchmark.cpu import Job, cpu_compared
 from benchmark.lab import Lab
-from benchmark.processes import Server
-from benchmark.results import (
+from benchmark.reporting.results import (
     DATABASES,
     Contender,
     Figure,
@@ -27,6 +25,8 @@ from benchmark.results import (
     under_load_row,
 )
 from benchmark.samples import Exchange
+from benchmark.servers.clients import Replier
+from benchmark.servers.processes import Server
 from benchmark.timing import Sample, compared, in_turn, under_load
 
 BARE_LOOP = "bare LiteLLM loop"

@@ -8,10 +8,20 @@ from functools import partial
 from itertools import product
 
 from benchmark import samples
-from benchmark.corpus import HARD_SEARCHES, PLAIN_SEARCHES, History
-from benchmark.jazz_server import JazzClient
+from benchmark.inputs.corpus import HARD_SEARCHES, PLAIN_SEARCHES, History
 from benchmark.lab import Lab
-from benchmark.results import DATABASES, MIB, Figure, Measure, Outcome, Row, System, Target, under_load_row
+from benchmark.reporting.results import (
+    DATABASES,
+    MIB,
+    Figure,
+    Measure,
+    Outcome,
+    Row,
+    System,
+    Target,
+    under_load_row,
+)
+from benchmark.servers.jazz_server import JazzClient
 from benchmark.sizes import DataSet
 from benchmark.timing import Sample, compared, in_turn, under_load
 

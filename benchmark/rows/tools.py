@@ -7,12 +7,13 @@ from itertools import product
 
 import aiohttp
 
-from benchmark import documents, samples
-from benchmark.clients import expect, fetch
-from benchmark.jazz_server import Jazz
+from benchmark import samples
 from benchmark.lab import Lab
-from benchmark.provider import LOOK_UP_DIRECTIVE, LOOKED_UP
-from benchmark.results import Row, System, beside_itself
+from benchmark.reporting.results import Row, System, beside_itself
+from benchmark.servers import documents
+from benchmark.servers.clients import expect, fetch
+from benchmark.servers.jazz_server import Jazz
+from benchmark.servers.provider import LOOK_UP_DIRECTIVE, LOOKED_UP
 from benchmark.timing import Sample, compared, timed
 from tests.support.provider import Call, Script
 from tests.support.tool_server import ToolServer

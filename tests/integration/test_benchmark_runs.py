@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from benchmark.corpus import (
+from benchmark.inputs.corpus import (
     RARE_WORD,
 )
-from benchmark.data import Data
+from benchmark.inputs.data import Data
 from benchmark.sizes import SIZES
 
 ROOT = Path(__file__).parents[2]

@@ -13,10 +13,10 @@ from pathlib import Path
 import aiohttp
 import psutil
 
-from benchmark.cache import progress
+from benchmark.inputs.cache import progress
 from tests.support.postgres import free_port
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 START_SECONDS = 600
 STOP_SECONDS = 30
 IDLE_WAIT_SECONDS = 30
@@ -87,7 +87,7 @@ async def serving(
 
 
 def running_provider(folder: Path) -> AbstractAsyncContextManager[Server]:
-    return serving([sys.executable, "-m", "benchmark.provider"], "/stats", folder)
+    return serving([sys.executable, "-m", "benchmark.servers.provider"], "/stats", folder)
 
 
 async def _becomes_ready(child: asyncio.subprocess.Process, url: str) -> bool:

@@ -16,9 +16,18 @@ import aiohttp
 import jwt
 import orjson
 
-from benchmark import documents
-from benchmark.clients import PAGE_SIZE, Hearing, Listed, Streamed, WrongAnswer, expect, fetch, session
-from benchmark.processes import START_SECONDS, Server, serving
+from benchmark.servers import documents
+from benchmark.servers.clients import (
+    PAGE_SIZE,
+    Hearing,
+    Listed,
+    Streamed,
+    WrongAnswer,
+    expect,
+    fetch,
+    session,
+)
+from benchmark.servers.processes import START_SECONDS, Server, serving
 from jazz.gateway.embedders import HUB_VARIABLES
 
 WORKSPACE = "benchmark"

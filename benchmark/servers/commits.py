@@ -3,8 +3,8 @@
 import subprocess
 from pathlib import Path
 
-from benchmark.cache import cached
-from benchmark.processes import ROOT
+from benchmark.inputs.cache import cached
+from benchmark.servers.processes import ROOT
 
 
 def find(name: str) -> str | None:

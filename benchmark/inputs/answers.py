@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, count, islice
 from random import Random
 
-from benchmark.vocabulary import COMMONEST
+from benchmark.inputs.vocabulary import COMMONEST
 
 
 def _sections(rng: Random) -> Iterator[str]:

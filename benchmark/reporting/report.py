@@ -13,11 +13,11 @@ from pathlib import Path
 
 import psutil
 
-from benchmark import open_webui_install
-from benchmark.chart import chart
-from benchmark.results import DATABASES, OPEN_WEBUI, Measure, Row, System, number
+from benchmark.reporting.chart import chart
+from benchmark.reporting.results import DATABASES, OPEN_WEBUI, Measure, Row, System, number
+from benchmark.reporting.sizing import estimate
+from benchmark.servers import open_webui_install
 from benchmark.sizes import Size
-from benchmark.sizing import estimate
 from tests.support.postgres import programs_folder
 
 HEADINGS = ("Work", "SQLite", "PostgreSQL", "Beside", "Ratio", "Target", "Met")

@@ -8,7 +8,7 @@ from uuid import uuid4
 import aiohttp
 import orjson
 
-from benchmark.clients import Hearing, Listed, Streamed, WrongAnswer, fetch
+from benchmark.servers.clients import Hearing, Listed, Streamed, WrongAnswer, fetch
 
 MODEL = "scripted"
 

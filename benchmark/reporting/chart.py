@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from benchmark.corpus import MESSAGES_PER_CHAT
-from benchmark.results import DATABASES, OPEN_WEBUI, Figure, Measure, Row, System, Unit, number
+from benchmark.inputs.corpus import MESSAGES_PER_CHAT
+from benchmark.reporting.results import DATABASES, OPEN_WEBUI, Figure, Measure, Row, System, Unit, number
 from benchmark.sizes import Size
 
 WIDTH, MARGIN, TOP = 880, 24, 94

@@ -8,7 +8,7 @@ from functools import cached_property
 from random import Random
 from zlib import crc32
 
-from benchmark.vocabulary import vocabulary
+from benchmark.inputs.vocabulary import vocabulary
 
 MESSAGES_PER_CHAT = 20
 MEAN_MESSAGE_LENGTH = 320

@@ -14,10 +14,10 @@ from uuid import uuid4
 import aiohttp
 import jwt
 
-from benchmark.clients import expect, fetch, session
-from benchmark.corpus import Chat, History
-from benchmark.open_webui_client import MODEL, OpenWebUIClient
-from benchmark.processes import Server, running_provider, serving
+from benchmark.inputs.corpus import Chat, History
+from benchmark.servers.clients import expect, fetch, session
+from benchmark.servers.open_webui_client import MODEL, OpenWebUIClient
+from benchmark.servers.processes import Server, running_provider, serving
 
 DATABASE = "webui.db"
 CHATS_PER_IMPORT = 50

@@ -5,15 +5,15 @@ import json
 from pathlib import Path
 from zlib import crc32
 
-from benchmark import commits, open_webui_install
-from benchmark.cache import cached, copy_contents
-from benchmark.clients import PAGE_SIZE
-from benchmark.corpus import SEARCHES, History
 from benchmark.crowd import crowd_names
-from benchmark.jazz_data import load_jazz, write_export
-from benchmark.open_webui import add_people, load_open_webui
-from benchmark.processes import ROOT
-from benchmark.results import System
+from benchmark.inputs.cache import cached, copy_contents
+from benchmark.inputs.corpus import SEARCHES, History
+from benchmark.inputs.jazz_data import load_jazz, write_export
+from benchmark.reporting.results import System
+from benchmark.servers import commits, open_webui_install
+from benchmark.servers.clients import PAGE_SIZE
+from benchmark.servers.open_webui import add_people, load_open_webui
+from benchmark.servers.processes import ROOT
 from benchmark.sizes import DataSet, Histories, Size
 from jazz.storage.migrations import latest_revision
 from tests.transfer.large_export import write_chatgpt_export

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import aiohttp
 
-from benchmark.clients import Listed, Streamed, fetch, session
-from benchmark.corpus import History
-from benchmark.jazz_server import JazzClient, model_settings
-from benchmark.processes import Server, serving
+from benchmark.inputs.corpus import History
+from benchmark.servers.clients import Listed, Streamed, fetch, session
+from benchmark.servers.jazz_server import JazzClient, model_settings
+from benchmark.servers.processes import Server, serving
 
 
 class Floor:
@@ -31,7 +31,7 @@ class Floor:
 
 @asynccontextmanager
 async def running_floor(history: History, folder: Path, provider_url: str) -> AsyncIterator[Floor]:
-    command = [sys.executable, "-m", "benchmark.floors", str(history.size)]
+    command = [sys.executable, "-m", "benchmark.servers.floors", str(history.size)]
     async with (
         serving(command, "/ready", folder, model_settings(provider_url)) as server,
         session(server.url) as http,

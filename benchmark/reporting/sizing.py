@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from benchmark.corpus import MESSAGES_PER_CHAT
-from benchmark.provider import PACE_SECONDS
-from benchmark.results import MIB, Figure, Row, System, number
+from benchmark.inputs.corpus import MESSAGES_PER_CHAT
+from benchmark.reporting.results import MIB, Figure, Row, System, number
+from benchmark.servers.provider import PACE_SECONDS
 from benchmark.sizes import Size
 
 PEOPLE = 100_000

@@ -13,8 +13,8 @@ from starlette.routing import Route
 from strawberry.asgi import GraphQL
 from strawberry.extensions import ParserCache, ValidationCache
 
-from benchmark.clients import PAGE_SIZE
-from benchmark.corpus import Corpus, History
+from benchmark.inputs.corpus import Corpus, History
+from benchmark.servers.clients import PAGE_SIZE
 from benchmark.sizes import SEED
 from jazz.runtime.process import set_litellm_environment
 from jazz.settings import Settings

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from benchmark.cache import cached
+from benchmark.inputs.cache import cached
 
 VERSION = "0.12.4"
 # These run local models and bring in PyTorch; nothing that is measured uses them.

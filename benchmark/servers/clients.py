@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import aiohttp
 import orjson
 
-from benchmark.processes import Server
+from benchmark.servers.processes import Server
 
 PAGE_SIZE = 60  # Open WebUI's, which cannot be changed.
 

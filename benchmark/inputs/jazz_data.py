@@ -9,11 +9,11 @@ from pathlib import Path
 import orjson
 import psycopg
 
-from benchmark.cache import copy_contents, scratch_folder
-from benchmark.corpus import History
-from benchmark.jazz_server import WORKSPACE
-from benchmark.processes import clean_environment
-from benchmark.results import System
+from benchmark.inputs.cache import copy_contents, scratch_folder
+from benchmark.inputs.corpus import History
+from benchmark.reporting.results import System
+from benchmark.servers.jazz_server import WORKSPACE
+from benchmark.servers.processes import clean_environment
 from jazz.setting_types import sqlite_url
 from tests.support.postgres import Postgres
 

@@ -1,0 +1,1 @@
+"""Starts each server that is measured, and speaks to it."""
