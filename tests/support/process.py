@@ -35,17 +35,19 @@ def environment(folder, settings, extra=None):
     return variables | {"XDG_DATA_HOME": str(folder)} | (extra or {})
 
 
-def run_jazz(*arguments, folder, env=None, **settings):
+def run_jazz(*arguments, folder, env=None, seconds=120, **settings):
     """Runs a command in `folder`, to its end."""
     variables = environment(folder, settings, env)
     arguments = list(map(str, arguments))
     if env:
         command = [*JAZZ, *arguments]
-        return subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True, timeout=120)
+        return subprocess.run(
+            command, cwd=folder, env=variables, capture_output=True, text=True, timeout=seconds
+        )
     with tempfile.NamedTemporaryFile("r") as stdout, tempfile.NamedTemporaryFile("r") as stderr:
         fork = Fork(arguments, cwd=folder, env=variables, stdout=stdout.name, stderr=stderr.name)
         try:
-            return subprocess.CompletedProcess(fork.args, fork.wait(120), stdout.read(), stderr.read())
+            return subprocess.CompletedProcess(fork.args, fork.wait(seconds), stdout.read(), stderr.read())
         finally:
             fork.kill()
 
