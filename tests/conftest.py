@@ -25,7 +25,11 @@ def pytest_itemcollected(item):
     on_postgresql = "postgres" in item.fixturenames or any(
         "postgresql" in str(each)[:200] for each in parameters
     )
-    if on_postgresql or "start_server" in item.fixturenames or item.path.parent.name in SLOW_FOLDERS:
+    if (
+        on_postgresql
+        or "start_server" in item.fixturenames
+        or SLOW_FOLDERS & set(item.nodeid.split("/")[1:3])
+    ):
         item.add_marker("slow")
 
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from jazz.web.graphiql import CDN
 from tests.browser.console import Console, halting
-from tests.browser.test_graphiql import serve_from_npm
+from tests.browser.pages.test_graphiql import serve_from_npm
 from tests.integration.nginx import PROGRAM, nginx
 from tests.support.process import JazzProcess
 from tests.support.provider import Script

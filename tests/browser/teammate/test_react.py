@@ -11,7 +11,7 @@ from tests.support.node import NODE_MODULES, needs_npm_packages
 from tests.support.provider import Script
 from tests.support.tool_server import ToolServer
 
-ENTRY = Path(__file__).parents[1] / "clients/react/main.tsx"
+ENTRY = Path(__file__).parents[2] / "clients/react/main.tsx"
 
 
 @needs_npm_packages

@@ -12,13 +12,13 @@ from pydantic import BaseModel, Field
 from tests.api.teammate.test_assistants import FILE
 from tests.browser.console import PHONE, Console, Held, halting, serious_findings
 from tests.browser.hosting import open_host
-from tests.browser.test_tools import OFFER_TOOLS, calling, card
+from tests.browser.teammate.test_tools import OFFER_TOOLS, calling, card
 from tests.support.loopback import serving
 from tests.support.node import NODE_MODULES, needs_npm_packages
 from tests.support.provider import Call, Script
 from tests.support.tool_server import Conduct, ToolServer, write_config
 
-REACT_HOST = Path(__file__).parents[1] / "clients/react/host.tsx"
+REACT_HOST = Path(__file__).parents[2] / "clients/react/host.tsx"
 BILLING = ["ai:use", "billing:read"]
 THREADS = "{ conversations { nodes { threadKey assistantKey messageCount } } }"
 
