@@ -1,6 +1,7 @@
 """Reading a YAML file that a person wrote. A mistake is named by its line, with the nearest valid name."""
 
 import difflib
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from jazz.terminal import printable
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
+_CUT_SHORT = re.compile(r" +#\w|(?<=\d),\d{3}")
 _PROBLEMS = {
     "missing": "is missing",
     "string_type": "must be text; put it in quotes",
@@ -67,10 +69,38 @@ class _Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def load_yaml(path: Path) -> tuple[object, yaml.Node | None]:
+class Yaml12(yaml.CSafeLoader):
+    """PyYAML's own rules would take `NO` for false, `0123` for 83, and `2024-01-01` for a date."""
+
+
+Yaml12.yaml_implicit_resolvers = {}
+for _tag, _pattern in {
+    "null": "(null|~|)",
+    "bool": "(?i:true|false)",
+    "int": r"-?(0|[1-9]\d*)",
+    "float": r"-?(0|[1-9]\d*)(\.\d*)?([eE][-+]?\d+)?",
+    "merge": "<<",
+}.items():
+    Yaml12.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"{_pattern}$"), None)
+
+
+class _ProseLoader(_Loader, Yaml12):
+    """Refuses text that YAML would silently cut short: `Is order #7 late?`, or `[$1,200 a month]`."""
+
+    def __init__(self, source: bytes) -> None:
+        super().__init__(source)
+        self._text = source.decode("utf-8-sig", "replace")
+
+    def construct_scalar(self, node: Any) -> Any:
+        if not node.style and _CUT_SHORT.match(self._text, node.end_mark.index):
+            raise ValueError(f"line {node.end_mark.line + 1}: put text with a # or a comma in quotes")
+        return super().construct_scalar(node)
+
+
+def load_yaml(path: Path, kind: type[_Loader] = _Loader) -> tuple[object, yaml.Node | None]:
     """The values, and the nodes that know their lines. Raises a ValueError that quotes no value."""
     try:
-        loader = _Loader(path.expanduser().read_bytes())
+        loader = kind(path.expanduser().read_bytes())
         root = loader.get_single_node()
         return root and loader.construct_document(root), root
     except OSError as error:
@@ -87,7 +117,7 @@ def load_yaml(path: Path) -> tuple[object, yaml.Node | None]:
 
 def read_yaml(path: Path, shape: type[Shape], context: object = None) -> Shape:
     """Raises a ValueError whose words can follow the file's name. Validators get the `context`."""
-    document, root = load_yaml(path)
+    document, root = load_yaml(path, _ProseLoader)
     try:
         return shape.model_validate({} if document is None else document, context=context)
     except ValidationError as error:

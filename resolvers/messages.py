@@ -83,6 +83,7 @@ class MessageMutations:
         ] = True,
     ) -> MessagePayload | None:
         rating = required(rating, "Give a rating, or null to clear the feedback.", "rating")
-        new = feedback.NewFeedback(rating, comment, share, with_platform)
-        message = await info.context.write(feedback.set_feedback, id, version, new)
+        message = await info.context.write(
+            feedback.set_feedback, id, version, rating, comment, share, with_platform
+        )
         return MessagePayload(message=Message.of(message))

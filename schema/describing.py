@@ -12,8 +12,8 @@ Resolver = TypeVar("Resolver", bound=Callable[..., Any])
 Shown = TypeVar("Shown")
 
 
-def argument(description: str) -> Any:
-    return strawberry.argument(description=description)
+def argument(description: str, name: str | None = None) -> Any:
+    return strawberry.argument(description=description, name=name)
 
 
 def resolved(description: str) -> Callable[[Resolver], Resolver]:

@@ -19,7 +19,6 @@ from domain.records.governance import (
     WorkspaceSettings,
 )
 from domain.records.governance import ModelRequest as ModelRequestRecord
-from domain.records.quality import ReportFilter
 from domain.use_cases.files import uses
 from domain.use_cases.governance import allowances, reports
 from domain.use_cases.quality.insights import window
@@ -29,7 +28,7 @@ from schema.context import Context, Info
 from schema.describing import argument, from_record, resolved
 from schema.files import File
 from schema.platform import Plan
-from schema.quality import Days, FeedbackReport, Insights, OnlyAssistant, OnlyRating
+from schema.quality import Days, FeedbackReport, Insights, reports_field
 from schema.replies.assistants import Assistant
 from schema.scalars import Long
 
@@ -248,12 +247,8 @@ class Workspace:
         ] = False,
         action: Annotated[AuditAction | None, argument("Only this action.")] = None,
         actor_id: Annotated[str | None, argument("Only what this person did.")] = None,
-        start: Annotated[
-            datetime | None, strawberry.argument(name="from", description="From this time on.")
-        ] = None,
-        end: Annotated[
-            datetime | None, strawberry.argument(name="to", description="Before this time.")
-        ] = None,
+        start: Annotated[datetime | None, argument("From this time on.", name="from")] = None,
+        end: Annotated[datetime | None, argument("Before this time.", name="to")] = None,
     ) -> Connection[AuditEvent] | None:
         read = info.context.read_heavy if group_expiries or action else info.context.read
         where = AuditFilter(action, actor_id, start, end)
@@ -273,18 +268,10 @@ class Workspace:
             for total in await info.context.read_heavy(reports.feedback_totals)
         ]
 
-    @resolved("The reports that you can read, newest first. Needs the permission `feedback:review`.")
-    async def feedback_reports(
-        self,
-        info: Info,
-        rating: OnlyRating = None,
-        assistant: OnlyAssistant = None,
-        first: First = 30,
-        after: After = None,
-    ) -> Connection[FeedbackReport] | None:
-        return await FeedbackReport.page(
-            info, ReportFilter(rating, assistant), first, after, of_platform=False
-        )
+    feedback_reports: Connection[FeedbackReport] | None = reports_field(
+        "The reports that you can read, newest first. Needs the permission `feedback:review`.",
+        of_platform=False,
+    )
 
     @resolved("How its answers are doing. Needs the permission `workspace:admin` or `feedback:review`.")
     async def insights(self, info: Info, days: Days = 30) -> Insights | None:

@@ -58,12 +58,9 @@ class Evidence:
     def of(cls, answer: records.Message, version: records.AnswerVersion) -> "Evidence | None":
         if version.model is None or version.instruction is None:
             return None
-        first = version.first_sent_position
-        # A message that one step recalled can have been among the latest in another.
-        recalled = [each for each in version.sources.recalled_positions if not first or each < first]
-        stretches = [*zip(recalled, recalled, strict=True), (first or 1, version.last_sent_position or 0)]
+        first, recalled = version.first_sent_position, len(version.sent) - 1
         return cls(
-            sent=[Span(answer.conversation_id, *stretch) for stretch in stretches],
+            sent=version.sent,
             model=version.model,
             assistant_key=version.assistant_key,
             models=[*version.sources.earlier_models, version.model],
@@ -73,8 +70,8 @@ class Evidence:
             tool_names=list(version.tool_names),
             files=[SentFile(file_id=each.file_id, extent=each.extent) for each in version.sources.files],
             passages=list(map(Citation.of, version.sources.passages)),
-            recalled_message_count=len(recalled),
-            omitted_message_count=max(0, (first or answer.position - 1) - 1 - len(recalled)),
+            recalled_message_count=recalled,
+            omitted_message_count=max(0, (first or answer.position - 1) - 1 - recalled),
         )
 
     @resolved("The stored messages that were sent before the question, oldest first.")

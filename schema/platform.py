@@ -8,13 +8,12 @@ import strawberry
 from strawberry import UNSET, field
 
 from domain.records import plans as records
-from domain.records.quality import ReportFilter
 from domain.use_cases.governance import platform
 from domain.use_cases.quality.insights import window
 from schema.common import After, Connection, First, connection
 from schema.context import Info
-from schema.describing import from_record, resolved
-from schema.quality import Days, FeedbackReport, Insights, OnlyAssistant, OnlyRating
+from schema.describing import argument, from_record, resolved
+from schema.quality import Days, FeedbackReport, Insights, reports_field
 from schema.scalars import Long
 
 
@@ -52,30 +51,17 @@ class Platform:
     async def workspaces(
         self,
         info: Info,
-        start: Annotated[
-            datetime | None, strawberry.argument(name="from", description="Omitted: this UTC month's start.")
-        ] = None,
-        end: Annotated[
-            datetime | None, strawberry.argument(name="to", description="Omitted: this UTC month's end.")
-        ] = None,
+        start: Annotated[datetime | None, argument("Omitted: this UTC month's start.", name="from")] = None,
+        end: Annotated[datetime | None, argument("Omitted: this UTC month's end.", name="to")] = None,
         first: First = 100,
         after: After = None,
     ) -> Connection[WorkspaceUsage]:
         page = await info.context.read_heavy(platform.workspaces, start, end, first, after)
         return connection(page, WorkspaceUsage.of)
 
-    @resolved("The reports of the workspaces that share them, newest first.")
-    async def feedback_reports(
-        self,
-        info: Info,
-        rating: OnlyRating = None,
-        assistant: OnlyAssistant = None,
-        first: First = 30,
-        after: After = None,
-    ) -> Connection[FeedbackReport]:
-        return await FeedbackReport.page(
-            info, ReportFilter(rating, assistant), first, after, of_platform=True
-        )
+    feedback_reports: Connection[FeedbackReport] = reports_field(
+        "The reports of the workspaces that share them, newest first.", of_platform=True
+    )
 
     @resolved("All workspaces' counts together. Its documents are only those for everyone.")
     async def insights(self, info: Info, days: Days = 30) -> Insights:

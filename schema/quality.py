@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from datetime import datetime
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import strawberry
 from strawberry import ID, field
@@ -12,11 +12,10 @@ from domain.records import quality as records
 from domain.records.history import Rating
 from domain.records.quality import DocumentOrder, ReportFilter, Window
 from domain.use_cases.quality import feedback, insights
-from schema.common import Connection, First, connection
+from schema.common import After, Connection, First, connection
 from schema.context import Info
 from schema.describing import argument, from_record, resolved
 
-OnlyRating = Annotated[Rating | None, argument("Only those with this rating.")]
 OnlyAssistant = Annotated[str | None, argument("Only those of the assistant with this key.")]
 Days = Annotated[int, argument("How many UTC days, from 1 to 366. The last is today.")]
 
@@ -47,12 +46,20 @@ class FeedbackReport(SharedExchange):
     comment: str | None = field(description="The person's own words.")
     created_at: datetime = field(description="When it was shared.")
 
-    @classmethod
-    async def page(
-        cls, info: Info, where: ReportFilter, first: int, after: str | None, *, of_platform: bool
-    ) -> Connection["FeedbackReport"]:
-        page = await info.context.read_heavy(feedback.reports, where, first, after, of_platform=of_platform)
-        return connection(page, partial(from_record, cls))
+
+def reports_field(description: str, *, of_platform: bool) -> Any:
+    async def resolve(
+        info: Info,
+        rating: Annotated[Rating | None, argument("Only those with this rating.")] = None,
+        assistant: OnlyAssistant = None,
+        first: First = 30,
+        after: After = None,
+    ) -> Connection[FeedbackReport]:
+        where = ReportFilter(rating, assistant)
+        page = await info.context.read_heavy(feedback.reports, first, after, where, of_platform=of_platform)
+        return connection(page, partial(from_record, FeedbackReport))
+
+    return field(resolve, description=description)
 
 
 @strawberry.type(description="Counts for one day or one assistant. A rating counts on its answer's day.")

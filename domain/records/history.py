@@ -180,6 +180,14 @@ class AnswerVersion:
     def text(self) -> str:
         return text_of(self.parts)
 
+    @property
+    def sent(self) -> list["Span"]:
+        """The earlier messages that its model was given: each recalled one, and then the latest."""
+        first, last = self.first_sent_position, self.last_sent_position
+        # A message that one step recalled can have been among the latest in another.
+        recalled = [(each, each) for each in self.sources.recalled_positions if not first or each < first]
+        return [Span(self.conversation_id, *ends) for ends in (*recalled, (first or 1, last or 0))]
+
 
 @dataclass(frozen=True, slots=True)
 class ConversationFilter:

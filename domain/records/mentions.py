@@ -1,8 +1,10 @@
 """Whether a text holds a name: its whole words, in their order, folded as search folds them."""
 
+import html
 import json
 import re
 from collections.abc import Iterable
+from urllib.parse import unquote
 
 import regex
 
@@ -15,8 +17,9 @@ from domain.records.text import checked
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(rf"(?V1)[{_UNSPACED}]|[\p{{L}}\p{{M}}\p{{N}}--[{_UNSPACED}]]+")
 _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\[nrtbf"/\\])+')
-# JSON can hold JSON, as an MCP result often does.
-_JSON_DEPTH = 3
+_HTML_ESCAPE = re.compile(r"&#?\w{1,32};")
+# Escaped text can be escaped again, as JSON in an MCP result often is.
+_ESCAPE_DEPTH = 3
 
 
 class Mentions:
@@ -26,7 +29,7 @@ class Mentions:
             raise invalid("A name needs a letter or a digit.", [])
 
     def among(self, texts: Iterable[str | None]) -> bool:
-        return any(self._in(text, _JSON_DEPTH) for text in texts if text)
+        return any(self._in(text, _ESCAPE_DEPTH) for text in texts if text)
 
     def _in(self, text: str, depth: int) -> bool:
         folded = fold(text)
@@ -34,5 +37,6 @@ class Mentions:
             words = " ".join(["", *_WORD.findall(folded), ""])
             if any(" ".join(["", *name, ""]) in words for name in possible):
                 return True
-        unescaped = _JSON_ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), text) if depth else text
-        return unescaped != text and self._in(unescaped, depth - 1)
+        plain = _JSON_ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"'), unquote(text))
+        plain = _HTML_ESCAPE.sub(lambda found: html.unescape(found[0]), plain)
+        return depth > 0 and plain != text and self._in(plain, depth - 1)

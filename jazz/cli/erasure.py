@@ -24,12 +24,11 @@ def erase(
     words = Mentions(mentioning)
     with existing_store(read_settings(demo=demo)) as store:
         require_known_workspace(store, Caller(workspace, OPERATOR))
-        holdings, kept = asyncio.run(mentions.survey(store, workspace, words))
-        for owner, found in holdings.items():
-            print(
-                f"{printable(owner)}: conversations {len(found.conversations):,}, files {len(found.files):,}"
-            )
-        for place in kept:
+        surveyed = asyncio.run(mentions.survey(store, workspace, words))
+        holdings = {owner: each for owner, each in surveyed.items() if each.conversations or each.files}
+        for owner, each in holdings.items():
+            print(f"{printable(owner)}: conversations {len(each.conversations):,}, files {len(each.files):,}")
+        for place in (place for each in surveyed.values() for place in each.kept):
             print(f"Also there, and never deleted by this command: {printable(place)}")
         if confirm:
             asyncio.run(mentions.erase(store, workspace, holdings))

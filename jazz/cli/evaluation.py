@@ -49,10 +49,6 @@ def _writable(path: Path | None) -> Path | None:
     return path
 
 
-def _output(text: str) -> object:
-    return typer.Option(metavar="FILE", callback=_writable, help=text)
-
-
 def evaluate(
     cases: Annotated[Path, typer.Argument(metavar="CASES.yaml")],
     repeat: Annotated[int, typer.Option(min=1, max=100, help="Times to ask each case.")] = 1,
@@ -63,11 +59,9 @@ def evaluate(
         typer.Option(metavar="KEY=FOLDER", help="A collection to try. Repeat it. Implies --temporary."),
     ] = None,
     temporary: Annotated[bool, typer.Option("--temporary", help="Use a new, temporary database.")] = False,
-    junit: Annotated[Path | None, _output("Write the results as JUnit XML.")] = None,
-    save: Annotated[Path | None, _output("Write the results as JSON, for --baseline.")] = None,
-    baseline: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Show what got better or worse since this was saved.")
-    ] = None,
+    junit: Annotated[Path | None, typer.Option(callback=_writable, help="Write JUnit XML here.")] = None,
+    save: Annotated[Path | None, typer.Option(callback=_writable, help="Write JSON for --baseline.")] = None,
+    baseline: Annotated[Path | None, typer.Option(help="Show what changed since --save wrote this.")] = None,
     demo: Demo = False,
     schema: Annotated[
         bool,

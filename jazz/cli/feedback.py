@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from domain.ports import Transaction
 from domain.records.callers import OPERATOR, Caller, Permission
 from domain.records.history import Rating
 from domain.records.paging import all_pages
@@ -28,19 +27,15 @@ def export(
     """Print the reports that the platform may read, as cases to fill in for `jazz eval`."""
     settings = read_settings(demo=demo)
     operator = Caller(OPERATOR, OPERATOR, frozenset(Permission))
+    select = partial(feedback.reports, where=ReportFilter(rating, None, workspace), of_platform=True)
     with existing_store(settings) as store:
-        reports = asyncio.run(store.read_heavy(operator, _reports, ReportFilter(rating, None, workspace)))
+        found = asyncio.run(store.read_heavy(operator, lambda tx: all_pages(partial(select, tx))))
+    reports = [each for each in found if each.question]
     if not reports:
         fail("No report is shared with the platform. A workspace allows it with shareFeedbackWithPlatform.")
     asked_in = workspace or settings.platform_workspace or reports[0].workspace_id
     text = f"workspace: {_quoted(asked_in)}cases:\n" + "\n".join(map(_case, reports))
     sys.stdout.buffer.write(text.encode())
-
-
-def _reports(tx: Transaction, where: ReportFilter) -> list[Report]:
-    return [
-        each for each in all_pages(partial(feedback.reports, tx, where, of_platform=True)) if each.question
-    ]
 
 
 def _case(report: Report) -> str:

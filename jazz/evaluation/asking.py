@@ -41,11 +41,10 @@ from jazz.web.sign_in.claims import permissions_in
 async def ask_cases(
     settings: Settings, file: CasesFile, model: str | None, repeat: int, at_once: int, progress: Progress
 ) -> list[Run]:
-    named = {model: "--model", settings.eval_model: "JAZZ_EVAL_MODEL"}
+    options = {model: "--model", settings.eval_model: "JAZZ_EVAL_MODEL"}
+    models = {name: option for name, option in options.items() if name}
     places, bar = asyncio.Semaphore(at_once), progress.add_task("Asking", total=len(file.cases) * repeat)
-    async with open_for_evaluation(
-        settings, {name: by for name, by in named.items() if name}
-    ) as dependencies:
+    async with open_for_evaluation(settings, models) as dependencies:
         evaluation = _Evaluation(settings, dependencies, file, model)
 
         async def in_turn(case: Case) -> Run:
@@ -141,10 +140,7 @@ def _errors_in(reply: Reply, case: Case, log: ToolLog) -> Sequence[str]:
     if ReplyNotice.TOOLS_UNAVAILABLE in reply.notices:
         return ["A tool server could not be reached."]
     unknown = sorted(case.results.keys() - {name for _, name in log.offered})
-    return [
-        *log.errors,
-        *(f"`results` has {name}, but the model is offered no such tool." for name in unknown),
-    ]
+    return log.errors + [f"`results` has {name}, but the model is offered no such tool." for name in unknown]
 
 
 def _check_answer(tx: Transaction, reply: Reply, case: Case, log: ToolLog, run: Run) -> None:

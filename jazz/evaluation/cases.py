@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, TypeAdapter, ValidationInfo, model_validator
+from pydantic import ConfigDict, Field, ValidationInfo, model_validator
 
 from domain.records.callers import MAX_IDENTITY_LENGTH
 from domain.records.inputs import MAX_QUESTION_LENGTH, MAX_TURN_LENGTH
@@ -10,9 +10,6 @@ from jazz.yaml_file import Mistake, Section, require_known
 
 _Words = Annotated[str, Field(min_length=1)]
 _Identity = Annotated[_Words, Field(max_length=MAX_IDENTITY_LENGTH)]
-_ANY = TypeAdapter[Any](Any)
-# YAML reads 2026-01-31 as a date, which JSON has as text.
-_JsonObject = Annotated[dict[str, Any], AfterValidator(lambda value: _ANY.dump_python(value, mode="json"))]
 
 
 class _Part(Section):
@@ -30,20 +27,16 @@ class Exchange(_Part):
 
 
 class Call(_Part):
+    model_config = ConfigDict(json_schema_extra={"type": ["string", "object"]})
+
     name: _Words
-    arguments: _JsonObject = Field(default={})
+    arguments: dict[str, Any] = Field(default={})
     """The call must have these, and may have others."""
 
     @model_validator(mode="before")
     @classmethod
     def _name_alone(cls, given: Any) -> Any:
         return {"name": given} if isinstance(given, str) else given
-
-    @classmethod
-    def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> dict[str, Any]:
-        described: dict[str, Any] = handler(schema)
-        handler.resolve_ref_schema(described)["type"] = ["string", "object"]
-        return described
 
 
 class Expectation(_Part):
@@ -79,7 +72,7 @@ class Case(_Part):
     """The conversation so far."""
     permissions: list[_Words] = Field(default=[])
     """Permissions or roles, besides ai:use and JAZZ_DEFAULT_PERMISSIONS."""
-    results: _JsonObject = Field(default={})
+    results: dict[str, Any] = Field(default={})
     """By a tool's name, the text or JSON that it gives, in place of being called."""
     expect: Expectation
 

@@ -28,10 +28,9 @@ def unmet(
 
 
 def has_phrase(text: str, phrase: str) -> bool:
-    """Whatever the case, spacing and emphasis. A number must be whole: "130 days" does not have "30 days"."""
-    text, phrase = (
-        " ".join(re.sub("[*`]", "", fold(each)).replace("’", "'").split()) for each in (text, phrase)
-    )
+    """Whatever the case, spacing, emphasis and quotes. "130 days" does not have "30 days"."""
+    bare = (re.sub('[*`"“”‘]', "", fold(each)).replace("’", "'").strip("'") for each in (text, phrase))
+    text, phrase = (" ".join(each.split()) for each in bare)
     before = r"(?<!\d)(?<!\d[.,])" if phrase[:1].isdigit() else ""
     after = r"(?![.,]?\d)" if phrase[-1:].isdigit() else ""
     return bool(phrase and re.search(before + re.escape(phrase) + after, text))

@@ -16,6 +16,8 @@ from domain.records.mentions import Mentions
         ("O'Brien", "Ｏ’Ｂrien"),
         ("Zoë Ames", json.dumps({"note": "To:\nZoë Ames"})),
         ("Zoë Ames", json.dumps({"text": json.dumps({"note": "To:\nZoë\nAmes"})})),
+        ("Zoë Ames", "/customers?name=Zo%C3%AB%20Ames"),
+        ("Zoë O'Brien", "<td>Zo&euml;&nbsp;O&#39;Brien</td>"),
         ("田中", "昨日田中さんに電話した"),
         ("김민수", "김민수는 늦었다"),
         ("Ames", "请联系Ames先生"),
@@ -34,6 +36,7 @@ def test_a_name_is_found_however_it_is_written(name, text):
         ("Ann", "Anna"),
         ("राम", "रामू"),
         ("42", "1420"),
+        pytest.param("Ames", "&#" + "9" * 5_000, id="too long for a number"),
     ],
 )
 def test_part_of_a_word_or_of_two_other_names_is_no_mention(name, text):

@@ -31,16 +31,18 @@ def test_the_published_schema_is_current_and_takes_the_examples(tmp_path):
     ("right", "wrong", "message"),
     [
         ("contains:", "contain:", "line 6: .* did you mean `contains`"),
-        ("[30 days]", "[$12,400]", "line 6: `contains` must be text; put it in quotes"),
+        ("[30 days]", "[30]", "line 6: `contains` must be text; put it in quotes"),
         ("cites: [refunds.md]", "cites:", "line 7: `cites` has no value"),
         ("name: reminder", "name: refund window", "line 10: .* same name"),
         ("assistant: billing", "assistant: biling", "line 11: .* did you mean `billing`"),
+        ("of what is overdue", "of invoice #7", "line 14: .* in quotes"),
+        ("[final notice]", "[$1,200 a month]", "line 18: .* in quotes"),
         ("arguments:", "args:", "line 22: .* unknown key `args`"),
     ],
 )
 def test_a_mistake_names_its_line(tmp_path, right, wrong, message):
     with pytest.raises(ValueError, match=message):
-        read(tmp_path, EXAMPLE.replace(right, wrong))
+        read(tmp_path, "\ufeff" + EXAMPLE.replace(right, wrong).replace("\n", " # Café\r\n"))
 
 
 def test_a_case_that_could_not_be_checked_is_refused(tmp_path):
@@ -50,9 +52,10 @@ def test_a_case_that_could_not_be_checked_is_refused(tmp_path):
         read(tmp_path, "workspace: a\ncases:\n- name: b\n  question: c\n  expect:\n    contains: []\n")
 
 
-def test_a_date_in_a_calls_arguments_is_text(tmp_path):
-    file = read(tmp_path, EXAMPLE.replace("invoice: 7", "due: 2026-01-31"))
-    assert file.cases[1].expect.calls[1].arguments == {"due": "2026-01-31"}
+def test_what_only_looks_like_a_date_a_number_or_a_switch_is_text(tmp_path):
+    typed = "due: 2026-01-31, id: 0123, at: 12:30, country: NO, ids: [1,2], urgent: True"
+    arguments = read(tmp_path, EXAMPLE.replace("invoice: 7", typed)).cases[1].expect.calls[1].arguments
+    assert list(arguments.values()) == ["2026-01-31", "0123", "12:30", "NO", [1, 2], True]
 
 
 def test_a_phrase_is_found_however_it_is_set_but_a_number_only_whole():
@@ -62,3 +65,4 @@ def test_a_phrase_is_found_however_it_is_set_but_a_number_only_whole():
         assert not has_phrase(text, "30 days")
     assert [has_phrase(text, "$5") for text in ("$5.", "$5,000", "$50")] == [True, False, False]
     assert has_phrase("I can’t", "can't")
+    assert has_phrase("A final notice", "“final notice”")

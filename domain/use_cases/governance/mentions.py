@@ -4,11 +4,13 @@ import asyncio
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
+from itertools import groupby
 
 from domain.ports import Store, Transaction
 from domain.records.callers import LIBRARIAN, NOBODY, OPERATOR, Caller
 from domain.records.governance import AuditAction
 from domain.records.history import Conversation, Span
+from domain.records.library.files import File
 from domain.records.library.knowledge import MAX_DOCUMENTS
 from domain.records.mentions import Mentions
 from domain.records.paging import MAX_PAGE_SIZE, PageRequest, TimeKey
@@ -56,23 +58,20 @@ def find(tx: Transaction, words: Mentions) -> Holdings:
     after: TimeKey | None = None
     while files := tx.files.select_own(PageRequest(MAX_PAGE_SIZE, after)):
         for file in files:
-            if words.among([file.name, "".join(each.body for each in tx.contents.whole(file))]):
+            if words.among([file.name, _text_of(tx, file)]):
                 found.files.append(file.id)
         after = files[-1].created_at, files[-1].id
     return found
 
 
-async def survey(store: Store, workspace_id: str, words: Mentions) -> tuple[dict[str, Holdings], list[str]]:
-    """What each person has, and a line for each thing that holds the words but is not erased."""
-    librarian = Caller(workspace_id, LIBRARIAN)
-    holdings, kept, person_id = {}, await store.read_heavy(librarian, _kept_by_workspace, words), NOBODY
+async def survey(store: Store, workspace_id: str, words: Mentions) -> dict[str, Holdings]:
+    """By person. The workspace's own things are the librarian's."""
+    librarian, person_id = Caller(workspace_id, LIBRARIAN), NOBODY
+    holdings = {LIBRARIAN: Holdings(kept=await store.read_heavy(librarian, _kept_by_workspace, words))}
     while person_id := await store.read(librarian, _person_after, person_id):
-        if person_id != LIBRARIAN:
-            found = await store.read_heavy(Caller(workspace_id, person_id), find, words)
-            if found.conversations or found.files:
-                holdings[person_id] = found
-            kept += found.kept
-    return holdings, kept
+        if person_id not in holdings:
+            holdings[person_id] = await store.read_heavy(Caller(workspace_id, person_id), find, words)
+    return holdings
 
 
 async def erase(store: Store, workspace_id: str, holdings: Mapping[str, Holdings]) -> None:
@@ -127,6 +126,11 @@ def _texts_of_conversation(
     yield from (title for titles in tx.reports.own([conversation.id]).values() for title in titles)
 
 
+def _text_of(tx: Transaction, file: File) -> str:
+    pages = groupby(tx.contents.whole(file), lambda passage: passage.page)
+    return "\n".join("".join(each.body for each in passages) for _, passages in pages)
+
+
 def _texts_of_parts(tx: Transaction, parts: Sequence[Part]) -> Iterator[str | None]:
     for part in parts:
         yield from (part.arguments, part.result) if isinstance(part, ToolCall) else [part.text]
@@ -139,8 +143,7 @@ def _kept_by_workspace(tx: Transaction, words: Mentions) -> list[str]:
         if words.among([collection.name, collection.description]):
             kept.append(f"the name or description of the collection {collection.key}")
         for document, file in tx.documents.select(collection, PageRequest(MAX_DOCUMENTS)):
-            text = "".join(each.body for each in tx.contents.whole(file))
-            if words.among([document.path, document.url, file.title, text]):
+            if words.among([document.path, document.url, file.title, _text_of(tx, file)]):
                 kept.append(f"the document {document.path} in the collection {collection.key}")
     return kept
 

@@ -9,6 +9,8 @@ import yaml
 from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 
+from jazz.yaml_file import Yaml12
+
 Json = dict[str, Any]
 
 _METHODS = ("get", "head", "post", "put", "patch", "delete", "options")
@@ -20,26 +22,11 @@ _PLAIN_KEYWORD = re.compile(
 )
 
 
-class _Yaml12(yaml.CSafeLoader):
-    """As OpenAPI asks. PyYAML would take `NO` for false, and `2024-01-01` for a date."""
-
-
-_Yaml12.yaml_implicit_resolvers = {}
-for _tag, _pattern in {
-    "null": "(null|~|)",
-    "bool": "(?i:true|false)",
-    "int": r"-?(0|[1-9]\d*)",
-    "float": r"-?(0|[1-9]\d*)(\.\d*)?([eE][-+]?\d+)?",
-    "merge": "<<",
-}.items():
-    _Yaml12.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"{_pattern}$"), None)
-
-
 class Document:
     def __init__(self, path: Path) -> None:
         try:
             data = path.read_bytes()
-            root = json.loads(data) if path.suffix.lower() == ".json" else yaml.load(data, _Yaml12)
+            root = json.loads(data) if path.suffix.lower() == ".json" else yaml.load(data, Yaml12)
         except OSError as error:
             raise ValueError(f"it cannot be read: {error.strerror}") from None
         except (ValueError, yaml.YAMLError) as error:

@@ -61,10 +61,11 @@ def mention_in_every_place(server, provider):
     asking.ask(at("failed"), NAME, failing=True)
     making.upload(at("file"), making.filler(5) + NAME)
     making.upload(at("file"), "Hello", "zoe_ames.txt")
+    making.upload(at("file"), making.pdf("Signed, Zoe Ames", "Appendix"), "letter.pdf")
     places = """archived arguments comment context failed reasoning report result scope structured title
         version waiting"""
     return sorted(
-        [*(f"{each}: conversations 1, files 0" for each in places.split()), "file: conversations 0, files 2"]
+        [*(f"{each}: conversations 1, files 0" for each in places.split()), "file: conversations 0, files 3"]
     )
 
 
@@ -88,7 +89,7 @@ def test_mentions_anywhere_are_counted_by_owner_and_deleted_only_with_confirm(
     assert making.download(api, file).status_code == 200
     [event] = actions.every_page(api, "auditEvents", "actorId detail", "action: MENTIONS_ERASED,")
     assert event["actorId"] == "(operator)"
-    assert json.loads(event["detail"]) == {"conversations": 13, "files": 2}
+    assert json.loads(event["detail"]) == {"conversations": 13, "files": 3}
 
 
 def test_documents_and_instructions_are_listed_and_not_deleted(server, api, provider, tmp_path):

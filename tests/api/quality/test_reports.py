@@ -114,6 +114,24 @@ def test_a_report_that_drew_on_a_restricted_collection_is_only_for_those_who_can
     assert seen() == (["Salary?"], [], [])
 
 
+def test_a_later_answer_is_as_restricted_as_those_it_was_sent_and_a_deleted_collection_lifts_nothing(
+    server, api, provider, reviewer
+):
+    hr = keeping.create(api, "hr", {"salaries.md": keeping.SALARIES}, permission="hr:read")
+    insider = server.client("hana", permissions=["ai:use", "hr:read"])
+    first, chat = answer(insider, provider, "Salary?", "It is 41,000.")
+    keeping.remove(api, "salaries.md", "hr")
+    later, _ = answer(insider, provider, "In French?", "C'est 41 000.", conversationId=chat)
+    rate(insider, later, share=True)
+    assert reports(reviewer) == []
+
+    api.mutate(keeping.DELETE, id=hr)
+    for message_id in (first, later):
+        refusal = insider.one(RATE, id=message_id, rating="DOWN", share=True)["userErrors"]
+        assert refusal == [{"code": "INVALID_INPUT", "field": ["share"]}]
+    assert (rate(insider, first), reports(reviewer)) == ({"shared": False}, [])
+
+
 @pytest.mark.parametrize("end", ["delete", "soft delete", "retention", "personErase", "workspaceErase"])
 def test_a_report_goes_with_its_conversation(server, api, provider, reviewer, operator, end):
     actions.configure(api, shareFeedbackWithPlatform=True)
