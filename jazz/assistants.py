@@ -1,5 +1,6 @@
 """The file that JAZZ_ASSISTANTS_CONFIG names. Its JSON Schema is generated from these models."""
 
+import re
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, model_validator
@@ -7,6 +8,7 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, model_va
 from domain.records.inputs import MAX_INSTRUCTIONS_LENGTH, MAX_QUESTION_LENGTH
 from domain.records.replies.assistant import ASSISTANT_KEY, Assistant
 from domain.records.text import repair
+from domain.use_cases.knowledge.collections import COLLECTION_KEY
 from jazz.gateway.lineup import read_lineup
 from jazz.setting_types import Text
 from jazz.settings import Settings, SettingsError
@@ -14,10 +16,13 @@ from jazz.tools.config import read_servers
 from jazz.yaml_file import Mistake, Section, read_yaml, require_known
 
 
-def _valid_key(key: str) -> str:
-    if not ASSISTANT_KEY.fullmatch(key):
-        raise ValueError("must be 1 to 64 lower-case letters, digits, hyphens and underscores")
-    return key
+def _like(pattern: str, rule: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(rule)
+        return text
+
+    return AfterValidator(check)
 
 
 def _configured(kind: str) -> AfterValidator:
@@ -28,15 +33,17 @@ def _configured(kind: str) -> AfterValidator:
 
 
 _Words = Annotated[str, Field(min_length=1), AfterValidator(repair)]
-_Name = Annotated[Text, Field(min_length=1)]
+_Key = Annotated[
+    str, _like(ASSISTANT_KEY.pattern, "must be 1 to 64 lower-case letters, digits, hyphens and underscores")
+]
+_Collection = Annotated[str, _like(COLLECTION_KEY.pattern, "must list keys; leave the line out for all")]
+_Permission = Annotated[Text, Field(min_length=1), _like("(?!.*, ).*", "must be just one permission")]
 
 
 class _Entry(Section):
     model_config = ConfigDict(title="Assistant", use_attribute_docstrings=True)
 
-    key: Annotated[str, AfterValidator(_valid_key)] = Field(
-        json_schema_extra={"pattern": f"^{ASSISTANT_KEY.pattern}$"}
-    )
+    key: _Key = Field(json_schema_extra={"pattern": f"^{ASSISTANT_KEY.pattern}$"})
     """Names it in questions, usage and exports. Conversations remember it, so do not change it."""
     name: _Words = Field(max_length=80)
     """What people see."""
@@ -48,9 +55,9 @@ class _Entry(Section):
     """For a question that names none. Left out: the usual one."""
     servers: list[Annotated[str, _configured("server")]] = Field(default_factory=list)
     """The servers in JAZZ_MCP_CONFIG whose tools it may use. Left out: none."""
-    collections: list[_Name] = Field(default_factory=list)
+    collections: list[_Collection] = Field(default_factory=list)
     """The keys of the collections that it searches. Left out: all. An empty list: none."""
-    permission: _Name = Field(default_factory=str)
+    permission: _Permission = Field(default_factory=str)
     """What a person needs to use it. Left out: everyone can."""
     starters: list[Annotated[_Words, Field(max_length=MAX_QUESTION_LENGTH)]] = Field(default_factory=list)
     """Questions to suggest on an empty page."""
@@ -91,6 +98,5 @@ def read_assistants(settings: Settings) -> list[Assistant]:
     try:
         file = read_yaml(path, AssistantsFile, {"model": models, "server": list(read_servers(settings))})
     except ValueError as error:
-        ending = "" if str(error).endswith("?") else "."
-        raise SettingsError(f"JAZZ_ASSISTANTS_CONFIG ({path}): {error}{ending}") from None
+        raise SettingsError(f"JAZZ_ASSISTANTS_CONFIG ({path}): {error}") from None
     return [entry.resolved(settings) for entry in file.assistants]

@@ -8,7 +8,15 @@ import typer
 
 from domain.records.callers import OPERATOR, Caller, Permission
 from domain.records.governance import WorkspaceSettings
-from jazz.cli.common import OptionalWorkspace, Person, existing_sqlite_file, fail, read_settings
+from jazz.cli.common import (
+    OptionalWorkspace,
+    Person,
+    Scope,
+    existing_store,
+    fail,
+    permissions_for,
+    read_settings,
+)
 from jazz.settings import Settings
 from jazz.terminal import printable
 
@@ -16,10 +24,7 @@ from jazz.terminal import printable
 def assistants(
     workspace: OptionalWorkspace = None,
     person: Person = OPERATOR,
-    scope: Annotated[
-        list[str] | None,
-        typer.Option(help="Their permissions or roles. Repeat it, or separate them.", show_default="all"),
-    ] = None,
+    scope: Scope = None,
     schema: Annotated[bool, typer.Option("--schema", help="Print the file's JSON Schema instead.")] = False,
 ) -> None:
     """Check JAZZ_ASSISTANTS_CONFIG, and show what each assistant gives a person. A mistake exits with 1.
@@ -29,7 +34,7 @@ def assistants(
     from jazz.assistants import AssistantsFile, read_assistants
     from jazz.gateway.lineup import read_lineup
     from jazz.tools.config import read_servers
-    from jazz.web.sign_in.claims import permissions_in
+    from jazz.tools.openapi.operations import read_operations
 
     if schema:
         print(json.dumps(AssistantsFile.model_json_schema(), indent=2))
@@ -38,10 +43,11 @@ def assistants(
     if settings.assistants_config is None:
         fail("No assistant is configured. Set JAZZ_ASSISTANTS_CONFIG to a file that lists some.")
     listed, servers = read_assistants(settings), read_servers(settings)
+    for name, server in servers.items():
+        if server.openapi:
+            read_operations(name, server)
     needed = [each.permission for each in listed] + [each.permission for each in servers.values()]
-    permissions = frozenset(filter(None, [Permission.USE_AI, *needed]))
-    if scope:
-        permissions = permissions_in({settings.jwt_scope_claim: " ".join(scope).replace(",", " ")}, settings)
+    permissions = permissions_for(scope, needed, settings)
     caller = Caller(workspace or OPERATOR, person, permissions)
     stored, readable = _stored(settings, caller) if workspace else (WorkspaceSettings(), None)
     models = [each.name for each in read_lineup(settings).choices if stored.plan.includes(each.name)]
@@ -67,11 +73,7 @@ def assistants(
 
 
 def _stored(settings: Settings, caller: Caller) -> tuple[WorkspaceSettings, set[str]]:
-    from jazz.app import open_store
-
-    if settings.uses_sqlite:
-        existing_sqlite_file(settings)
-    with open_store(settings, upgrade=False) as store:
+    with existing_store(settings) as store:
         read = store.read(caller, lambda tx: (tx.workspace.settings(), tx.collections.readable()))
         stored, collections = asyncio.run(read)
     return stored, {each.key for each in collections}

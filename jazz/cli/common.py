@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn, TypeVar
 
 import typer
 
-from domain.records.callers import MAX_IDENTITY_LENGTH, Caller
+from domain.records.callers import MAX_IDENTITY_LENGTH, Caller, Permission
 from jazz.setting_types import sqlite_url
 from jazz.settings import Settings, data_folder, load_settings, unknown_variables
 
@@ -35,6 +35,10 @@ Workspace = Annotated[str, _WORKSPACE]
 Person = Annotated[str, _PERSON]
 OptionalWorkspace = Annotated[str | None, _WORKSPACE]
 OptionalPerson = Annotated[str | None, _PERSON]
+Scope = Annotated[
+    list[str] | None,
+    typer.Option(help="Their permissions or roles. Repeat it, or separate them.", show_default="all"),
+]
 Demo = Annotated[
     bool, typer.Option("--demo", help="Use the demo's database: workspace `demo`, person `sample-owner`.")
 ]
@@ -59,6 +63,15 @@ def read_settings(*, demo: bool = False) -> Settings:
     if demo and "database_url" not in settings.model_fields_set:
         return settings.model_copy(update={"database_url": sqlite_url(data_folder() / "demo.db")})
     return settings
+
+
+def permissions_for(scope: list[str] | None, needed: list[str | None], settings: Settings) -> frozenset[str]:
+    """Those of a token with that scope. Without one, `ai:use` and all that are needed."""
+    from jazz.web.sign_in.claims import permissions_in
+
+    if scope:
+        return permissions_in({settings.jwt_scope_claim: " ".join(scope).replace(",", " ")}, settings)
+    return frozenset(filter(None, [Permission.USE_AI, *needed]))
 
 
 def existing_sqlite_file(settings: Settings) -> Path:

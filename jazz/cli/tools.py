@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from domain.ports.tools import ToolFailure
-from domain.records.callers import Caller, Permission
+from domain.records.callers import Caller
 from domain.records.replies.tools import Tool
-from jazz.cli.common import fail, read_settings
+from jazz.cli.common import Person, Scope, fail, permissions_for, read_settings
 from jazz.terminal import printable
 
 if TYPE_CHECKING:
@@ -24,26 +24,20 @@ def tools(
     workspace: Annotated[
         str | None, typer.Option(help="The workspace to ask as.", show_default="one that the server allows")
     ] = None,
-    person: Annotated[str, typer.Option(help="The person to ask as.")] = _OPERATOR,
-    scope: Annotated[
-        list[str] | None,
-        typer.Option(
-            help="Their permissions. Repeat it, or separate them.", show_default="those that the server needs"
-        ),
-    ] = None,
+    person: Person = _OPERATOR,
+    scope: Scope = None,
 ) -> None:
     """List what each tool server offers. The status is 1 if one cannot be reached."""
     from jazz.tools.config import read_servers
 
-    configs = read_servers(read_settings())
-    if not configs:
+    settings = read_settings()
+    if not (configs := read_servers(settings)):
         fail("No tool server is configured. Set JAZZ_MCP_CONFIG to a file that names one.")
-    given = " ".join(scope or ()).replace(",", " ").split()
     callers = {
         server: Caller(
             workspace or min(config.workspaces or (), default=_OPERATOR),
             person,
-            frozenset(given or filter(None, [Permission.USE_AI, config.permission])),
+            permissions_for(scope, [config.permission], settings),
         )
         for server, config in configs.items()
     }

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from domain.ports.tools import Toolset
 from jazz.settings import Settings
-from jazz.tools.config import ServerConfig, mistake_in, read_servers
+from jazz.tools.config import ServerConfig, read_servers
 
 if TYPE_CHECKING:
     from jazz.tools.openapi.toolset import RestApi
@@ -29,7 +29,4 @@ def load_toolset(name: str, config: ServerConfig) -> "McpServer | RestApi":
     from jazz.tools.openapi.toolset import RestApi
     from jazz.tools.servers import McpServer
 
-    try:
-        return RestApi(name, config) if config.openapi else McpServer(name, config)
-    except ValueError as error:
-        raise mistake_in(f'the server "{name}", {config.openapi}', error) from None
+    return RestApi(name, config) if config.openapi else McpServer(name, config)

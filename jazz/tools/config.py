@@ -1,6 +1,5 @@
 """The file that JAZZ_MCP_CONFIG names. No message here quotes a value: it may be a secret."""
 
-import difflib
 import json
 import os
 import re
@@ -22,6 +21,7 @@ from pydantic import (
 from domain.records.callers import Caller
 from jazz.setting_types import HttpUrl, Key, Secret
 from jazz.settings import Settings, SettingsError
+from jazz.yaml_file import require_known
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}|\$\{", re.ASCII)
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -46,11 +46,6 @@ class ServerConfig(BaseModel):
     openapi: Path | None = None
     # By a parameter's name, in lower case.
     bind: dict[Annotated[Name, StringConstraints(to_lower=True)], Literal["workspace", "person"]] = {}
-
-    @property
-    def needs_bound_workspace(self) -> bool:
-        """It serves several workspaces, and has no token by which to tell them apart."""
-        return self.secret is None and (self.workspaces is None or len(self.workspaces) > 1)
 
     def allows(self, caller: Caller) -> bool:
         permitted = self.permission is None or self.permission in caller.permissions
@@ -79,12 +74,8 @@ class ServerConfig(BaseModel):
             )
         if re.sub(r"[-_]", "", str(entry.get("type", "http"))).lower() not in _STREAMABLE_HTTP:
             raise ValueError('has a `type` other than "http": Jazz speaks only streamable HTTP')
-        for key in sorted(entry.keys() - {"type", "description", *cls.model_fields}):
-            nearest = difflib.get_close_matches(key.lower(), cls.model_fields, n=1)
-            hint = (
-                f"Did you mean `{nearest[0]}`?" if nearest else f"The keys are {', '.join(cls.model_fields)}"
-            )
-            raise ValueError(f"has the unknown key {json.dumps(key)}. {hint}")
+        for key in sorted(entry.keys() - {"type", "description"}):
+            require_known(key, cls.model_fields, "key")
         if entry.get("secret") is None and entry.get("workspaces") is None and "openapi" not in entry:
             raise ValueError(
                 "needs a `secret`, so that it can tell people apart, or `workspaces` "
@@ -131,11 +122,6 @@ class ServerConfig(BaseModel):
             raise ValueError("has an address as its `openapi`. Save the document, and name the file")
         elif not self.tools:
             raise ValueError("needs `tools`, to list the operations that it offers")
-        elif self.needs_bound_workspace and "workspace" not in self.bind.values():
-            raise ValueError(
-                'needs a `secret`, a `bind` such as {"org_id": "workspace"}, or just one in `workspaces`. '
-                "Otherwise the model would choose the tenant"
-            )
         return self
 
 

@@ -53,6 +53,8 @@ def test_a_file_from_windows_reads_as_a_clean_one_with_the_documented_defaults(s
             "line 6: `servers` has the unknown server `Biling`; did you mean `billing`?",
         ),
         (f"{ENTRY}    servers: billing", "line 4: `servers` must be a list"),
+        (f"{ENTRY}    collections: ['*']", "line 4: `collections` must list keys; leave the line out"),
+        (f"{ENTRY}    permission: a:read, a:write", "line 4: `permission` must be just one"),
         (f"{ENTRY}    model: x", "line 4: `model` has the unknown model `x`; use one of: openai/fast"),
         (f"{ENTRY}    starters:\n    - Note: this", "line 5: `starters` must be text; put it in quotes"),
         (f"{ENTRY}  - key: b", "line 4: `name` is missing"),
@@ -75,6 +77,12 @@ def test_a_mistake_stops_the_start_and_fails_the_command(saved, tmp_path):
     for command in (["serve", "--port=0"], ["assistants"]):
         result = run_jazz(*command, folder=tmp_path, jwt_secret=SECRET, **settings)
         assert (result.returncode, "line 4" in only_line(result)) == (1, True)
+
+    settings = saved(ENTRY) | write_config(
+        tmp_path / "rest.json", "http://127.0.0.1:1", openapi="gone.json", tools=["a"]
+    )
+    result = run_jazz("assistants", folder=tmp_path, **settings)
+    assert (result.returncode, "gone.json: it cannot be read" in only_line(result)) == (1, True)
 
 
 def test_the_command_shows_what_each_gives_a_person(saved, tmp_path, migrated_sqlite_file):

@@ -54,7 +54,7 @@ def test_a_file_from_windows_reads_as_a_clean_one(saved, encoding):
         (servers(secret=SECRET), "JAZZ_JWT_SECRET"),
         (servers(secret=HIDDEN[:20]), "at least 32 bytes"),
         (servers(secret="${NO_SUCH_VARIABLE}"), "NO_SUCH_VARIABLE"),
-        (servers(secret=HIDDEN, permision="billing"), "Did you mean `permission`?"),
+        (servers(secret=HIDDEN, permision="billing"), "did you mean `permission`?"),
         (servers(secret=HIDDEN, type="sse"), "only streamable HTTP"),
         (servers(secret=HIDDEN).replace('"\n', '",\n'), "remove the comma"),
         (f"// Ours\n{servers(secret=HIDDEN)}", "remove the comment"),

@@ -22,7 +22,7 @@ from tests.support.provider import Call
 from tests.support.tool_server import SECRET, write_config
 
 ADA = Caller("acme", "ada", frozenset({"ai:use"}))
-app, received = FastAPI(generate_unique_id_function=lambda route: route.name), []
+app, received = FastAPI(), []
 
 
 class Line(BaseModel):
@@ -219,8 +219,12 @@ async def test_a_mistake_in_the_entry_or_the_document_stops_the_start_and_names_
     org, alone = {"bind": {"org_id": "workspace"}}, {"secret": None}
     mistakes = [
         (None, {"tools": None}, "needs `tools`"),
-        (None, alone, "would choose the tenant"),
-        (None, {**alone, "workspaces": "*", "bind": {"org_id": "person"}}, "would choose the tenant"),
+        (operation(), alone, "would choose the tenant"),
+        (
+            None,
+            {**alone, "workspaces": "*", "bind": {"org_id": "person"}, "tools": ["get_invoice"]},
+            "would choose the tenant",
+        ),
         (None, {**alone, **org, "tools": ["get_invoice", "answer"]}, "for answer, no parameter is bound"),
         (None, {"tools": ["get_invoices"]}, "Did you mean `get_invoice`?"),
         (None, {"approval": {"atc": "never"}}, '`approval` for "atc"'),

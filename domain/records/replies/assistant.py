@@ -28,9 +28,6 @@ class Assistant:
     # The keys of the collections that it may search. None is all of them.
     collections: frozenset[str] | None = None
 
-    def allows(self, caller: Caller) -> bool:
-        return self.permission is None or self.permission in caller.permissions
-
     def uses_server(self, name: str) -> bool:
         return self.servers is None or name in self.servers
 
@@ -40,7 +37,7 @@ WITHDRAWN = Assistant(servers=frozenset(), collections=frozenset())
 
 
 def offered_to(caller: Caller, assistants: Sequence[Assistant]) -> list[Assistant]:
-    return [each for each in assistants if each.allows(caller)]
+    return [each for each in assistants if each.permission is None or each.permission in caller.permissions]
 
 
 def find_assistant(caller: Caller, assistants: Sequence[Assistant], key: str | None) -> Assistant | None:

@@ -23,7 +23,7 @@ from domain.records.text import trimmed, trimmed_or_none
 from domain.use_cases import audit
 from domain.use_cases.files import deleting
 
-_KEY = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+COLLECTION_KEY = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 
 def librarian_for(caller: Caller) -> Caller:
@@ -65,7 +65,7 @@ def create(tx: Transaction, actor_id: str, fields: Mapping[str, Any]) -> Collect
     """`fields` has a key, a name and an audience, and may have a description and a permission."""
     key, audience, own = fields["key"], fields["audience"], tx.collections.own()
     tx.caller.require(audience.editors, "create such a collection")
-    if not _KEY.fullmatch(key):
+    if not COLLECTION_KEY.fullmatch(key):
         message = (
             "A key is 1 to 64 letters from A to Z, digits, dots, hyphens and underscores, such as manual."
         )

@@ -4,13 +4,13 @@ import difflib
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import jsonschema_rs
 
 from domain.records.replies.tools import Tool
 from domain.records.text import cut, repair
-from jazz.tools.config import ServerConfig
+from jazz.tools.config import ServerConfig, mistake_in
 from jazz.tools.openapi.document import Document, Json, Schemas
 
 FORM = "application/x-www-form-urlencoded"
@@ -51,19 +51,19 @@ class Operation:
 
 
 def read_operations(server: str, config: ServerConfig) -> dict[str, Operation]:
-    """Raises ValueError."""
+    """Raises SettingsError."""
     assert config.openapi and config.tools
-    name = None
+    where, name = f'the server "{server}", {config.openapi}', None
     try:
         document, operations = Document(config.openapi), {}
         for name in sorted(config.tools):
             operations[name] = _operation(server, name, config, document)
     except (ValueError, AttributeError, KeyError, TypeError, RecursionError) as error:
         cause = error if isinstance(error, ValueError) else f"it is not valid OpenAPI ({error!r})"
-        raise ValueError(f"for {name}, {cause}" if name else cause) from None
+        raise mistake_in(where, f"for {name}, {cause}" if name else cause) from None
     filled = {each.name.lower() for operation in operations.values() for each, _ in operation.bound}
     if unused := sorted(config.bind.keys() - filled):
-        raise ValueError(f"`bind` names {unused[0]}, which no operation in `tools` takes")
+        raise mistake_in(where, f"`bind` names {unused[0]}, which no operation in `tools` takes")
     return operations
 
 
@@ -98,9 +98,11 @@ def _operation(server: str, name: str, config: ServerConfig, document: Document)
         raise ValueError(f"the schema is not valid at {place}: {error.message}") from None
     if nested := [each for each in sorted(schemas.property_names) if each.lower() in config.bind]:
         raise ValueError(f"{nested[0]} is inside an argument, where `bind` cannot fill it")
-    if config.needs_bound_workspace and "workspace" not in (source for _, source in bound):
+    is_shared = config.workspaces is None or len(config.workspaces) > 1
+    if is_shared and config.secret is None and "workspace" not in (source for _, source in bound):
         raise ValueError(
-            "no parameter is bound to the workspace, so one workspace could reach another's data"
+            "no parameter is bound to the workspace, so the model would choose the tenant. "
+            'Give a `secret`, a `bind` such as {"org_id": "workspace"}, or just one in `workspaces`'
         )
 
     read_only, summary = method in ("GET", "HEAD"), str(spec.get("summary") or "").strip()
@@ -125,14 +127,17 @@ def _operation(server: str, name: str, config: ServerConfig, document: Document)
 
 
 def _find(name: str, document: Document) -> tuple[str, str]:
-    names = {
-        key: (str(spec.get("operationId", "")), " ".join(key)) for key, spec in document.operations.items()
-    }
+    names = {}
+    for (method, path), spec in document.operations.items():
+        given = str(spec.get("operationId", ""))
+        # FastAPI's id is the function's name, and then the path and the method.
+        function = given.removesuffix(re.sub(r"\W", "_", f"{path}_{method.lower()}"))
+        names[method, path] = (given, function, f"{method} {path}")
     found = [key for key in names if name in names[key]]
     if len(found) > 1:
-        raise ValueError(f"several operations have that id. Name one as `{' '.join(found[0])}`")
+        raise ValueError(f"several operations have that name. Name one as `{' '.join(found[0])}`")
     if not found:
-        nearest = difflib.get_close_matches(name, [each for both in names.values() for each in both], n=1)
+        nearest = difflib.get_close_matches(name, [each for own in names.values() for each in own], n=1)
         hint = (
             f"Did you mean `{nearest[0]}`?" if nearest else "Give an operationId, or such as `GET /invoices`"
         )
@@ -177,6 +182,5 @@ def _body_parameters(body: Json, media_type: str, document: Document, schemas: S
             return [whole]
         parts += [each for each in map(document.resolved, part.get("allOf", ())) if each not in parts]
         properties |= schemas.writable(part.get("properties") or {})
-        required |= set(part.get("required") or ())
-    members = [Parameter("member", name, name in required, each) for name, each in properties.items()]
-    return [replace(each, required=each.required and whole.required) for each in members] or [whole]
+        required |= set(part.get("required") or ()) if whole.required else set()
+    return [Parameter("member", name, name in required, each) for name, each in properties.items()] or [whole]

@@ -22,7 +22,6 @@ _TEXT = re.compile(r"$|text/|.*[/+](json|xml|yaml)$")
 
 class RestApi:
     def __init__(self, name: str, config: ServerConfig) -> None:
-        """Raises ValueError for a mistake in the document."""
         self.name = name
         self._config = config
         self._operations = read_operations(name, config)

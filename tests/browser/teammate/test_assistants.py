@@ -30,7 +30,7 @@ class Credit(BaseModel):
 
 def vendor(page):
     """A vendor's product: a REST API, and a React page whose `script` and `html` are in `page`."""
-    app = FastAPI(generate_unique_id_function=lambda route: route.name)
+    app = FastAPI()
     app.state.credits = []
 
     @app.get("/api/customers/{customer}/invoices")
@@ -44,6 +44,7 @@ def vendor(page):
     @app.post("/api/customers/{customer}/credits")
     def add_credit(customer: int, credit: Credit):
         app.state.credits.append((customer, credit.euros))
+        return {"creditNote": "CN-1"}
 
     app.get("/host.js", name="script")(lambda: Response(page["script"], media_type="text/javascript"))
     app.get("/customers/{customer}", name="page")(lambda customer: HTMLResponse(page["html"]))
@@ -131,6 +132,7 @@ def test_a_react_host_gets_a_billing_helper_from_one_yaml_file_and_its_openapi_d
         panel.button("Approve").click()
         expect(panel.answers.last).to_have_text("Credited.")
         assert app.state.credits == [(7, 50)]
+        expect(panel.root.locator(".result dl > *")).to_have_text(["Credit note", "CN-1"])
         page.close()
     assert threads(jazz.client()) == {("customer:7", "billing", 4)}
 

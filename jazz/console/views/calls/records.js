@@ -51,19 +51,21 @@ function leaves(value, path) {
   return Object.entries(value).flatMap(([key, member]) => leaves(member, [...path, labelOf(key)]));
 }
 
-/** Null unless it has a list of records. @param {string} json @param {string} name What it is the result of. */
+/** Null unless it is a record or a list of them. @param {string} json @param {string} name What it is the result of. */
 export function recordsView(json, name) {
   /** @param {unknown} value @returns {value is Row[]} */
   const isTable = (value) =>
     Array.isArray(value) && value.every(isRecord) && value.some((row) => Object.keys(row).length);
-  const all = leaves(parseExactly(json), []);
+  const whole = parseExactly(json);
+  const all = isRecord(whole) || isTable(whole) ? leaves(whole, []) : [];
   const tables = all.flatMap(({ label, value }) => (isTable(value) ? [{ label, rows: value }] : []));
-  if (!tables.length) return null;
+  if (!all.length) return null;
   const fields = all.filter(({ value }) => !isTable(value));
   const shown = fields
     .slice(0, MOST_FIELDS)
     .map(({ label, value }) => ({ label, value: textOf(value) || "–" }));
-  const isCut = fields.length > MOST_FIELDS || tables.length > MOST_TABLES;
+  const isShortened = shown.some(({ value }) => value.endsWith("…"));
+  const isCut = isShortened || fields.length > MOST_FIELDS || tables.length > MOST_TABLES;
   const download = () => {
     const href = URL.createObjectURL(new Blob([json], { type: "application/json" }));
     Object.assign(document.createElement("a"), { href, download: `${name}.json` }).click();
@@ -78,7 +80,7 @@ export function recordsView(json, name) {
         h("div.records", { opaque: true, created: (element) => showTable(element, label || name, rows) }),
       ]),
     isCut && h("p.hint", {}, "There is more in the download."),
-    button("Download as JSON", download, { class: "quiet" }),
+    (isCut || tables.length > 0) && button("Download as JSON", download, { class: "quiet" }),
   ];
 }
 
