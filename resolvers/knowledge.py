@@ -5,7 +5,8 @@ from typing import Annotated
 import strawberry
 from strawberry import ID
 
-from domain.use_cases.knowledge import collections, searching
+from domain.use_cases.knowledge import collections
+from domain.use_cases.knowledge.collections import searchable
 from schema.common import First
 from schema.context import Info
 from schema.describing import argument, resolved
@@ -31,11 +32,8 @@ class KnowledgeQueries:
         collections: Annotated[list[str] | None, argument("Only the collections with these keys.")] = None,
         first: First = 8,
     ) -> list[Passage]:
-        services, caller = info.context.services, info.context.caller
-        found = await searching.search(
-            services.store, services.retriever, caller, question, collections, first
-        )
-        return [Passage.of(info.context, each) for each in found]
+        corpora = [each.corpus for each in await info.context.read(searchable, collections)]
+        return await Passage.best(info.context, corpora, question, first)
 
 
 @strawberry.type

@@ -9,6 +9,7 @@ from strawberry import field
 
 from domain.records.library import files as records
 from domain.records.library import knowledge
+from domain.records.library.corpora import Corpus
 from domain.records.library.files import FileExtent
 from domain.records.library.knowledge import Audience, DocumentStatus, FiledDocument
 from domain.use_cases.files import passages
@@ -67,7 +68,7 @@ class Document:
     @classmethod
     def of(cls, record: FiledDocument, backlog: Mapping[str, str | None]) -> "Document":
         document, file = record
-        error = backlog.get(file.id) if file.has_words else "No text was found in its pictures."
+        error = backlog.get(file.id)
         status = DocumentStatus.INDEXING if file.id in backlog else DocumentStatus.READY
         return from_record(
             cls,
@@ -130,10 +131,7 @@ class Collection(Node):
         return connection(page, lambda each: Document.of(each, backlog))
 
     async def _backlog(self, context: Context) -> Mapping[str, str | None]:
-        scans = await context.read(lambda tx: tx.documents.being_recognized(self.record))
-        return await context.services.retriever.backlog(context.caller, self.record.corpus) | dict.fromkeys(
-            scans
-        )
+        return await context.services.retriever.backlog(context.caller, self.record)
 
 
 @strawberry.type(description="Up to 2,000 characters of a file's text.")
@@ -148,6 +146,14 @@ class Passage:
     def of(cls, context: Context, found: records.Found) -> "Passage":
         file, passage = found
         return from_record(cls, passage, record=file, file=File.of(context, file), title=file.label)
+
+    @classmethod
+    async def best(
+        cls, context: Context, corpora: list[Corpus], question: str, first: int
+    ) -> list["Passage"]:
+        store, retriever = context.services.store, context.services.retriever
+        found = await passages.search(store, retriever, context.caller, corpora, question, first)
+        return [cls.of(context, each) for each in found]
 
     @resolved("Where people read its document: a path in the host, or an http(s) URL.")
     async def url(self, info: Info) -> str | None:

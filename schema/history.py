@@ -15,13 +15,14 @@ from domain.records import history as records
 from domain.records.errors import not_found
 from domain.records.history import ConversationOrder, ConversationState, Role, ScopeKind, Span
 from domain.records.ids import IdKind
+from domain.records.library.corpora import Corpus
 from domain.records.paging import Page
 from domain.records.replies import reply as reply_records
 from domain.records.replies.evidence import ReplyNotice
 from domain.records.replies.states import ReplyStatus
 from domain.records.search import parse_search
 from domain.use_cases.conversations import reading
-from domain.use_cases.files import passages, uses
+from domain.use_cases.files import uses
 from schema import loaders
 from schema.common import After, Connection, First, Node, PageInfo, UserError, connection
 from schema.context import Context, Info
@@ -300,11 +301,8 @@ class Project(Node):
     async def passages(
         self, info: Info, question: Annotated[str, argument("1 to 4,000 characters.")], first: First = 5
     ) -> list[Passage]:
-        services, caller = info.context.services, info.context.caller
-        found = await passages.in_project(
-            services.store, services.retriever, caller, self.id, question, first
-        )
-        return [Passage.of(info.context, each) for each in found]
+        corpus = Corpus(info.context.caller.workspace_id, self.id)
+        return await Passage.best(info.context, [corpus], question, first)
 
 
 @strawberry.type(description="One attempt to answer one question.")

@@ -10,8 +10,8 @@ from domain.records.library.files import File, Found
 class Corpora(Protocol):
     """Each change gives the corpus a new version. Writes are to the caller's workspace."""
 
-    def add(self, corpus: Corpus, file: File, title: str, replacing: str | None = None) -> None:
-        """Also for a new title. The file that it replaces leaves the corpus, and hands over its vectors."""
+    def add(self, corpus: Corpus, file: File) -> None:
+        """Also for a new title."""
 
     def renew(self, file_id: str) -> None:
         """For a file whose text has changed."""
@@ -39,8 +39,11 @@ class Vectors(Protocol):
     def backlog(self, corpus: Corpus, model: str) -> dict[str, str | None]:
         """The files that wait for this model's vectors, each with its last error."""
 
-    def waiting(self, holder_id: str, model: str, limit: int) -> list[tuple[Member, str, File]]:
-        """Some of those that the caller pays for, with their titles. One that has failed comes alone."""
+    def waiting(self, holder_id: str, model: str, limit: int) -> list[tuple[Member, File]]:
+        """Some of those that the caller pays for. One that has failed comes alone."""
+
+    def hand_over(self, old_file_id: str, file_id: str) -> None:
+        """Copies a version's vectors to the next, which keeps those of its unchanged passages."""
 
     def digests(self, file_id: str) -> set[str]: ...
 

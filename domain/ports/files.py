@@ -99,9 +99,8 @@ class Contents(Protocol):
 
     def passages(self, wanted: Collection[tuple[File, int]]) -> dict[tuple[str, int], Passage]: ...
 
-    def whole(self, file: File) -> list[Passage]: ...
-
-    def on_page(self, file: File, page: int) -> list[Passage]: ...
+    def whole(self, file: File, page: int | None = None) -> list[Passage]:
+        """All of the file, or of that page."""
 
     def terms(self, file: File) -> list[bytes | str]:
         """As `Indexed` has them."""

@@ -42,8 +42,11 @@ class Documents(Protocol):
     def sheets(self, collections: Sequence[Collection], limit: int) -> list[File]:
         """The files that have tables, newest first."""
 
-    def being_recognized(self, collection: Collection) -> list[str]:
-        """The ids of the files whose scanned pages are being read."""
+    def unread(self, collection: Collection) -> dict[str, str | None]:
+        """By file id, the scans that are being read, and with an error those that had no text."""
+
+    def set_aside_for(self, file_id: str) -> list[str]:
+        """The file id of the version that this one has yet to replace, if there is one."""
 
     def totals(self) -> tuple[int, int]:
         """The workspace's documents, and their passages."""

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from domain.records.callers import Caller
+from domain.records.library import knowledge as records
 from domain.records.library.corpora import Corpus
 from domain.records.library.files import File, Found, Query
 
@@ -26,8 +27,8 @@ class Retriever(Protocol):
     ) -> list[Found]:
         """The best passages of these files, by words alone."""
 
-    async def backlog(self, caller: Caller, corpus: Corpus) -> dict[str, str | None]:
-        """The files that have no vectors yet, by id, each with the reason if its last attempt failed."""
+    async def backlog(self, caller: Caller, collection: records.Collection) -> dict[str, str | None]:
+        """The files that lack text or vectors, by id, each with the reason if its last attempt failed."""
 
     async def messages(
         self, caller: Caller, conversation_id: str, last_position: int, queries: Sequence[Query]

@@ -16,8 +16,7 @@ from domain.records.signals import Change, ChangeKind
 from domain.use_cases.conversations.soft_delete import CONVERSATIONS_AT_ONCE
 from domain.use_cases.conversations.temporary import deleting_job
 from domain.use_cases.files import deleting
-from domain.use_cases.files.reading_again import read_again
-from domain.use_cases.files.recognizing import recognize_next
+from domain.use_cases.files.reading_again import read_again, recognize_next
 from domain.use_cases.governance import removal
 from domain.use_cases.idempotency import KEY_LIFETIME
 from domain.use_cases.jobs import POLL_SECONDS, JobKind, logging_failure

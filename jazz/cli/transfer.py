@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
-from domain.records.callers import Caller
+from domain.records.callers import Caller, Permission
 from domain.records.paging import PageRequest
 from jazz.cli.common import (
     Demo,
@@ -132,7 +132,8 @@ def _caller(workspace: str, person: str, demo: bool) -> Caller:
 
     if demo and (workspace, person) != (OWNER.workspace_id, OWNER.person_id):
         fail(f"The demo has one person. Give --workspace {OWNER.workspace_id} --person {OWNER.person_id}.")
-    return Caller(workspace, person)
+    # With this, the project files that they import are embedded, as those that they upload are.
+    return Caller(workspace, person, frozenset({Permission.USE_AI}))
 
 
 def _has_history(tx: "Transaction") -> bool:

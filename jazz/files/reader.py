@@ -42,24 +42,14 @@ class ProcessFileReader:
             raise (restarting() if ended.interrupted else too_demanding()) from None
         if "code" in head:
             raise JazzError(ErrorCode(head["code"]), head["message"])
-        image, count = rest.pop(), head["passage_count"]
+        image, count = rest.pop(), head.pop("passage_count")
         passages = [
             Passage("", number, page, heading, body, tuple(map(TablePart._make, parts)))
             for number, (page, heading, body, parts) in enumerate(rest[:count])
         ]
-        terms = rest[count:]
-        return FileContents(
-            head["media_type"],
-            head["page_count"],
-            passages,
-            terms,
-            image,
-            tuple(head["unread"]),
-            head["digest"],
-            head["title"],
-            head["ocr_pages_left"],
-            tuple(map(SheetTable._make, head["tables"])),
-        )
+        head["unread_pages"] = tuple(head["unread_pages"])
+        head["tables"] = tuple(map(SheetTable._make, head["tables"]))
+        return FileContents(passages=passages, terms=rest[count:], image_for_models=image, **head)
 
     async def recognize(self, caller: Caller, data: bytes, page: int | None) -> str:
         try:

@@ -31,15 +31,15 @@ def _read(name: str, in_collection: bool, recognized: list[tuple[int, str]], *pi
         passages = list(pages.under_headings(passages, headings))
         title = title.strip() or pages.first_heading(headings, media_type)
     texts = dict(recognized)
-    counts = {"page_count": document.page_count, "passage_count": len(passages)}
     head = {
         "media_type": media_type,
         "title": " ".join(clean(title).split()),
         "digest": sha256(data).hexdigest(),
-        "unread": [page for page in document.unread_pages if not texts.get(page)],
+        "unread_pages": [page for page in document.unread_pages if not texts.get(page)],
         "ocr_pages_left": len(set(document.unread_pages) - texts.keys()) if has_ocr() else 0,
         "tables": _tables(media_type, data, document),
-        **counts,
+        "page_count": document.page_count,
+        "passage_count": len(passages),
     }
     return [
         head,
@@ -67,7 +67,6 @@ def _tables(media_type: str, data: bytes, document: Document) -> list[SheetTable
 if __name__ == "__main__":
     if sys.platform != "win32":
         os.nice(10)
-    import_module(
-        "jazz.files.formats.pdf"
-    )  # While it waits for a file: the slowest of the usual kinds to load.
+    # While it waits for a file: the slowest of the usual kinds to load.
+    import_module("jazz.files.formats.pdf")
     serve(_read, megabytes=1536, cpu_seconds=45, seconds=120)

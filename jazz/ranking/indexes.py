@@ -79,10 +79,8 @@ class Indexes:
     def _of_file(self, tx: Transaction, file: File) -> Index:
         key = (file.id, file.passage_count, file.stored_bytes)  # These change if it is read again.
         if (kept := self._get(key)) is _EMPTY:
-            kept = self._put(
-                key,
-                Kept(build(_passages(Indexed(file.name, tx.contents.terms(file), []), is_document=False)), 0),
-            )
+            passages = _passages(Indexed(file.name, tx.contents.terms(file), []), is_document=False)
+            kept = self._put(key, Kept(build(passages), 0))
         return kept.index
 
     def _current(self, tx: Transaction, corpus: Corpus, version: int) -> Kept:
@@ -92,10 +90,10 @@ class Indexes:
             kept = self._get(corpus)
             if kept.version == version:
                 return kept
-            while True:
+            is_whole = False
+            while not is_whole:
                 kept, is_whole = self._updated(tx, corpus, kept, version)
-                if is_whole:
-                    return self._put(corpus, kept)
+            return self._put(corpus, kept)
 
     def _updated(self, tx: Transaction, corpus: Corpus, old: Kept, version: int) -> tuple[Kept, bool]:
         """Reads only the files that have changed. It is not whole if some changed again meanwhile."""

@@ -4,9 +4,10 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from domain.ports import Store
+from domain.ports import Store, Transaction
 from domain.ports.embedder import Embedder
 from domain.records.callers import Caller, Permission
+from domain.records.library import knowledge as records
 from domain.records.library.corpora import Corpus
 from domain.records.library.files import File, Found, Query
 from domain.use_cases.embedding.calls import embed_question
@@ -20,6 +21,7 @@ class IndexRetriever:
     def __init__(self, store: Store, embedder: Embedder | None, settings: Settings) -> None:
         self._store = store
         self._embedder = embedder
+        self._model = embedder.version if embedder else None
         self._settings = settings
 
     @cached_property
@@ -27,8 +29,7 @@ class IndexRetriever:
         """Use it only in a thread: the first time, it loads NumPy."""
         from jazz.ranking.search import Search
 
-        settings, model = self._settings, self._embedder.version if self._embedder else None
-        return Search(settings.index_bytes, model, settings.embedding_min_similarity)
+        return Search(self._settings.index_bytes, self._model, self._settings.embedding_min_similarity)
 
     async def passages(
         self,
@@ -41,10 +42,9 @@ class IndexRetriever:
         if not corpora:
             return []
         read, vectors = self._store.read_heavy, None
-        if self._embedder is not None and Permission.USE_AI in caller.permissions:
-            has_vectors = await read(caller, lambda tx: self._search.has_vectors(tx, corpora))
-            if has_vectors:
-                vectors = await embed_question(self._store, self._embedder, caller, queries)
+        embedder = self._embedder if Permission.USE_AI in caller.permissions else None
+        if embedder is not None and await read(caller, lambda tx: self._search.has_vectors(tx, corpora)):
+            vectors = await embed_question(self._store, embedder, caller, queries)
         return await read(
             caller, lambda tx: self._search.passages(tx, corpora, queries, limit, without, vectors)
         )
@@ -65,7 +65,9 @@ class IndexRetriever:
             caller, lambda tx: self._search.messages(tx, conversation_id, last_position, queries)
         )
 
-    async def backlog(self, caller: Caller, corpus: Corpus) -> dict[str, str | None]:
-        if not (embedder := self._embedder):
-            return {}
-        return await self._store.read(caller, lambda tx: tx.vectors.backlog(corpus, embedder.version))
+    async def backlog(self, caller: Caller, collection: records.Collection) -> dict[str, str | None]:
+        def read(tx: Transaction) -> dict[str, str | None]:
+            scans = tx.documents.unread(collection)  # First, as a scan that leaves these joins the others.
+            return (tx.vectors.backlog(collection.corpus, self._model) if self._model else {}) | scans
+
+        return await self._store.read(caller, read)

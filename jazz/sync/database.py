@@ -3,22 +3,22 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import IO
 
 from domain.ports import Store, Transaction
 from domain.records.callers import Caller
-from domain.records.jobs import RECOGNIZE
+from domain.records.jobs import EMBED, RECOGNIZE
 from domain.records.library.knowledge import MAX_DOCUMENTS, Audience, Collection, FiledDocument
 from domain.records.paging import PageRequest
 from domain.use_cases.embedding.passages import embedding_jobs, resume
-from domain.use_cases.files.recognizing import recognize_next
 from domain.use_cases.files.uploads import FileService
-from domain.use_cases.jobs import JobKind, JobRunner
+from domain.use_cases.housekeeping import job_kinds
+from domain.use_cases.jobs import JobRunner
 from domain.use_cases.knowledge import collections, documents
 from domain.use_cases.knowledge.documents import Placement
 from jazz.app import open_files, open_store, system_clock
 from jazz.gateway.embedders import open_embedder
+from jazz.ranking.retriever import IndexRetriever
 from jazz.settings import Settings
 from jazz.sync.folder import Version, require_audience
 
@@ -54,25 +54,22 @@ class _Local:
         await documents.put(self.store, self.files, self.caller, place, source)
 
     async def delete(self, path: str) -> None:
-        await collections.change(
-            self.store, self.caller, documents.delete, Placement.valid(self.collection.key, path)
-        )
+        place = Placement.valid(self.collection.key, path)
+        await collections.change(self.store, self.caller, documents.delete, place)
 
     async def wait_until_indexed(self) -> dict[str, str]:
-        await self._finish(JobKind(RECOGNIZE, partial(recognize_next, self.store, self.files.reader)))
-        async with open_embedder(self.settings) as embedder:
-            if embedder is None:
-                return {}
-            # Files may wait from an earlier run, or from before there was a model.
-            await resume(self.store, embedder, self.caller.workspace_id)
-            await self._finish(embedding_jobs(self.store, embedder, self.settings.first_token_seconds)[0])
-        corpus, model = self.collection.corpus, embedder.version
-        errors = await self.store.read(self.caller, lambda tx: tx.vectors.backlog(corpus, model))
+        store, settings, workspace_id = self.store, self.settings, self.caller.workspace_id
+        async with open_embedder(settings) as embedder:
+            kinds = job_kinds(store, self.files.reader, system_clock)
+            kinds += embedding_jobs(store, embedder, settings.first_token_seconds)
+            jobs = JobRunner(store, kinds, system_clock, settings.reply_lease_seconds)
+            await jobs.finish([RECOGNIZE], workspace_id)
+            if embedder:
+                # Files may wait from an earlier run, or from before there was a model.
+                await resume(store, embedder, workspace_id)
+                await jobs.finish([EMBED], workspace_id)
+            errors = await IndexRetriever(store, embedder, settings).backlog(self.caller, self.collection)
         return {each.path: error for each, file in await self._documents() if (error := errors.get(file.id))}
-
-    async def _finish(self, kind: JobKind) -> None:
-        jobs = JobRunner(self.store, [kind], system_clock, self.settings.reply_lease_seconds)
-        await jobs.finish([kind.name], self.caller.workspace_id)
 
     async def _documents(self) -> list[FiledDocument]:
         everything: PageRequest[str] = PageRequest(MAX_DOCUMENTS)

@@ -19,6 +19,9 @@ MAX_DOCUMENT_BYTES = 5 * 10**9
 
 MAX_PATH_BYTES = 1_024
 MAX_DOCUMENT_TITLE_LENGTH = 200
+# Until a scan has text, the version that it replaces is still searched, unlisted, with this before its path.
+# No path has it, and it sorts before every one.
+SET_ASIDE = "\n"
 
 
 class Audience(StrEnum):
@@ -75,7 +78,7 @@ class Document:
     @property
     def count_key(self) -> str:
         """Insights go by this. It is the same for every version, and leaves no deleted path behind."""
-        return sha256(f"{self.collection_id}/{self.path}".encode()).hexdigest()[:24]
+        return sha256(f"{self.collection_id}/{self.path.removeprefix(SET_ASIDE)}".encode()).hexdigest()[:24]
 
 
 class FiledDocument(NamedTuple):

@@ -96,8 +96,8 @@ async def _with_retries(
 
 def _next_files(tx: Transaction, holder_id: str, model: str) -> list[_Waiting]:
     files: list[_Waiting] = []
-    for member, title, file in tx.vectors.waiting(holder_id, model, _PASSAGES_AT_ONCE):
-        texts = [f"{title}\n{passage.text}" for passage in tx.contents.whole(file)]
+    for member, file in tx.vectors.waiting(holder_id, model, _PASSAGES_AT_ONCE):
+        texts = [f"{file.label}\n{passage.text}" for passage in tx.contents.whole(file)]
         digests = [sha256(f"{model}\n{text}".encode()).hexdigest()[:24] for text in texts]
         stored = tx.vectors.digests(file.id)
         missing = {digest: text for digest, text in zip(digests, texts, strict=True) if digest not in stored}

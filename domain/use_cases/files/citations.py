@@ -15,6 +15,7 @@ _PAGES = re.compile(r"\b(?:pages?|pp?\.|slides?|sections?) ?\d[\d.]*(?: ?[-–] 
 _RANGE = re.compile(r"\b(\d{1,3})(?: ?[-–] ?(\d{1,3}))?\b")
 _BETWEEN = re.compile(r"(?:[\s,;:&()]|and|sources?|passages?)*", re.IGNORECASE)
 _LONGEST_RANGE = 30
+_PASSAGE = re.compile(r"<passage>\n\[(\d+)\] .*?\n(.*?)</passage>", re.DOTALL)
 
 
 def numbers_in(answer: str) -> set[int]:
@@ -26,6 +27,17 @@ def numbers_in(answer: str) -> set[int]:
             for first, last in _RANGE.findall(inside):
                 numbers.update(range(int(first), int(last or first) + 1)[:_LONGEST_RANGE])
     return numbers
+
+
+def missing_marks(answer: str, prompt: str) -> str:
+    """For a model too small to cite: the numbers of the passages whose wording it took, such as " [2]"."""
+    taken = set() if numbers_in(answer) else _phrases(answer)
+    return "".join(f" [{number}]" for number, text in _PASSAGE.findall(prompt) if taken & _phrases(text))
+
+
+def _phrases(text: str) -> set[tuple[str, ...]]:
+    words = re.findall(r"\w+", text.lower())
+    return set(zip(words, words[1:], words[2:], words[3:], strict=False))
 
 
 def citations_in(answer: str, citable: Collection[Citation]) -> tuple[Citation, ...]:

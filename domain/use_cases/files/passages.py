@@ -56,7 +56,7 @@ def on_named_pages(tx: Transaction, files: Sequence[File], question: str) -> lis
     pages = range(first, int(asked[2] or first) + 1)
     paged = [file for file in _named(files, question) or files if file.page_count]
     wanted = islice(((file, page) for file in paged for page in pages), _MAX_NAMED_PAGES)
-    return [Found(file, passage) for file, page in wanted for passage in tx.contents.on_page(file, page)]
+    return [Found(file, passage) for file, page in wanted for passage in tx.contents.whole(file, page)]
 
 
 async def best_for(
@@ -97,12 +97,10 @@ def _words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", fold(text)))
 
 
-async def in_project(
-    store: Store, retriever: Retriever, caller: Caller, project_id: str, question: str, first: int
+async def search(
+    store: Store, retriever: Retriever, caller: Caller, corpora: Sequence[Corpus], question: str, first: int
 ) -> list[Found]:
     queries = queries_for(trimmed(question, "A question", MAX_QUESTION_LENGTH, ["question"]), [])
-    visible = await store.read(caller, lambda tx: tx.projects.get([project_id]))
-    corpora = [Corpus(caller.workspace_id, each) for each in visible]
     return await best_for(store, retriever, caller, corpora, queries, page_size(first, "first"))
 
 

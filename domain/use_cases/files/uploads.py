@@ -1,10 +1,9 @@
 """Taking a file in. It is stored in short transactions, and nobody sees it before the last."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
 from io import SEEK_END, BytesIO
 from itertools import count
 from math import ceil
@@ -29,8 +28,6 @@ from domain.records.library.files import (
 )
 from domain.records.library.knowledge import MAX_DOCUMENT_BYTES
 from domain.records.text import trimmed
-
-Write = Callable[[Transaction, File], None]
 
 _PIECE_BYTES = 2**20
 _PASSAGES_AT_ONCE = 500
@@ -68,9 +65,9 @@ class FileService:
             for number in count():
                 if not (piece := await asyncio.to_thread(stream.read, _PIECE_BYTES)):
                     break
-                await self._store.write(caller, _step, file, partial(_add_piece, rendition, number, piece))
+                await self._store.write(caller, _add_piece, file, rendition, number, piece)
         for first in range(0, len(contents.passages), _PASSAGES_AT_ONCE):
-            await self._store.write(caller, _step, file, partial(_add_passages, contents, first))
+            await self._store.write(caller, _add_passages, file, contents, first)
         return await self._store.write(caller, _finish, file, origin)
 
     def _check_room(self, tx: Transaction, size: int, explanation: str = "") -> None:
@@ -133,22 +130,22 @@ def _no_room(whose: str, limit: int, explanation: str) -> JazzError:
     return JazzError(ErrorCode.LIMIT_EXCEEDED, message)
 
 
-def _step(tx: Transaction, file: File, write: Write) -> None:
+def _locked(tx: Transaction, file: File) -> File:
     if not tx.files.lock_own([file.id]):  # Its owner was erased.
         raise not_found("file")
-    write(tx, file)
+    return file
 
 
-def _add_piece(rendition: Rendition, number: int, data: bytes, tx: Transaction, file: File) -> None:
-    tx.contents.add_piece(file, rendition, number, data)
+def _add_piece(tx: Transaction, file: File, rendition: Rendition, number: int, data: bytes) -> None:
+    tx.contents.add_piece(_locked(tx, file), rendition, number, data)
 
 
-def _add_passages(contents: FileContents, first: int, tx: Transaction, file: File) -> None:
+def _add_passages(tx: Transaction, file: File, contents: FileContents, first: int) -> None:
     some = slice(first, first + _PASSAGES_AT_ONCE)
-    tx.contents.add_passages(file, contents.passages[some], contents.terms[some])
+    tx.contents.add_passages(_locked(tx, file), contents.passages[some], contents.terms[some])
 
 
 def _finish(tx: Transaction, file: File, origin: str | None) -> File:
     ready = replace(file, ready=True, review_at=tx.now + UNUSED_LIFETIME, origin=origin)
-    _step(tx, ready, save_as_read)
+    save_as_read(tx, _locked(tx, ready))
     return ready

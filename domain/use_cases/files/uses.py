@@ -28,12 +28,15 @@ def add_to_project(tx: Transaction, project_id: str, file_id: str, *, replacing:
         (file for file in all_in_project(tx, project.id) if file.name == added.name) if replacing else ()
     )
     if replaced := [file.id for file in namesakes if file.content_key != added.content_key]:
+        if not added.passage_count:
+            raise invalid(
+                "Its text is still being read, so it can replace no file yet. Keep both.", ["file_id"]
+            )
         tx.files.remove_from_project(project.id, replaced)
         tx.corpora.remove(project.id, replaced)
         deleting.remove_unused(tx, tx.files.lock_own(replaced))
         tx.announce(project.updated())
-    left_out = add_those_that_fit(tx, project, [added])
-    if left_out:
+    if add_those_that_fit(tx, project, [added]):
         message = f"A project can have up to {MAX_FILES_A_PROJECT:,} files. Delete one first."
         raise JazzError(ErrorCode.LIMIT_EXCEEDED, message, field=["file_id"])
     return project
@@ -47,7 +50,7 @@ def add_those_that_fit(tx: Transaction, project: Project, files: Iterable[File])
     added = [file for file in missing if file.has_words][: MAX_FILES_A_PROJECT - len(there)]
     for file in added:
         tx.files.add_to_project(project.id, file.id)
-        tx.corpora.add(Corpus(tx.caller.workspace_id, project.id), file, file.name)
+        tx.corpora.add(Corpus(tx.caller.workspace_id, project.id), file)
     if added:
         tx.announce(project.updated())
     return [file for file in missing if file not in added]

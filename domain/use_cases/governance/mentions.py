@@ -11,7 +11,7 @@ from domain.records.callers import LIBRARIAN, NOBODY, OPERATOR, Caller
 from domain.records.governance import AuditAction
 from domain.records.history import Conversation, Span
 from domain.records.library.files import File
-from domain.records.library.knowledge import MAX_DOCUMENTS
+from domain.records.library.knowledge import MAX_DOCUMENTS, SET_ASIDE
 from domain.records.mentions import Mentions
 from domain.records.paging import MAX_PAGE_SIZE, PageRequest, TimeKey
 from domain.records.replies.parts import Part, ToolCall, result_ids
@@ -142,9 +142,10 @@ def _kept_by_workspace(tx: Transaction, words: Mentions) -> list[str]:
     for collection in tx.collections.own():
         if words.among([collection.name, collection.description]):
             kept.append(f"the name or description of the collection {collection.key}")
-        for document, file in tx.documents.select(collection, PageRequest(MAX_DOCUMENTS)):
+        every_version = PageRequest(2 * MAX_DOCUMENTS, after=SET_ASIDE)
+        for document, file in tx.documents.select(collection, every_version):
             if words.among([document.path, document.url, file.title, _text_of(tx, file)]):
-                kept.append(f"the document {document.path} in the collection {collection.key}")
+                kept.append(f"the document {document.path.strip()} in the collection {collection.key}")
     return kept
 
 

@@ -1,8 +1,8 @@
-"""Creating, changing and deleting collections."""
+"""Creating, changing and deleting collections, and which of them a question may draw on."""
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -34,6 +34,15 @@ async def change(store: Store, caller: Caller, use_case: UseCase[..., Result], *
     """Runs it as the librarian. After the transaction it takes the id of the person who asked."""
     _require_an_editor(caller)
     return await store.write(librarian_for(caller), use_case, caller.person_id, *args)
+
+
+def searchable(tx: Transaction, keys: Container[str] | None, *, shared: bool = False) -> list[Collection]:
+    """`keys` narrows them. An answer that is `shared` with colleagues draws on none that has a permission."""
+    return [
+        each
+        for each in tx.collections.readable()
+        if (keys is None or each.key in keys) and not (shared and each.permission)
+    ]
 
 
 def with_key(tx: Transaction, key: str) -> Collection:

@@ -18,6 +18,7 @@ from domain.records.library.knowledge import (
     MAX_DOCUMENT_TITLE_LENGTH,
     MAX_DOCUMENTS,
     MAX_PATH_BYTES,
+    SET_ASIDE,
     Collection,
     Document,
     FiledDocument,
@@ -109,26 +110,25 @@ def _put_in_place(tx: Transaction, actor_id: str, place: Placement, file: File) 
     if passages + file.passage_count - (old.file.passage_count if old else 0) > MAX_DOCUMENT_PASSAGES:
         raise _full(f"{MAX_DOCUMENT_PASSAGES:,} passages")
     default_title = cut(file.title or file.name, MAX_DOCUMENT_TITLE_LENGTH)
-    filed = _save(tx, actor_id, collection, place, file, default_title, old.file.id if old else None)
-    deleting.remove(tx, [old.file.id] if old else [])
+    filed = _save(tx, actor_id, collection, place, file, default_title)
+    if old and old.file.passage_count and not file.passage_count:
+        tx.documents.save(replace(old.document, path=SET_ASIDE + place.path), old.file.label)
+    elif old:
+        tx.vectors.hand_over(old.file.id, file.id)
+        deleting.remove(
+            tx, [old.file.id, *(tx.documents.set_aside_for(file.id) if file.passage_count else ())]
+        )
     return Stored(filed, is_new=old is None)
 
 
 def _save(
-    tx: Transaction,
-    actor_id: str,
-    collection: Collection,
-    place: Placement,
-    file: File,
-    default_title: str,
-    replaced_id: str | None = None,
+    tx: Transaction, actor_id: str, collection: Collection, place: Placement, file: File, default_title: str
 ) -> FiledDocument:
-    title = place.title or default_title
-    file = replace(file, title=title, review_at=None)
+    file = replace(file, title=place.title or default_title, review_at=None)
     document = Document(collection.id, place.path, file.id, default_title, place.url, tx.now)
     tx.files.save(file)
-    tx.documents.save(document, title)
-    tx.corpora.add(collection.corpus, file, title, replacing=replaced_id)
+    tx.documents.save(document, file.label)
+    tx.corpora.add(collection.corpus, file)
     _tell(tx, actor_id, AuditAction.DOCUMENT_SAVED, collection, file)
     return FiledDocument(document, file)
 
@@ -137,7 +137,7 @@ def delete(tx: Transaction, actor_id: str, place: Placement) -> None:
     collection = collections.with_key(tx, place.key)
     if (found := tx.documents.at(collection, place.path)) is None:
         raise not_found("document", ["path"])
-    deleting.remove(tx, [found.file.id])
+    deleting.remove(tx, [found.file.id, *tx.documents.set_aside_for(found.file.id)])
     _tell(tx, actor_id, AuditAction.DOCUMENT_DELETED, collection, found.file)
 
 

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing
 from typing import Any
 
+from domain.use_cases.files.citations import missing_marks
 from jazz.gateway.embedded.engine import Engine
 from jazz.gateway.library import load_litellm
 
@@ -14,16 +15,21 @@ _PROVIDER = "embedded"
 
 class _Provider(litellm.CustomLLM):  # type: ignore[name-defined, misc]
     async def astreaming(
-        self, *, model: str, messages: list[object], optional_params: dict[str, Any], client: Engine, **_: Any
+        self, *, model: str, messages: list[Any], optional_params: dict[str, Any], client: Engine, **_: Any
     ) -> AsyncIterator[dict[str, Any]]:
         limits = optional_params["max_prompt_tokens"], optional_params["max_tokens"]
+        answer = ""
         async with aclosing(client.answer(messages, *limits)) as events:
             async for event in events:
                 if event.get("error") == "too_long":
                     raise litellm.ContextWindowExceededError("The prompt is too long.", model, _PROVIDER)
                 if "error" in event:
                     raise litellm.InternalServerError("The model stopped.", _PROVIDER, model)
-                yield {"text": event["text"], "is_finished": False, "finish_reason": "", "usage": None}
+                answer += event["text"]
+                text = event["text"] + (
+                    missing_marks(answer, messages[-1]["content"]) if event["finish"] else ""
+                )
+                yield {"text": text, "is_finished": False, "finish_reason": "", "usage": None}
                 if event["finish"]:
                     yield _last_chunk(event["finish"], *event["usage"])
                     return

@@ -11,11 +11,7 @@ from jazz.storage.databases.database import Database, RowShape
 from jazz.storage.rows import Statement, by_name, select_record, values_of
 from jazz.storage.scope import in_reach, in_workspace
 from jazz.storage.session import CallerSession
-from jazz.storage.tables import (
-    FilePieceRow,
-    FileRow,
-    PassageRow,
-)
+from jazz.storage.tables import FilePieceRow, FileRow, PassageRow
 
 _OF_FILE: RowShape = {"file": sa.Text(), "number": sa.Integer()}
 # How many rows of each table one transaction deletes.
@@ -67,13 +63,8 @@ class SqlContents:
         found = (Passage(**values) for values in by_name(self._session.rows(_passages(database), **keys)))
         return {passage.key: passage for passage in found}
 
-    def whole(self, file: File) -> list[Passage]:
-        return self._passages_of(file)
-
-    def on_page(self, file: File, page: int) -> list[Passage]:
-        return self._passages_of(file, col(PassageRow.page) == page)
-
-    def _passages_of(self, file: File, *only: sa.ColumnElement[bool]) -> list[Passage]:
+    def whole(self, file: File, page: int | None = None) -> list[Passage]:
+        only = [] if page is None else [col(PassageRow.page) == page]
         query = select_record(PassageRow).where(in_reach(PassageRow), col(PassageRow.file_id) == file.id)
         rows = self._session.rows(query.where(*only).order_by(col(PassageRow.page), col(PassageRow.number)))
         return [Passage(**values) for values in by_name(rows)]

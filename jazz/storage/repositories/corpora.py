@@ -74,16 +74,16 @@ class SqlCorpora:
     def __init__(self, session: CallerSession) -> None:
         self._session = session
 
-    def add(self, corpus: Corpus, file: File, title: str, replacing: str | None = None) -> None:
+    def add(self, corpus: Corpus, file: File) -> None:
         caller = self._session.caller
-        if replacing and replacing != file.id:
-            self.remove(corpus.holder_id, [replacing])
-            old = sa.select(WORKSPACE, sa.literal(file.id), _VECTORS.c.digest, _VECTORS.c.vector)
-            copy = self._session.database.insert(_VECTORS).on_conflict_do_nothing()
-            self._session.run(copy.from_select(_VECTORS.c.keys(), old.where(_of(_VECTORS, [replacing]))))
         person_id = caller.person_id if Permission.USE_AI in caller.permissions else None
         payer_id = NOBODY if corpus.is_collection else person_id
-        member = {"holder_id": corpus.holder_id, "file_id": file.id, "title": title, "payer_id": payer_id}
+        member = {
+            "holder_id": corpus.holder_id,
+            "file_id": file.id,
+            "title": file.label,
+            "payer_id": payer_id,
+        }
         state = {"version": _next_version(self._session, corpus.holder_id), "model": ""}
         self._session.upsert(CorpusFileRow, [member | state | {"digests": None, "error": None}])
         if payer_id is not None:
@@ -159,16 +159,18 @@ class SqlVectors:
         rows = self._session.rows(query.where(_in(corpus.holder_id, corpus.workspace_id), awaits(model)))
         return {row.file_id: row.error for row in rows}
 
-    def waiting(self, holder_id: str, model: str, limit: int) -> list[tuple[Member, str, File]]:
-        query = select_record(FileRow, version=_MEMBERS.c.version, ranked_title=_MEMBERS.c.title)
-        query = query.join_from(_MEMBERS, _FILES, _ITS_FILE).where(self._waiting(holder_id, model))
+    def waiting(self, holder_id: str, model: str, limit: int) -> list[tuple[Member, File]]:
+        query = select_record(FileRow, version=_MEMBERS.c.version).join_from(_MEMBERS, _FILES, _ITS_FILE)
+        query = query.where(self._waiting(holder_id, model))
         rows = self._session.rows(query.where(_MEMBERS.c.error.is_(None)).limit(limit))
         # At random, so that a file which the model always refuses does not keep the rest waiting.
         rows = rows or self._session.rows(query.order_by(sa.func.random()).limit(1))
-        return [
-            (Member(each["id"], each.pop("version")), each.pop("ranked_title"), File(**each))
-            for each in by_name(rows)
-        ]
+        return [(Member(each["id"], each.pop("version")), File(**each)) for each in by_name(rows)]
+
+    def hand_over(self, old_file_id: str, file_id: str) -> None:
+        old = sa.select(WORKSPACE, sa.literal(file_id), _VECTORS.c.digest, _VECTORS.c.vector)
+        copy = self._session.database.insert(_VECTORS).on_conflict_do_nothing()
+        self._session.run(copy.from_select(_VECTORS.c.keys(), old.where(_of(_VECTORS, [old_file_id]))))
 
     def digests(self, file_id: str) -> set[str]:
         return set(self._session.run(sa.select(_VECTORS.c.digest).where(_of(_VECTORS, [file_id]))).scalars())
@@ -177,21 +179,19 @@ class SqlVectors:
         named = (_FILES.c.workspace_id == WORKSPACE, _FILES.c.id.in_({file_id for file_id, _ in vectors}))
         ready = sa.select(_FILES.c.id).where(*named, _FILES.c.ready).order_by(_FILES.c.id)
         there = set(self._session.run(ready.with_for_update(read=True, key_share=True)).scalars())
-        rows = [
-            {"file_id": file, "digest": digest, "vector": each} for (file, digest), each in vectors.items()
-        ]
+        rows = ({"file_id": key[0], "digest": key[1], "vector": each} for key, each in vectors.items())
         self._session.upsert(VectorRow, [row for row in rows if row["file_id"] in there])
 
     def finish(self, holder_id: str, member: Member, model: str, digests: Sequence[str]) -> None:
-        run, named = (
-            self._session.run,
-            (_CORPORA.c.workspace_id == WORKSPACE, _CORPORA.c.holder_id == holder_id),
-        )
+        run = self._session.run
+        named = (_CORPORA.c.workspace_id == WORKSPACE, _CORPORA.c.holder_id == holder_id)
         later = sa.update(_CORPORA).where(*named).values(version=_CORPORA.c.version + 1)
         version = run(later.returning(_CORPORA.c.version)).scalar() or 0
         same = (_in(holder_id), _MEMBERS.c.file_id == member.file_id, _MEMBERS.c.version == member.version)
         done = {"version": version, "model": model, "digests": " ".join(digests), "error": None}
-        if run(sa.update(_MEMBERS).where(*same).values(**done, payer_id=OPERATOR)).rowcount:
+        # The operator pays for embedding it again. A scan without text yet has not been paid for once.
+        payer_id = OPERATOR if digests else PERSON
+        if run(sa.update(_MEMBERS).where(*same).values(**done, payer_id=payer_id)).rowcount:
             run(sa.delete(_VECTORS).where(_of(_VECTORS, [member.file_id]), _VECTORS.c.digest.not_in(digests)))
 
     def fail(self, holder_id: str, model: str, error: str) -> None:

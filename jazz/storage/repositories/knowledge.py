@@ -10,7 +10,7 @@ from domain.records.callers import LIBRARIAN
 from domain.records.folding import fold
 from domain.records.ids import IdKind
 from domain.records.library.files import File
-from domain.records.library.knowledge import Collection, Document, FiledDocument
+from domain.records.library.knowledge import SET_ASIDE, Collection, Document, FiledDocument
 from domain.records.paging import PageRequest
 from jazz.storage.rows import Row, Statement, by_name, select_record, values_of
 from jazz.storage.scope import (
@@ -56,6 +56,8 @@ _SHEETS = (
     .order_by(col(FileRow.created_at).desc(), FileRow.id)
     .limit(LIMIT)
 )
+_BEFORE_ALL_PATHS = " "
+_NO_TEXT = "No text was found in its pictures. Any earlier version is still searched."
 
 
 def _in(collection: Collection) -> Condition:
@@ -117,21 +119,29 @@ class SqlDocuments:
         return next(iter(_load(self._session.rows(query))), None)
 
     def select(self, collection: Collection, page: PageRequest[str], search: str = "") -> list[FiledDocument]:
-        query = _DOCUMENTS.where(_in(collection), col(DocumentRow.path) > (page.after or ""))
+        query = _DOCUMENTS.where(_in(collection), col(DocumentRow.path) > (page.after or _BEFORE_ALL_PATHS))
         if search:
             query = query.where(col(DocumentRow.folded).contains(search, autoescape=True))
         return _load(self._session.rows(query.order_by(DocumentRow.path).limit(page.rows)))
 
     def count(self, collection: Collection) -> int:
-        return self._session.exec(select(func.count()).where(_in(collection))).one()
+        listed = (_in(collection), col(DocumentRow.path) > _BEFORE_ALL_PATHS)
+        return self._session.exec(select(func.count()).where(*listed)).one()
 
     def sheets(self, collections: Sequence[Collection], limit: int) -> list[File]:
         rows = self._session.rows(_SHEETS, ids=[each.id for each in collections], limit=limit)
         return [File(**values) for values in by_name(rows)]
 
-    def being_recognized(self, collection: Collection) -> list[str]:
-        query = _DOCUMENTS.where(_in(collection), col(FileRow.ocr_pages_left) > 0)
-        return [each.file.id for each in _load(self._session.rows(query))]
+    def unread(self, collection: Collection) -> dict[str, str | None]:
+        is_unread = (col(FileRow.ocr_pages_left) > 0) | (col(FileRow.passage_count) == 0)
+        found = _load(self._session.rows(_DOCUMENTS.where(_in(collection), is_unread)))
+        return {file.id: None if file.has_words else _NO_TEXT for _, file in found}
+
+    def set_aside_for(self, file_id: str) -> list[str]:
+        place = sa.select(col(DocumentRow.collection_id), SET_ASIDE + col(DocumentRow.path))
+        place = place.where(in_workspace(DocumentRow), col(DocumentRow.file_id) == file_id).correlate(None)
+        there = sa.tuple_(col(DocumentRow.collection_id), col(DocumentRow.path)) == place.scalar_subquery()
+        return list(self._session.exec(select(DocumentRow.file_id).where(in_workspace(DocumentRow), there)))
 
     def totals(self) -> tuple[int, int]:
         return tuple(self._session.run(_TOTALS).one())
@@ -144,5 +154,6 @@ class SqlDocuments:
         return list(self._session.exec(select(DocumentRow.file_id).where(*its_own).limit(limit)))
 
     def save(self, document: Document, title: str) -> None:
-        internal = {"folded": fold(f"{document.path} {title}"), "count_key": document.count_key}
+        count_key = None if document.path.startswith(SET_ASIDE) else document.count_key
+        internal = {"folded": fold(f"{document.path} {title}"), "count_key": count_key}
         self._session.upsert(DocumentRow, [values_of(document) | internal])

@@ -8,8 +8,9 @@ from tests.api.files.making import add, messages, passages, pdf, picture, saved,
 from tests.api.governance import actions
 from tests.api.knowledge import keeping
 from tests.api.replies.asking import ask
+from tests.support.process import run_jazz
 from tests.support.provider import Script
-from tests.support.server import eventually
+from tests.support.server import ALL_PERMISSIONS, eventually
 
 # It reads a page's colour, once a file of that name exists. Green ends its process, and white has no text.
 ENGINE = """
@@ -105,3 +106,48 @@ def test_pictures_and_scans_are_read_for_collections_projects_and_a_model_that_c
     assert passages(api, project, "lorry")[0]["text"] == "The lorry is red."
     ask(api, "What does it say?", fileIds=[file_id])
     assert "The lorry is red." in provider.requests[-1].question
+
+
+@pytest.mark.slow
+def test_a_scan_takes_the_place_of_a_version_only_once_it_has_text(engine, start_server, database_url):
+    server = start_server(database_url)
+    api, old = server.client(permissions=[*ALL_PERMISSIONS, "hr:read"]), "The lorry is grey."
+    collection = keeping.create(
+        api, pages={"a.pdf": pdf(old), "b.pdf": pdf("Parking.")}, permission="hr:read"
+    )
+
+    def state():
+        return [each["status"] for each in keeping.documents(api, collection)], keeping.texts(api, "lorry")
+
+    keeping.put(api, "b.pdf", scan("white"))
+    keeping.remove(api, "b.pdf")
+    assert keeping.put(api, "a.pdf", scan("white")).status_code == 200
+    assert (state(), keeping.texts(api, "parking")) == ((["INDEXING"], [old]), [])
+    assert keeping.listed(api)[0]["documentCount"] == 1
+    (engine / "white").touch()
+    eventually(lambda: state() == (["FAILED"], [old]))
+
+    keeping.put(api, "a.pdf", scan("blue"))
+    assert state() == (["INDEXING"], [old])
+    project = actions.create_project(api)
+    add(api, project, upload(api, pdf(old), "a.pdf"))
+    replace = """mutation($project: ID!, $file: ID!) {
+      projectFileAdd(projectId: $project, fileId: $file, replace: true) { userErrors { message } } }"""
+    [error] = api.one(replace, project=project, file=upload(api, scan("blue"), "a.pdf"))["userErrors"]
+    assert "still being read" in error["message"] and passages(api, project, "lorry")[0]["text"] == old
+
+    (engine / "blue").touch()
+    eventually(lambda: state() == (["READY"], ["The lorry is blue."]))
+    keeping.put(api, "a.pdf", scan("red"))
+    keeping.put(api, "a.pdf", pdf(old))
+    assert state() == (["READY"], [old])
+
+
+@pytest.mark.slow
+def test_a_sync_in_the_database_names_a_scan_without_text(engine, sqlite_file_url):
+    (engine / "white").touch()
+    (engine / "docs").mkdir()
+    (engine / "docs/blank.pdf").write_bytes(scan("white"))
+    arguments = ("knowledge", "sync", "docs", "--workspace", "acme", "--collection", "manual")
+    synced = run_jazz(*arguments, folder=engine, database_url=sqlite_file_url)
+    assert (synced.returncode, "blank.pdf: No text was found" in synced.stderr) == (1, True)

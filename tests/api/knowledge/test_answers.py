@@ -5,7 +5,8 @@ import sqlalchemy as sa
 
 from domain.records.callers import Caller
 from domain.records.replies.assistant import Assistant
-from domain.use_cases.knowledge.searching import searchable
+from domain.use_cases.files.citations import missing_marks
+from domain.use_cases.knowledge.collections import searchable
 from tests.api.files.making import project_with
 from tests.api.knowledge.keeping import (
     READER,
@@ -217,3 +218,17 @@ def test_an_imported_citation_opens_the_document_only_for_those_who_may_read_it(
     ):
         assert person.request("POST", "/import", content=exported(api)).status_code == 200
         assert person.one(query)["nodes"][0]["lastMessage"]["citations"] == [{"passage": passage}]
+
+
+def test_a_small_model_gets_two_passages_and_those_that_it_quotes_can_be_cited_for_it(
+    start_server, sqlite_file_url, provider
+):
+    api = start_server(sqlite_file_url, model_context_tokens=1536, max_output_tokens=500).client()
+    create(api, pages={"a.md": REFUNDS, "b.md": "A refund is paid to a card.", "c.md": "No refund of fees."})
+    answer, _ = ask(api, "A refund within 30 days?")
+    prompt = provider.requests[-1].question
+
+    assert len(answer["evidence"]["passages"]) == 2
+    assert missing_marks("They have to ask within 30 days of Paying.", prompt) == " [1]"
+    assert missing_marks("Ask within 30 days of paying [2].", prompt) == ""
+    assert missing_marks("A refund takes 30 days.", prompt) == ""

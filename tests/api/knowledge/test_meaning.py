@@ -9,6 +9,7 @@ from tests.api.files.making import passages, project_with
 from tests.api.governance import actions
 from tests.api.governance.backstage import tables_holding
 from tests.api.knowledge.keeping import REFUNDS, ask, create, documents, put, sent, texts
+from tests.support.process import run_jazz
 from tests.support.provider import Script
 from tests.support.server import Server, eventually, new_workspace
 
@@ -207,3 +208,16 @@ def test_a_question_with_nothing_to_search_is_not_embedded(api, provider):
     ask(api, IN_OTHER_WORDS)
 
     assert provider.embedded == []
+
+
+@only_on_sqlite
+def test_project_files_that_the_command_imports_are_embedded(server, api, tmp_path):
+    project_with(api, HOLIDAY)
+    place = {"folder": tmp_path, "database_url": server.settings.database_url}
+    run_jazz("export", "--output", "all.zip", "--workspace", api.workspace, "--person", api.person, **place)
+    imported = run_jazz("import", "all.zip", "--workspace", api.workspace, "--person", "heir", **place)
+    assert "1 file" in imported.stdout, imported.stderr
+
+    heir = server.client(person="heir")
+    [project] = heir.one("{ projects { nodes { id } } }")["nodes"]
+    eventually(lambda: passages(heir, project["id"], IN_OTHER_WORDS))

@@ -14,7 +14,7 @@ from domain.records.replies.assistant import WITHDRAWN, Assistant, find_assistan
 from domain.records.replies.reply import Reply
 from domain.use_cases.access import available_project
 from domain.use_cases.files.passages import queries_for
-from domain.use_cases.knowledge.searching import searchable
+from domain.use_cases.knowledge.collections import searchable
 from domain.use_cases.replies.dependencies import ReplyPolicy
 from domain.use_cases.replies.prompting.numbering import PassageNumbers
 from domain.use_cases.replies.tools.tool_calls import in_shared_project

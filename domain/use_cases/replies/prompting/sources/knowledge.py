@@ -22,6 +22,8 @@ from domain.use_cases.replies.prompting.tokens import tokens_of_text
 from domain.use_cases.replies.tools.own_tools import OwnTool
 
 MAX_PASSAGES = 8
+# A model with so little room is small and slow: more passages confuse it, and take it a minute to read.
+_SMALL_LIMIT, _FEW_PASSAGES = 1_500, 2
 _MAX_NAMES = 30
 _SEARCH = (
     "Searches these documents, and gives the best passages: {}. Use it when the passages that you have do "
@@ -109,7 +111,8 @@ class Knowledge(Source):
         return min(FILES_FRAME_TOKENS + sum(map(tokens_of_passage, self._best)), room // 3)
 
     def add_to(self, prompt: Prompt, room: int, call: NextCall) -> Prompt:
-        chosen = fitting(self._best, room - FILES_FRAME_TOKENS)
+        most = _FEW_PASSAGES if call.limit and call.limit < _SMALL_LIMIT else None
+        chosen = fitting(self._best, room - FILES_FRAME_TOKENS)[:most]
         room -= FILES_FRAME_TOKENS + sum(map(tokens_of_passage, chosen))
         return prompt.with_sources(searched=True).with_files(
             self.draft, self._listing if tokens_of_text(*self._listing) <= room else [], chosen
