@@ -25,7 +25,7 @@ FILES = """query($after: String) { viewer {
 def test_a_quota_counts_a_files_text_and_index_and_an_unused_file_makes_room_at_once(
     start_server, database_url
 ):
-    server = start_server(database_url, file_bytes_per_person=300_000)
+    server = start_server(database_url, file_bytes_per_person=500_000)
     api = server.client()
     packed = saved(word_document("Report", [["The same words again. " * 8_000]]))
     assert len(packed) < 50_000
@@ -33,13 +33,13 @@ def test_a_quota_counts_a_files_text_and_index_and_an_unused_file_makes_room_at_
     chat = ask(api, fileIds=[attached])["conversationId"]
 
     status, message = refusal(post(api, packed, "again.docx"))
-    assert (status, "With its text and index" in message, "up to 300,000 bytes" in message) == (
+    assert (status, "With its text and index" in message, "up to 500,000 bytes" in message) == (
         413,
         True,
         True,
     )
 
-    too_large = "Your files can take up to 300,000 bytes in all. Delete some to make room."
+    too_large = "Your files can take up to 500,000 bytes in all. Delete some to make room."
     assert refusal(post(api, "b" * 200_000)) == (413, too_large)
     assert upload(server.client("grace"), packed, "hers.docx")
 
@@ -95,7 +95,7 @@ def test_a_persons_uploads_wait_for_each_other_outside_the_readers_queue(sqlite_
             most_at_once.append(sorted(reading))
             await asyncio.sleep(0.01)
             reading.remove(caller.person_id)
-            return FileContents("text/plain", None, [], [], b"", ())
+            return FileContents("text/plain", None, [], [], b"", (), "", "")
 
     async def upload_all():
         files = FileService(sqlite_server.services.store, Reader(), 10**6)
