@@ -46,7 +46,7 @@ class OnePassageReader:
     async def read(self, caller, name, file):
         text = f"The vault of {name}."
         return FileContents(
-            "text/plain", None, [Passage("", 0, None, "", text)], [packed_terms(text)], b"", ()
+            "text/plain", None, [Passage("", 0, None, "", text)], [packed_terms(text)], b"", (), name, ""
         )
 
 
