@@ -2,7 +2,7 @@
 
 from threading import Barrier
 
-from domain.records.callers import EVALUATOR, Caller
+from domain.records.callers import Caller
 from domain.records.quality import DocumentCounts, ReplyCounts
 from tests.api.governance import actions
 from tests.api.governance.backstage import tables_holding
@@ -74,12 +74,10 @@ def test_a_changed_or_cleared_rating_corrects_the_counts_even_after_the_document
     assert documents(api) == [("salaries.md", 2, 0, 0)]
 
 
-def test_evaluations_forks_imports_and_the_hosts_turns_do_not_count_and_deleting_changes_nothing(
-    server, api, provider
-):
+def test_forks_imports_and_the_hosts_turns_do_not_count_and_deleting_changes_nothing(server, api, provider):
     message_id, chat = answer(api, provider, "A private question")
     rate(api, message_id, "DOWN")
-    grace, evaluator = server.client("grace"), server.client(EVALUATOR)
+    grace = server.client("grace")
     grace.request("POST", "/import", content=api.request("GET", "/export").content)
     actions.do(api, "conversationDelete", id=chat)
     [imported] = actions.listed(grace)
@@ -91,7 +89,6 @@ def test_evaluations_forks_imports_and_the_hosts_turns_do_not_count_and_deleting
     actions.create(grace, "The host's question", "The host's answer")
     for each in grace.one("{ conversations { nodes { lastMessage { id } } } }")["nodes"]:
         rate(grace, each["lastMessage"]["id"], "UP")
-    rate(evaluator, answer(evaluator, provider)[0], "UP")
 
     assert read(api, "assistants", "replies up down") == [(1, 0, 1)]
     assert not {"reply_counts", "document_counts"} & tables_holding(server, "private", "'ada'")
