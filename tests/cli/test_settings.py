@@ -166,7 +166,9 @@ def test_the_configuration_page_lists_every_setting_with_its_default():
     page = (ROOT / "docs" / "configuration.md").read_text()
     documented = dict(re.findall(r"^\| `(JAZZ_\w+)` \|(?: `([^`]+)` \|)?", page, re.MULTILINE))
     defaults = {
-        variable_name(name): str(field.default).lower() if isinstance(field.default, str | int) else ""
+        variable_name(name): str(field.default).lower()
+        if isinstance(field.default, str | int | float)
+        else ""
         for name, field in Settings.model_fields.items()
     }
     assert documented == defaults
