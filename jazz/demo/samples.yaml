@@ -88,6 +88,7 @@ conversations:
         - Ask a question, then **reload the page** while I answer. The answer carries on.
         - Start a conversation in a **project**, and I take its description as context.
         - In *New starter onboarding*, ask how many days of holiday you get. I look in its **handbook**.
+        - Ask *After how many days do we retry a Visa that bounced?* I look in the **manual**, and link to its page.
         - **Drop a file** here, and ask about it.
         - **Search** for any part of a word, such as *renew*.
         - Open *Refining: Overdue invoices*. That history belongs to a query in the sample host, so it is kept here but continued there.
