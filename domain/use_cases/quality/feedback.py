@@ -113,10 +113,12 @@ def _exchange(tx: Transaction, message: Message, version: AnswerVersion) -> tupl
 
 def _drawn_on(tx: Transaction, version: AnswerVersion) -> list[Collection]:
     """An answer may quote its own passages, and repeat the earlier answers that its model was given."""
-    sent = chain(*tx.messages.spans(version.sent))
+    sent = (each for each in chain(*tx.messages.spans(version.sent)) if each.role is Role.ASSISTANT)
     earlier = read_versions(tx, [Wanted(each, each.version, Bulk.NONE) for each in sent])
     answers = version, *filter(None, earlier)
     ids = {each.collection_id for one in answers for each in (*one.citations, *one.sources.passages)} - {None}
+    if any(one.counted is None for one in answers):  # A fork's or an import's does not say what it was sent.
+        ids |= {each.id for each in tx.collections.readable() if each.permission}
     found = {each.id: each for each in (*tx.collections.own(), *tx.collections.listed()) if each.id in ids}
     if len(found) < len(ids):
         raise invalid("This answer cannot be shared, since it drew on a deleted collection.", ["share"])

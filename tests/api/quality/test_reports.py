@@ -132,6 +132,22 @@ def test_a_later_answer_is_as_restricted_as_those_it_was_sent_and_a_deleted_coll
     assert (rate(insider, first), reports(reviewer)) == ({"shared": False}, [])
 
 
+def test_a_copied_answer_may_have_drawn_on_any_restricted_collection_that_its_owner_reads(
+    server, api, provider, reviewer
+):
+    keeping.create(api, "hr", {"salaries.md": keeping.SALARIES}, permission="hr:read")
+    keeping.create(api, "legal", {}, permission="legal:read")
+    insider = server.client("hana", permissions=["ai:use", "hr:read"])
+    uncited, chat = answer(insider, provider, "Salary?", "It is 41,000.")
+    actions.do(insider, "conversationFork", input={"messageId": uncited})
+    [fork] = set(actions.listed(insider)) - {chat}
+    copy = actions.conversation(insider, fork, "lastMessage { id }")["lastMessage"]["id"]
+
+    assert preview(insider, copy)["permissions"] == ["feedback:review", "hr:read"]
+    rate(insider, copy, share=True)
+    assert reports(reviewer) == []
+
+
 @pytest.mark.parametrize("end", ["delete", "soft delete", "retention", "personErase", "workspaceErase"])
 def test_a_report_goes_with_its_conversation(server, api, provider, reviewer, operator, end):
     actions.configure(api, shareFeedbackWithPlatform=True)
