@@ -1,5 +1,6 @@
 import gc
 import os
+import zlib
 
 import pytest
 
@@ -10,6 +11,10 @@ from tests.support.postgres import MISSING, Postgres, programs_folder
 pytest_plugins = ["tests.support.fixtures"]
 
 SLOW_FOLDERS = {"browser", "cli", "clients", "evaluation", "faults", "files"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--third", type=int, help="of the costly tests, run the third that this number picks")
 
 
 def pytest_configure():
@@ -31,6 +36,20 @@ def pytest_itemcollected(item):
         or SLOW_FOLDERS & set(item.nodeid.split("/")[1:3])
     ):
         item.add_marker("slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    if (third := config.getoption("third")) is not None:
+        config.hook.pytest_deselected(items=[item for item in items if not _is_in(third, item)])
+        items[:] = [item for item in items if _is_in(third, item)]
+
+
+def _is_in(third, item):
+    """A test of both databases is in two of the thirds, once on each."""
+    name = item.nodeid.replace("postgresql", "sqlite")
+    if not (item.get_closest_marker("slow") or "sqlite" in name):
+        return True
+    return (zlib.crc32(name.encode()) + (name != item.nodeid) + third) % 3 == 0
 
 
 def pytest_terminal_summary(terminalreporter):
