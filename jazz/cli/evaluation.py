@@ -85,6 +85,7 @@ def evaluate(
         earlier = baseline and report.SAVED.validate_json(baseline.read_bytes())
     except (OSError, ValueError):
         fail(f"--baseline needs a file that --save wrote, and {baseline} is not one.")
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it as ignored.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     with ExitStack() as opened:
         folder = Path(opened.enter_context(TemporaryDirectory(prefix="jazz-eval-")))
