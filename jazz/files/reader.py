@@ -25,7 +25,7 @@ _SMALL_BYTES = 2**20
 class ProcessFileReader:
     def __init__(self) -> None:
         # No workspace takes both processes, so another's upload never waits for its files.
-        self._workers = Workers("jazz.files.worker", 2, single_use=True, per_workspace=1)
+        self._workers = Workers("jazz.files.worker", 2, single_use=True, forks=True, per_workspace=1)
         self._ocr = Workers("jazz.files.ocr", 1, single_use=True)
 
     async def read(

@@ -9,10 +9,12 @@ from importlib import import_module
 from domain.records.errors import JazzError
 from domain.records.library.sheets import SheetTable
 from jazz.files.document import Document, check_length, clean, has_ocr
+from jazz.files.formats.text import decode
 from jazz.files.kinds import read_document
 from jazz.files.passages import split
 from jazz.ranking.terms import packed_terms
 from jazz.runtime.child import serve
+from jazz.runtime.template import fork_for_each_use
 
 
 def _read(name: str, in_collection: bool, recognized: list[tuple[int, str]], *pieces: bytes) -> list[object]:
@@ -67,6 +69,9 @@ def _tables(media_type: str, data: bytes, document: Document) -> list[SheetTable
 if __name__ == "__main__":
     if sys.platform != "win32":
         os.nice(10)
-    # While it waits for a file: the slowest of the usual kinds to load.
+    # Ahead of the first file: the slowest of the usual kinds to load, and the models of text encodings.
     import_module("jazz.files.formats.pdf")
+    import_module("jazz.files.formats.pages")
+    decode(b".")
+    fork_for_each_use()
     serve(_read, megabytes=1536, cpu_seconds=45, seconds=120)

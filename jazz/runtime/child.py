@@ -18,10 +18,16 @@ from typing import IO, Any, NoReturn
 class ChildProcess:
     """The server's side. `send` and `receive` block, and raise OSError or ValueError once it has ended."""
 
-    def __init__(self, *arguments: str, environment: Mapping[str, str], quiet: bool = True) -> None:
+    def __init__(
+        self,
+        *arguments: str,
+        environment: Mapping[str, str],
+        quiet: bool = True,
+        stdin: int = subprocess.PIPE,
+    ) -> None:
         self.process = subprocess.Popen(
             [sys.executable, "-P", *arguments],
-            stdin=subprocess.PIPE,
+            stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL if quiet else None,  # A library's error can quote people's text.
             env=environment,
@@ -36,9 +42,19 @@ class ChildProcess:
         assert self.process.stdout
         return read_message(self.process.stdout)
 
+    def is_ready(self) -> bool:
+        return self.process.poll() is None
+
+    def forget(self) -> int:
+        """Ends the process that has seen the questions, and gives its exit status."""
+        return self.stop()
+
+    def kill(self) -> None:
+        self.process.kill()
+
     def stop(self) -> int:
         with suppress(BrokenPipeError), self.process:
-            self.process.kill()
+            self.kill()
         return self.process.wait()
 
 

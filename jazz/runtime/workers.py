@@ -10,6 +10,7 @@ from typing import Any
 from domain.records.callers import Caller
 from jazz.runtime.child import ChildProcess
 from jazz.runtime.scheduler import MAX_WAITING, Scheduler
+from jazz.runtime.template import CAN_FORK, TemplateProcess
 
 # A worker gets these variables alone, so it has none of the server's secrets.
 _KEPT_VARIABLES = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "SYSTEMROOT")
@@ -24,7 +25,10 @@ class WorkerEnded(Exception):
 
 
 class Workers:
-    """`module` runs `child.serve`. With `single_use`, a process is replaced after one answer."""
+    """`module` runs `child.serve`. With `single_use`, a process is replaced after one answer.
+
+    With `forks` as well, the module calls `template.fork_for_each_use` first, which makes replacing cheap.
+    """
 
     def __init__(
         self,
@@ -32,6 +36,7 @@ class Workers:
         count: int,
         *,
         single_use: bool = False,
+        forks: bool = False,
         per_workspace: int | None = None,
         max_waiting: int = MAX_WAITING,
         variables: Mapping[str, str] | None = None,
@@ -40,6 +45,7 @@ class Workers:
         self._count = count
         self._variables = {"OPENBLAS_NUM_THREADS": "1", **(variables or {})}
         self._single_use = single_use
+        self._kind = TemplateProcess if forks and CAN_FORK else ChildProcess
         self._scheduler = Scheduler(module, count, per_workspace=per_workspace, max_waiting=max_waiting)
         self._lock = threading.Lock()
         self._idle: list[ChildProcess] = []
@@ -67,7 +73,7 @@ class Workers:
         with self._lock:
             self._closed = True
             for child in self._busy:
-                child.process.kill()  # The thread that waits for its answer tidies up.
+                child.kill()  # The thread that waits for its answer tidies up.
                 child.process.wait()
             while self._idle:
                 self._idle.pop().stop()
@@ -79,29 +85,35 @@ class Workers:
         with suppress(OSError, ValueError):
             child.send(question)
             answer = child.receive()
-        status = child.stop() if answer is None or (self._single_use and not batch) else None
+        status = child.forget() if answer is None or (self._single_use and not batch) else None
         with self._lock, suppress(OSError):  # If none can start now, the next question tries again.
             self._busy.remove(child)
             if self._closed:
                 child.stop()
             elif status is None and batch:
                 self._keep(batch, child)
-            elif status is None or self._single_use:
-                self._idle.append(child if status is None else self._start())
+            elif child.is_ready():
+                self._idle.append(child)
+            else:
+                child.stop()
+                if self._single_use:
+                    self._idle.append(self._start())
         if answer is None:
             raise WorkerEnded(interrupted=self._closed or status == -signal.SIGTERM)
         return answer
 
     def _keep(self, batch: str, child: ChildProcess) -> None:
         if batch in self._kept or len(self._kept) >= self._count:
-            self._kept.pop(batch if batch in self._kept else next(iter(self._kept))).stop()
+            replaced = self._kept.pop(batch if batch in self._kept else next(iter(self._kept)))
+            replaced.forget()
+            self._idle.append(replaced)  # If that has ended it, `_take` passes it over.
         self._kept[batch] = child
 
     def _take(self, batch: str | None) -> ChildProcess:
         with self._lock:
             if batch in self._kept:
                 self._idle.append(self._kept.pop(batch))
-            while self._idle and self._idle[-1].process.poll() is not None:
+            while self._idle and not self._idle[-1].is_ready():
                 self._idle.pop().stop()
             try:
                 if not self._closed:
@@ -113,4 +125,4 @@ class Workers:
 
     def _start(self) -> ChildProcess:
         variables = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
-        return ChildProcess("-m", self._module, environment=variables | self._variables)
+        return self._kind("-m", self._module, environment=variables | self._variables)

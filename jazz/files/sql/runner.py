@@ -10,7 +10,7 @@ from jazz.runtime.workers import WorkerEnded, Workers
 
 class ProcessSheetRunner:
     def __init__(self) -> None:
-        self._workers = Workers("jazz.files.sql.worker", 2, single_use=True, per_workspace=1)
+        self._workers = Workers("jazz.files.sql.worker", 2, single_use=True, forks=True, per_workspace=1)
 
     async def query(
         self, caller: Caller, sql: str, files: Sequence[tuple[str, Sequence[str], bytes]]

@@ -8,8 +8,10 @@ import time
 from collections.abc import Sequence
 from decimal import Decimal
 
+from jazz.files.formats.text import decode
 from jazz.files.sql.tables import Table, tables_in
 from jazz.runtime.child import serve
+from jazz.runtime.template import fork_for_each_use
 
 _QUERY_SECONDS = 5
 _MOST_ROWS = 200
@@ -126,4 +128,6 @@ def _line(row: Sequence[object]) -> str:
 
 
 if __name__ == "__main__":
+    decode(b".")  # It loads the models of text encodings.
+    fork_for_each_use()
     serve(_answer, megabytes=1024, cpu_seconds=20, seconds=60)

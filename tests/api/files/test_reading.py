@@ -31,6 +31,7 @@ from tests.api.files.making import (
     word_document,
     workbook,
 )
+from tests.api.knowledge.keeping import create, put
 from tests.api.replies.asking import ask
 from tests.support.server import eventually, new_workspace
 from tests.transfer.helpers import zipped
@@ -368,10 +369,12 @@ def test_a_reader_that_is_stopped_from_outside_is_no_fault_of_the_file(start_ser
     eventually(lambda: waiting.status() == psutil.STATUS_ZOMBIE)
     assert post(api, "Two.").status_code == 201
 
-    [busy], slow = readers() - others, "<p>word</p>" * 500_000
+    [template], slow = readers() - others, "<p>word</p>" * 500_000
+    assert not template.children(), "The process that read a file is gone."
     with ThreadPoolExecutor() as pool:
         stopped = pool.submit(post, api, slow, "slow.html")
-        eventually(lambda: busy.cpu_times().user > 1 and busy.memory_info().rss > 120 * 2**20, 60)
+        [busy] = eventually(template.children)
+        eventually(lambda: busy.cpu_times().user > 0.1)
         # A colleague waits for the workspace's turn, and another workspace does not.
         colleague = pool.submit(post, server.client("grace"), "Three.")
         assert post(server.client(workspace=new_workspace()), "Four.").status_code == 201
@@ -379,6 +382,18 @@ def test_a_reader_that_is_stopped_from_outside_is_no_fault_of_the_file(start_ser
         busy.terminate()
 
     assert (stopped.result().status_code, colleague.result().status_code) == (503, 201)
+
+    # One that is kept for more of a collection's documents.
+    create(api, pages={"one.md": "One."})
+    [kept] = [fork for each in readers() - others for fork in each.children()]
+    kept.kill()
+    eventually(lambda: kept.status() == psutil.STATUS_ZOMBIE)
+    assert put(api, "two.md", "Two.").status_code == 201
+
+    started = readers() - others
+    started |= {fork for each in started for fork in each.children()}
+    server.close()
+    eventually(lambda: not any(map(_command, started)))
 
 
 def _command(process):
