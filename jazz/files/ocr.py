@@ -9,7 +9,7 @@ from pypdfium2 import PdfDocument
 
 from jazz.files.document import clean
 from jazz.files.formats.images import upright
-from jazz.files.formats.layout import Line, Piece, page_text
+from jazz.files.formats.layout import Line, Piece, by_height, page_text
 from jazz.runtime.child import serve
 
 # The most that the engine takes. It is 170 dots an inch on A4.
@@ -30,7 +30,7 @@ def _recognize(page_number: int | None, data: bytes) -> list[object]:
     if not getattr(found, "txts", None):
         return [""]
     corners = [[complex(x, -y) for x, y in box] for box in found.boxes]
-    return [clean(page_text(_lines(found.txts, corners)))]
+    return [clean(page_text(_lines(found.txts, corners))[0])]
 
 
 def _rendered(data: bytes, page_number: int) -> Image.Image:
@@ -45,15 +45,9 @@ def _lines(texts: Iterable[str], boxes: Sequence[Sequence[complex]]) -> list[Lin
     pieces = []
     for text, box in zip(texts, boxes, strict=True):
         start, end, below_end, below_start = (corner * abs(slant) / slant for corner in box)
-        pieces.append(
-            Piece(text, start.real, end.real, (below_start + below_end).imag / 2, (start + end).imag / 2)
-        )
-    lines: list[Line] = []
-    for piece in sorted(pieces, key=lambda each: -each.top - each.bottom):
-        if not lines or (piece.top + piece.bottom) / 2 < lines[-1][0].bottom:
-            lines.append([])
-        lines[-1].append(piece)
-    return [sorted(line, key=lambda piece: piece.left) for line in lines]
+        bottom, top = (below_start + below_end).imag / 2, (start + end).imag / 2
+        pieces.append([Piece(text, start.real, end.real, bottom, top)])
+    return [[piece for [piece] in level] for level in by_height(pieces)]
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ Cells = Sequence[str]
 _ROWS_TO_FIND_HEADER_IN = 10
 # A year or a date can name a column.
 _FIGURE = re.compile(r"(?!(?:19|20)\d\d(?:-\d\d)*$)\W*\d")
-_AMOUNT = re.compile(r"\W*(?:[A-Z]{1,3}\$? ?)?\d[\d\s.,'’]*+(?:[^\W\d]{1,3})?\W*")
+AMOUNT = re.compile(r"\W*(?:[A-Z]{1,3}\$? ?)?\d[\d\s.,'’]*+(?:[^\W\d]{1,3})?\W*")
 # Such as "Rs. 500" or "300 euros a month".
 _OPENS_WITH_AMOUNT = re.compile(r"(?:\W*|[A-Z]{3} |[^\W\d]{1,2}\.? )(?!(?:19|20)\d\d\b)\d[\d.,]*+(?![\w-])")
 
@@ -19,7 +19,7 @@ _OPENS_WITH_AMOUNT = re.compile(r"(?:\W*|[A-Z]{3} |[^\W\d]{1,2}\.? )(?!(?:19|20)
 def merged(text: str, *, below: bool) -> str:
     """What stands in the rest of a merged cell. A label is repeated, but an amount would be counted twice."""
     # Across columns, words after a number are usually a title.
-    if _AMOUNT.fullmatch(text) or (below and _OPENS_WITH_AMOUNT.match(text)):
+    if AMOUNT.fullmatch(text) or (below and _OPENS_WITH_AMOUNT.match(text)):
         return "(merged with above)" if below else "(merged with left)"
     return text
 
@@ -37,14 +37,14 @@ def header_place(rows: Sequence[Cells]) -> int | None:
     least = max([2, *first]) // 2
     place = next((place for place, values in enumerate(first) if values > least), None)
     # A row with figures is data, under a header that repeats some names or leaves them out.
-    return 0 if place and _has_figures(rows[place]) else place
+    return 0 if place and has_figures(rows[place]) else place
 
 
 def header_rows(rows: Sequence[Cells]) -> range:
     """Two, where the first names groups of columns."""
     place = header_place(rows) or 0
     names_groups = any(left and left == right for left, right in pairwise(rows[place]))
-    has_second = names_groups and place + 1 < len(rows) and not _has_figures(rows[place + 1])
+    has_second = names_groups and place + 1 < len(rows) and not has_figures(rows[place + 1])
     return range(place, place + 1 + has_second)
 
 
@@ -67,7 +67,7 @@ def separate_tables(rows: Iterable[Cells], *, footnotes: bool = True) -> list[li
         if filled:
             block = list(run)
             first = [row for row in block[:_ROWS_TO_FIND_HEADER_IN] if len(_values(row)) > 1][:2]
-            if not tables or list(map(_has_figures, first)) == [False, True]:
+            if not tables or list(map(has_figures, first)) == [False, True]:
                 tables.append([])
             tables[-1] += block
     if not footnotes and tables and len(_values(tables[-1][header_rows(tables[-1]).start])) > 1:
@@ -85,19 +85,19 @@ def _lines(rows: list[Cells]) -> Iterator[str]:
 
 
 def _is_note(cells: Cells) -> bool:
-    return len(_values(cells)) == 1 and not _has_figures(cells)
+    return len(_values(cells)) == 1 and not has_figures(cells)
 
 
 def _is_title(cells: Cells) -> bool:
     """It has one value, which a merged cell can repeat. Above the second of two columns, that names it."""
     if len(cells) == 2 and not cells[0]:
         return False
-    return len(_values(cells)) == 1 and (sum(map(bool, cells)) == 1 or not _has_figures(cells))
+    return len(_values(cells)) == 1 and (sum(map(bool, cells)) == 1 or not has_figures(cells))
 
 
 def _values(cells: Cells) -> set[str]:
     return {cell.strip() for cell in cells} - {""}
 
 
-def _has_figures(cells: Cells) -> bool:
+def has_figures(cells: Cells) -> bool:
     return any(map(_FIGURE.match, cells))

@@ -1,14 +1,15 @@
 """A page's lines as text. Gaps that line up are a table, or columns that were drawn line by line."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import groupby, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby, islice, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import regex
 
 from jazz.files.document import EXPONENT
-from jazz.files.tables import markdown_table
+from jazz.files.tables import AMOUNT, has_figures, markdown_table
 
 # Gaps, in heights of the type. A wide one always parts two cells.
 _WIDE_GAP, _NARROW_GAP = 0.9, 0.15
@@ -16,6 +17,9 @@ _WIDE_GAP, _NARROW_GAP = 0.9, 0.15
 _SHAPED = regex.compile(r"[\p{Arabic}\p{Hebrew}\u0900-\u109f\p{Khmer}]")
 _UNSPACED = regex.compile(r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{2}|.\p{M}")
 _HYPHENATED = re.compile(r"\b([^\W\d_]+)-\n([^\W\d_]+)")
+_SENTENCE_END = regex.compile(r"\p{Ll}{2}[.!?](?:\s|$)|[。।]")
+_ONE_WORD = regex.compile(r"[\p{Cased}!-~]+")
+_LEFT = attrgetter("left")
 _MOST_COLUMNS = 50
 _MOST_LINES_IN_A_CELL = 12
 # Between two lines of one cell, in heights of the type.
@@ -37,6 +41,10 @@ class Piece(NamedTuple):
     def height(self) -> float:
         return self.top - self.bottom
 
+    @property
+    def middle(self) -> float:
+        return (self.top + self.bottom) / 2
+
     def is_exponent_of(self, base: "Piece") -> bool:
         is_raised = 0.2 * base.height < self.bottom - base.bottom < base.height
         return is_raised and self.height < 0.9 * base.height and bool(EXPONENT.match(self.text))
@@ -45,12 +53,21 @@ class Piece(NamedTuple):
         """Negative where one is above the other."""
         return max(self.left - other.right, other.left - self.right)
 
+    def lines_up_with(self, other: "Piece") -> bool:
+        """At the left, the right or the centre."""
+        left, right = self.left - other.left, self.right - other.right
+        return min(map(abs, (left, right, left + right))) < _NARROW_GAP * self.height
+
     def rise_to(self, other: "Piece") -> float:
         """Negative where they are side by side."""
         return max(self.bottom - other.top, other.bottom - self.top)
 
 
 Line = list[Piece]
+
+
+class Row(Line):
+    """A line that was put together from columns."""
 
 
 def cells_of(words: Sequence[Piece], *, draws_spaces: bool) -> Line:
@@ -80,7 +97,7 @@ def in_rows(lines: Sequence[Line]) -> Iterator[Line]:
     """
     # A cell's lines, and the lines that start in it.
     cells: list[tuple[list[Piece], list[Line]]] = []
-    for line in _with_exponents(lines):
+    for line in _across_columns(_with_exponents(lines)):
         if not (cells and _wraps(cells[-1][0][-1], line[0])):
             cells.append(([], []))
         cells[-1][0].append(line[0])
@@ -101,6 +118,47 @@ def in_rows(lines: Sequence[Line]) -> Iterator[Line]:
         drawn += own_lines
         is_long |= len(pieces) > _MOST_LINES_IN_A_CELL
     yield from [row] if went_up and not is_long else drawn
+
+
+def by_height(lines: Iterable[Line]) -> list[list[Line]]:
+    """The lines that stand side by side, from the top down and from left to right."""
+    levels: list[list[Line]] = []
+    for line in sorted(lines, key=lambda line: -line[0].middle):
+        if not levels or line[0].middle < levels[-1][0][0].bottom:
+            levels.append([])
+        levels[-1].append(line)
+    return [sorted(level, key=lambda line: line[0].left) for level in levels]
+
+
+def _across_columns(lines: Sequence[Line]) -> Iterator[Line]:
+    """A table that was drawn column by column comes as runs down the page, which become its rows."""
+    starts = [at for at, line in enumerate(lines) if not at or line[0].bottom > lines[at - 1][0].middle]
+    runs: list[Sequence[Line]] = []
+    for start, end in pairwise([*starts, len(lines)]):
+        runs.append(lines[start:end])
+        while len(runs) > 1 and _is_one_table(levels := by_height(chain(*runs[-2:]))):
+            rows = (Row(sorted(chain(*each), key=_LEFT)) if each[1:] else each[0] for each in levels)
+            runs[-2:] = [list(rows)]
+    return chain(*runs)
+
+
+def _is_one_table(levels: Sequence[Sequence[Line]]) -> bool:
+    """Not columns of prose, nor blocks that only stand side by side, nor two wrapped cells of one row."""
+    pairs = [(each[0], each[-1]) for each in levels if each[1:]]
+    aligned = sum(abs(one[0].bottom - other[0].bottom) < one[0].height / 5 for one, other in pairs)
+    if 3 * aligned <= 2 * len(pairs) or any(_overlapped(cell, one) for one, other in pairs for cell in other):
+        return False
+    sides = [[line[-1].text for line in side] for side in zip(*pairs, strict=True)]
+    has_amounts = 2 * sum(bool(AMOUNT.fullmatch(text)) for text in sides[1]) >= max(len(pairs), 3)
+    if any(isinstance(line, Row) for line in chain(*pairs)):
+        return has_amounts or not any(map(_is_prose, sides))
+    if len(pairs) < 3 or any(other[1:] or (one[1:] and not has_amounts) for one, other in pairs):
+        return False
+    # A wrapped cell has a few tight lines, and is no list of single words.
+    is_tight = any(_wraps(above[0], below[0]) for (_, above), (_, below) in pairwise(pairs))
+    wrapped = [side for side in sides if is_tight and not all(map(_ONE_WORD.fullmatch, side))]
+    are_cells = any(map(_runs_on, wrapped)) or (len(wrapped) == 2 and len(pairs) < 6)
+    return has_amounts or not (are_cells or any(map(_is_prose, sides)))
 
 
 def _is_beside(one: Piece, other: Piece) -> bool:
@@ -131,13 +189,9 @@ def place(addition: Piece, lines: list[Line], *, as_cell: bool) -> None:
         lines.append([addition])
         return
 
-    middle = (addition.bottom + addition.top) / 2
-
     def distance(line: Line) -> float:
         """A step up or down counts for much more than one along the line."""
-        return min(
-            max(addition.gap_to(cell), 0) + 20 * abs(middle - (cell.bottom + cell.top) / 2) for cell in line
-        )
+        return min(max(addition.gap_to(cell), 0) + 20 * abs(addition.middle - cell.middle) for cell in line)
 
     line = min(lines, key=distance)
     if addition.rise_to(line[0]) >= 0 and as_cell:
@@ -149,15 +203,36 @@ def place(addition: Piece, lines: list[Line], *, as_cell: bool) -> None:
         line[line.index(cell)] = cell._replace(text=f"{cell.text} {addition.text}")
 
 
-def page_text(lines: Sequence[Line]) -> str:
-    text = "\n".join(line for block in _blocks(lines) for line in _block_lines(block))
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+def page_text(lines: Sequence[Line], earlier: Sequence[Line] = ()) -> tuple[str, Sequence[Line]]:
+    """Also gives the page's last table, which is `earlier` to the next page, where it may go on."""
+    written: list[str] = []
+    last: Sequence[Line] = ()
+    for block in _blocks(lines):
+        is_grid = sum(len(line) > 1 for line in block) > 1 and max(map(len, block)) <= _MOST_COLUMNS
+        columns = _columns(block) if is_grid else []
+        if rows := _continued(last or earlier, block):
+            written += ["", *markdown_table(rows), ""]
+            last = last or earlier
+        elif len(columns) > 1 and all(map(_is_prose, columns)):
+            written += filter(None, chain(*columns))
+        # With two columns, as in a list or a form, the lines say as much as a table would.
+        elif len(columns) > 2 or (columns and isinstance(block[0], Row)):
+            written += ["", *markdown_table(list(zip(*columns, strict=True))), ""]
+            last = block
+        else:
+            for line in block:
+                written.append(
+                    "".join(cell.text + ("\n" if "\n" in cell.text else " ") for cell in line)[:-1]
+                )
+    text = (
+        "\n".join(written).replace("~~ ~~", " ").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    )
 
     def rejoined(word: re.Match[str]) -> str:
         has_own_hyphen = not word[2][0].islower() or f"{word[1]}-{word[2]}" in text
         return f"{word[1]}-{word[2]}" if has_own_hyphen else word[1] + word[2]
 
-    return _HYPHENATED.sub(rejoined, text) if "-\n" in text else text
+    return _HYPHENATED.sub(rejoined, text) if "-\n" in text else text, last
 
 
 def _joined(pieces: Sequence[Piece]) -> Piece:
@@ -190,7 +265,8 @@ def _blocks(lines: Sequence[Line]) -> Iterator[list[Line]]:
 
 def _starts_another(line: Line, block: Sequence[Line]) -> bool:
     """It is far below, or it would be the second row and does not line up with the first."""
-    if line[0].rise_to(block[-1][0]) > 3 * line[0].height:
+    is_under_a_page_header = len(block) == 1 and len(block[0]) < len(line)
+    if line[0].rise_to(block[-1][0]) > (1.5 if is_under_a_page_header else 3) * line[0].height:
         return True
     if any(len(each) > 1 for each in islice(block, 1, None)):
         return False
@@ -198,17 +274,16 @@ def _starts_another(line: Line, block: Sequence[Line]) -> bool:
     return any(len(_overlapped(cell, other)) > 1 for one, other in pairs for cell in one)
 
 
-def _block_lines(block: Sequence[Line]) -> list[str]:
-    plain = [
-        "".join(cell.text + ("\n" if "\n" in cell.text else " ") for cell in line)[:-1] for line in block
-    ]
-    if sum(len(line) > 1 for line in block) < 2 or max(map(len, block)) > _MOST_COLUMNS:
-        return plain
-    columns = _columns(block)
-    if len(columns) > 1 and all(map(_is_prose, columns)):
-        return [cell for column in columns for cell in column if cell]
-    # With two columns, as in a list or a form, the lines say as much as a table would.
-    return ["", *markdown_table(list(zip(*columns, strict=True))), ""] if len(columns) > 2 else plain
+def _continued(table: Sequence[Line], block: Sequence[Line]) -> list[tuple[str, ...]]:
+    """The table's header and the block's rows, if the block has no header and stands in the same columns."""
+    if not table or sum(map(len, block)) < 3 or max(map(len, block)) > len(max(table, key=len)):
+        return []
+    header, first = ([cell.text for cell in line] for line in (table[0], block[0]))
+    if has_figures(header) or not (has_figures(first) or len(first) < len(header)):
+        return []
+    aligned = sum(any(map(cell.lines_up_with, chain(*table))) for cell in block[0])
+    rows = list(zip(*_columns([*table, *block]), strict=True)) if aligned >= max(2, len(first) - 1) else []
+    return [rows[0], *rows[len(table) :]] if rows and len(rows[0]) == len(_columns(table)) else []
 
 
 def _columns(block: Sequence[Line]) -> list[list[str]]:
@@ -221,7 +296,7 @@ def _columns(block: Sequence[Line]) -> list[list[str]]:
                 bands.append(cell)
             case [only]:
                 bands[only] = _joined([bands[only], cell])._replace(text="")
-    bands.sort(key=lambda band: band.left)
+    bands.sort(key=_LEFT)
     columns = [[""] * len(block) for _ in bands]
     for row, line in enumerate(block):
         for cell in line:
@@ -246,7 +321,13 @@ def _overlapped(cell: Piece, others: Sequence[Piece]) -> list[int]:
 
 
 def _is_prose(column: Sequence[str]) -> bool:
-    """Its lines are several words long, and many go on with a sentence."""
+    """Its lines go on with a sentence. German nouns hide that, but then a few lines show where one ends."""
     lines = list(filter(None, column))
-    continued = sum(line[0].isalpha() and not line[0].isupper() for line in lines)
-    return sum(len(line.split()) for line in lines) >= 3.5 * len(lines) and 3 * continued >= len(lines)
+    ends = sum(bool(_SENTENCE_END.search(line)) for line in lines)
+    if 0 < 2 * ends <= len(lines) and len("".join(lines)) >= 14 * len(lines):
+        return True
+    return sum(len(line.split()) for line in lines) >= 3.5 * len(lines) and _runs_on(lines)
+
+
+def _runs_on(lines: Sequence[str]) -> bool:
+    return 3 * sum(line[0].isalpha() and not line[0].isupper() for line in lines) >= len(lines)

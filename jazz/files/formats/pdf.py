@@ -2,10 +2,10 @@
 
 import ctypes
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import groupby, islice
+from itertools import groupby, islice, takewhile
 
 import regex
 from pypdfium2 import PdfDocument, PdfiumError, PdfObject, PdfPage, PdfTextPage, raw
@@ -27,6 +27,7 @@ _MOST_CHARACTERS_ON_A_SCAN, _MOST_WITH_ITS_MARGINS = 300, 1_500
 _MARGIN = 0.12
 # Text that was turned into outlines is many paths.
 _MOST_PATHS_ON_A_BLANK_PAGE = 20
+_MOST_PATHS_OUTSIDE_A_DRAWING = 10_000
 _TICKED = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
 
 
@@ -41,14 +42,16 @@ def read_pdf(data: bytes) -> Document:
         raise over_limit(f"{MAX_PAGES:,} pages")
     pdf.init_forms()
     texts, unread, length = [], [], 0
+    table: Sequence[Line] = ()
     for number, page in enumerate(pdf, 1):
         with closing(page):
             characters = page.get_textpage()
-            lines = list(_lines(characters, sideways=page.get_rotation() in (90, 270)))
+            lines = list(_lines(page, characters))
             lines = lines if page.get_rotation() else list(in_rows(lines))
             _add_annotations(page, characters, lines)
-            texts.append(page_text(lines))
-            check_length(length := length + len(texts[-1]))
+            text, table = page_text(lines, table)
+            texts.append(text)
+            check_length(length := length + len(text))
             unread += [number] if _is_scan(page, characters) else []
     if not any(texts) and not (unread and has_ocr()):
         scanned = (
@@ -67,23 +70,54 @@ def _is_scan(page: PdfPage, characters: PdfTextPage) -> bool:
     middle = characters.get_text_bounded(left + across, bottom + up, right - across, top - up)
     if len(middle) > _MOST_CHARACTERS_ON_A_SCAN:
         return False
-    pictures = list(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    pictures = list(map(_bounds, page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])))
     if count:
-        return bool(sum(map(_area, pictures)) > page.get_width() * page.get_height() / 3)
+        area = sum((each.right - each.left) * each.height for each in pictures)
+        return bool(area > page.get_width() * page.get_height() / 3)
     return bool(pictures or list(islice(page.get_objects(), _MOST_PATHS_ON_A_BLANK_PAGE, None)))
 
 
-def _area(picture: PdfObject) -> float:
+def _bounds(drawn: PdfObject) -> Piece:
     """A tool that stamps a page often wraps what was on it in a group, which has a scale of its own."""
-    matrix = picture.get_matrix()
-    scale = float(abs(matrix.a * matrix.d - matrix.b * matrix.c))
-    return scale * _area(picture.container) if picture.container else scale
+    left, bottom, right, top = drawn.get_bounds()
+    while drawn := drawn.container:
+        left, bottom, right, top = drawn.get_matrix().on_rect(left, bottom, right, top)
+    return Piece("", left, right, bottom, top)
 
 
-def _lines(characters: PdfTextPage, *, sideways: bool) -> Iterator[Line]:
+def _character(characters: PdfTextPage, index: int, text: str = "") -> Piece:
+    left, bottom, right, top = characters.get_charbox(index, loose=True)
+    return Piece(text, left, right, bottom, top)
+
+
+def _struck(path: PdfObject, characters: PdfTextPage, text: str) -> range:
+    """The characters that it is drawn through. A chart's or a table's line reaches far beyond them."""
+    line = _bounds(path)
+    reach = (line.right - line.left) / 2
+    nearest = characters.get_index(line.left + reach, line.middle, reach, 0.01)
+    # A slanted line has only its two ends.
+    thickest = 1.5 if raw.FPDFPath_CountSegments(path) == 2 else 0.3
+    if nearest is None or line.height > min(2 * reach, thickest * _character(characters, nearest).height):
+        return range(0)
+
+    def is_crossed(index: int) -> bool:
+        each = _character(characters, index)
+        slack = (each.right - each.left) / 4
+        is_within = line.left < each.left + slack and each.right - slack < line.right
+        return text[index].isspace() or (is_within and abs(each.middle - line.middle) < each.height / 5)
+
+    both_ways = (range(nearest, -1, -1), range(nearest, len(text)))
+    crossed = sorted(at for way in both_ways for at in takewhile(is_crossed, way) if not text[at].isspace())
+    edges = [edge for at in crossed for edge in _character(characters, at)[1:3]]
+    return range(crossed[0], crossed[-1] + 1) if edges and max(edges) - min(edges) > reach else range(0)
+
+
+def _lines(page: PdfPage, characters: PdfTextPage) -> Iterator[Line]:
     """In the order in which they were drawn, which is nearly always the order to read them in."""
     text, handle, box = _text(characters), characters.raw, raw.FS_RECTF()
-
+    paths = islice(page.get_objects([raw.FPDF_PAGEOBJ_PATH]), _MOST_PATHS_OUTSIDE_A_DRAWING)
+    struck = {index for path in paths for index in _struck(path, characters, text)}
+    sideways = page.get_rotation() in (90, 270)
     is_generated = partial(raw.FPDFText_IsGenerated, handle)
 
     def piece(word: re.Match[str]) -> Piece:
@@ -95,7 +129,12 @@ def _lines(characters: PdfTextPage, *, sideways: bool) -> Iterator[Line]:
             left, right = min(left, box.left), max(right, box.right)
             bottom, top = min(bottom, box.bottom), max(top, box.top)
         edges = (bottom, top, left, right) if sideways else (left, right, bottom, top)
-        written = _with_exponent(handle, word) if not sideways and _POWER.search(word[0]) else word[0]
+        written = _with_exponent(characters, word) if not sideways and _POWER.search(word[0]) else word[0]
+        if struck and not struck.isdisjoint(range(start, end)):
+            parts = groupby(range(start, end), struck.__contains__)
+            written = "".join(
+                "".join(["~~" * cut, *(text[at] for at in part), "~~" * cut]) for cut, part in parts
+            )
         return Piece(written.replace("\ufffe", "-").replace("\0", ""), *edges, is_generated(start - 1) != 1)
 
     def has_no_gaps(line: re.Match[str]) -> bool:
@@ -113,19 +152,17 @@ def _lines(characters: PdfTextPage, *, sideways: bool) -> Iterator[Line]:
     return (cells_of(words, draws_spaces=draws_spaces) for words in lines if words)
 
 
-def _with_exponent(handle: object, word: re.Match[str]) -> str:
+def _with_exponent(characters: PdfTextPage, word: re.Match[str]) -> str:
     """So that 10⁶ does not read as 106."""
-    box = raw.FS_RECTF()
+    text, base = word[0], _character(characters, word.start())
 
-    def character(index: int) -> Piece:
-        raw.FPDFText_GetLooseCharBox(handle, index, box)
-        return Piece(word.string[index : word.end()], box.left, box.right, box.bottom, box.top)
+    def is_raised(at: int) -> bool:
+        return _character(characters, word.start() + at, text[at:]).is_exponent_of(base)
 
-    base, indexes = character(word.start()), range(word.start() + 1, word.end())
-    if not character(indexes[-1 if word[0][-1].isdigit() else -2]).is_exponent_of(base):
-        return word[0]
-    raised = next(index for index in indexes if character(index).is_exponent_of(base))
-    return f"{word.string[word.start() : raised]}^{word.string[raised : word.end()]}"
+    if not is_raised(len(text.rstrip(".,;)")) - 1):
+        return text
+    first = next(filter(is_raised, range(len(text))))
+    return f"{text[:first]}^{text[first:]}"
 
 
 def _text(characters: PdfTextPage) -> str:
