@@ -11,6 +11,8 @@ from jazz.files.formats.packages import Element, Package, attribute, sibling_tag
 
 _PICTURE = re.compile(r"\[Picture\]")
 _SLIDE_LABEL = re.compile(r"^\[Slide \d+.*\]$", re.MULTILINE)
+_RTF_COMMENT = re.compile(rb"(?<!\\)(?:\{\\\*\\atnauthor ([^{}]*)\}[^{}]*)?\{\\\*\\annotation\b")
+_RTF_MARGIN = re.compile(rb"(?<!\\)\{\\(header|footer)[lrf]?\b")
 _DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 
 
@@ -44,7 +46,9 @@ def read_open_document(data: bytes) -> Document:
 
 
 def read_rtf(data: bytes) -> Document:
-    return converted(data)
+    """The converter skips comments, page headers and page footers, so they become footnotes."""
+    data = _RTF_COMMENT.sub(lambda it: rb"{\footnote Comment%b: " % (b" by " + it[1] if it[1] else b""), data)
+    return converted(_RTF_MARGIN.sub(rb"{\\footnote Page \1: ", data))
 
 
 def open_document(data: bytes) -> Package:

@@ -10,10 +10,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+import anydoc
+import xlrd
 from lxml import etree
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-from jazz.files.document import Document, comment
+from jazz.files.document import Document, comment, unreadable
 from jazz.files.formats.converter import blocks_text, far_cell, parse, rows_of
 from jazz.files.formats.office import open_document
 from jazz.files.formats.packages import Element, Package, attribute, words
@@ -41,14 +42,15 @@ class _Remarks:
     formulas: dict[Cell, str] = field(default_factory=dict)
     notes: dict[Cell, str] = field(default_factory=dict)
     struck: list[Cell] = field(default_factory=list)
-    text_boxes: list[str] = field(default_factory=list)
+    # Lines to stand below the cells.
+    others: list[str] = field(default_factory=list)
 
 
 def read_xlsx(data: bytes) -> Document:
     package = Package(data)
     main = package.main_part()
-    if not main.endswith(".xml"):  # XLSB has binary parts.
-        return read_xls(data)
+    if not main.endswith(".xml"):
+        raise unreadable("This is a binary workbook (.xlsb). Save it as XLSX.")
     book, parts, remarks = package.xml(main), package.related(main, "worksheet"), {}
     # A program that cannot compute a formula stores 0, and asks for all to be computed on opening.
     stale = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iter("{*}calcPr"))
@@ -59,51 +61,63 @@ def read_xlsx(data: bytes) -> Document:
         struck_styles = _struck_styles(styles)
         package.replace(name, styles)
     for sheet in book.iterfind("{*}sheets/{*}sheet"):
-        if part := parts.get(attribute(sheet, "id")):
+        if (part := parts.get(attribute(sheet, "id"))) and sheet.get("state", "visible") == "visible":
             remarks[sheet.get("name", "")] = _xlsx_remarks(package, part, struck_styles, stale=stale)
             package.parts[part] = _ROWS_START.sub(_CORNER_ROW, _HIDDEN.sub(rb"\1", package.parts[part]), 1)
-    return _workbook(data, package.saved(), remarks)
+    return _workbook(parse(package.saved()), remarks)
 
 
 def read_xls(data: bytes) -> Document:
-    return _workbook(data, data, {})
+    converted = parse(data)
+    book = xlrd.open_workbook(
+        file_contents=data, formatting_info=True, ragged_rows=True, ignore_workbook_corruption=True
+    )
+    visible = (sheet for sheet in book.sheets() if not sheet.visibility)
+    return _workbook(converted, {sheet.name: _Remarks(others=list(_xls_remarks(sheet))) for sheet in visible})
 
 
 def read_ods(data: bytes) -> Document:
     package = open_document(data)
-    root = package.xml("content.xml")
-    remarks = {
-        attribute(table, "name"): _Remarks(_unhide(table, "row"), _unhide(table, "column"))
-        for table in root.iter("{*}table")
-    }
+    root, remarks = package.xml("content.xml"), {}
+    hiding = (each for each in root.iter("{*}table-properties") if attribute(each, "display") == "false")
+    hidden_styles = {attribute(each.getparent(), "name") for each in hiding}
+    for table in root.findall("{*}body/*/{*}table"):
+        if attribute(table, "style-name") in hidden_styles:
+            table.getparent().remove(table)
+        else:
+            remarks[attribute(table, "name")] = _Remarks(_unhide(table, "row"), _unhide(table, "column"))
     package.replace("content.xml", root)
-    del root  # The converter needs the memory.
-    return _workbook(data, package.saved(), remarks)
+    root = table = None  # The converter needs the memory.
+    return _workbook(parse(package.saved()), remarks)
 
 
-def _workbook(original: bytes, prepared: bytes, remarks: Mapping[str, _Remarks]) -> Document:
-    blocks = parse(prepared).blocks
-    book = CalamineWorkbook.from_filelike(io.BytesIO(original))
-    sheets = book.sheets_metadata
-    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    hidden = {sheet.name for sheet in sheets} - set(visible)
-    name = next((each for each in visible if each in remarks or not remarks), "")
-    texts: dict[str, list[str]] = defaultdict(list)
-    for block in blocks:
+def _workbook(converted: anydoc.Document, visible: Mapping[str, _Remarks]) -> Document:
+    name, texts = next(iter(visible), ""), defaultdict[str, list[str]](list)
+    for block in converted.blocks:
         if block.kind == "heading":  # A workbook of one sheet has none.
             name = blocks_text([block]).partition(" ")[2]
-        elif block.table and name not in hidden:
-            table = table_text(rows := _with_remarks(rows_of(block.table), remarks.get(name, _Remarks())))
-            if not remarks and name in visible:  # The converter drops a binary workbook's hidden rows.
-                stored = sum(
-                    any(str(cell).strip() for cell in row) for row in book.get_sheet_by_name(name).to_python()
-                )
-                if (left_out := stored - sum(map(any, rows))) > 0:
-                    table += f"\n\n[Hidden rows that are left out: {left_out:,}]"
+        elif block.table:
+            table = table_text(_with_remarks(rows_of(block.table), visible.get(name, _Remarks())))
             texts[name] += [table] if table else []
-    for name in filter(remarks.__contains__, visible):
-        texts[name] += remarks[name].text_boxes
+    for name, remarks in visible.items():
+        texts[name] += remarks.others
     return Document(["\n\n".join([f"# Sheet: {name}", *parts, ""]) for name, parts in texts.items() if parts])
+
+
+def _xls_remarks(sheet: xlrd.sheet.Sheet) -> Iterator[str]:
+    """The converter drops what is hidden, so a note is placed by its row's first value."""
+    filled = {
+        at: {column: value for column, value in enumerate(sheet.row_values(at)) if value != ""}
+        for at in range(sheet.nrows)
+    }
+    for (row, column), note in sheet.cell_note_map.items():
+        values = filled.get(row, {})
+        about = (values.get(each, "") for each in sorted({min(values, default=0), column}))
+        yield comment(note.text, note.author, " ".join(map(str, [xlrd.cellname(row, column), *about])))
+    rows = sum(each.hidden and bool(filled.get(at)) for at, each in sheet.rowinfo_map.items())
+    columns = {at for at, each in sheet.colinfo_map.items() if each.hidden} & set().union(*filled.values())
+    if rows or columns:
+        yield f"[Hidden, and left out: rows {rows:,}, columns {len(columns)}]"
 
 
 def _with_remarks(rows: list[list[str]], remarks: _Remarks) -> list[list[str]]:
@@ -151,12 +165,10 @@ def _struck_styles(styles: Element) -> set[str]:
 
 
 def _xlsx_remarks(package: Package, part: str, struck_styles: set[str], *, stale: bool) -> _Remarks:
-    remarks, xml = _Remarks(), package.parts[part]
-    for cell, note in _xlsx_notes(package, part):
-        remarks.notes[cell] = note
+    remarks, xml = _Remarks(notes=dict(_xlsx_notes(package, part))), package.parts[part]
     for name in package.related(part, "drawing").values():
         for box in package.xml(name).iter("{*}txBody"):
-            remarks.text_boxes += [f"[Text box: {text}]"] if (text := words(box, "p")) else []
+            remarks.others += [f"[Text box: {text}]"] if (text := words(box, "p")) else []
     if not xml.rstrip().endswith(b"worksheet>") and _ROWS_START.search(xml):
         package.xml(part)  # It raises for a sheet that was cut short, which the converter would let pass.
     if not (struck_styles or _HIDDEN.search(xml) or _FORMULA.search(xml)):

@@ -1,6 +1,8 @@
 """A file reads as a person sees it on opening it. These call the readers, without a server."""
 
 import io
+import re
+import struct
 import zipfile
 from datetime import timedelta
 from email.message import EmailMessage
@@ -119,8 +121,27 @@ def test_an_old_workbook_keeps_its_formats_and_leaves_out_a_hidden_sheet():
     assert kind == "application/vnd.ms-excel"
     assert document.texts == ["# Sheet: Rates\n\n| Zürich | 15% |\n| --- | --- |\n\n"]
     sheet.write(1, 0, "Bern")
-    sheet.row(1).hidden = True
-    assert "[Hidden rows that are left out: 1]" in text_of(saved(book))
+    sheet.row(1).hidden = sheet.col(1).hidden = sheet.col(5).hidden = True
+    assert "[Hidden, and left out: rows 1, columns 1]" in text_of(saved(book))
+
+
+def test_a_note_in_an_old_workbook_names_its_cell():
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Rates")
+    sheet.write(2, 1, "Rope")
+    # xlwt writes no notes. These are the records OBJ, TXO, CONTINUE and NOTE, and the sheet's EOF.
+    records = {
+        0x5D: struct.pack("<5H16x", 0x15, 18, 0x19, 1, 0),
+        0x1B6: struct.pack("<10xH6x", 11),
+        0x3C: b"\0Until June.",
+        0x1C: struct.pack("<5H", 2, 1, 0, 1, 3) + b"\0Ann\0",
+        0x0A: b"",
+    }
+    ending = b"".join(struct.pack("<2H", kind, len(body)) + body for kind, body in records.items())
+    written = sheet.get_biff_data
+    sheet.get_biff_data = lambda: written()[:-4] + ending
+
+    assert "[Comment by Ann on “B3 Rope”: Until June.]" in text_of(saved(book))
 
 
 def test_an_open_document_sheet_has_its_notes_and_marks():
@@ -238,6 +259,18 @@ def test_rtf_is_read_under_any_name():
     source = rb"{\rtf1\ansi\ansicpg1252{\fonttbl{\f0 Arial;}}\f0 Z\'fcrich pays {\strike 180} 200.\par}"
 
     assert text_of(source, "letter.doc") == "Zürich pays ~~180~~ 200."
+
+
+@pytest.mark.parametrize("between", [rb"\chatn", b"\r\n\\chatn \r\n"], ids=["Writer", "Word"])
+def test_rtf_keeps_its_comments_and_its_page_header(between):
+    note = rb"{\*\annotation{\*\atnref 0}\pard\plain {\chatn}Make it {\b 250}.\par Or more.}"
+    author = rb"{\*\atnid Z}{\*\atnauthor Zo\'eb}"
+    source = rb"{\rtf1\ansi{\headerr\pard Draft\par}\pard The fee is 200{%b%b%b} a month.\par}"
+
+    text = " ".join(text_of(source % (author, between, note)).split())
+
+    assert re.search(r"is 200(\[.*?\]) a month.*\1: Comment by Zoë: Make it 250. Or more.", text)
+    assert "Page header: Draft" in text
 
 
 def test_an_email_has_its_headers_its_body_and_the_names_of_its_attachments():
