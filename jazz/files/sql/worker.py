@@ -2,11 +2,12 @@
 
 import csv
 import io
-import re
-import sqlite3
 import time
 from collections.abc import Sequence
 from decimal import Decimal
+
+import apsw
+from apsw.ext import query_info
 
 from jazz.files.formats.text import decode
 from jazz.files.sql.tables import Table, tables_in
@@ -17,32 +18,39 @@ _QUERY_SECONDS = 5
 _MOST_ROWS = 200
 _MOST_CHARACTERS = 16_000
 _LONGEST_CELL = 1_000
-_QUOTED = re.compile(r"""'[^']*'|--.*|/\*(?s:.*?)\*/|"([^"`]*)\"""")
-_CAUSES = {
-    "interrupted": f"The query took more than {_QUERY_SECONDS} seconds.",
-    "authoriz|prohibited|one statement": "Only one SELECT is allowed, over the tables that are listed.",
-    "user-defined": "Text cannot be added up. Leave it out with typeof(), or CAST it.",
-}
 
 
-class _Sum:
+class _Total:
     """SQLite's own adds binary fractions, which loses cents, and takes text for 0."""
 
     def __init__(self) -> None:
-        self.total, self.count, self.is_whole = Decimal(), 0, True
+        self.total, self.count, self.fractions = Decimal(), 0, 0
 
-    def step(self, value: float | None) -> None:
-        if value is not None:
-            self.total += Decimal(value if isinstance(value, int) else f"{value:.15g}")
-            self.count += 1
-            self.is_whole &= isinstance(value, int)
+    def step(self, value: object, sign: int = 1) -> None:
+        if isinstance(value, int | float):
+            self.total += sign * Decimal(value if isinstance(value, int) else f"{value:.15g}")
+            self.count += sign
+            self.fractions += sign * isinstance(value, float)
+        elif value is not None:
+            raise ValueError("Text cannot be added up. Leave it out with typeof(), or CAST it.")
 
-    def finalize(self) -> float | None:
-        return (int if self.is_whole else float)(self.total) if self.count else None
+    def inverse(self, value: object) -> None:
+        self.step(value, -1)
+
+    def value(self) -> float | None:
+        return float(self.total)
+
+    def final(self) -> float | None:
+        return self.value()
 
 
-class _Average(_Sum):
-    def finalize(self) -> float | None:
+class _Sum(_Total):
+    def value(self) -> float | None:
+        return (float if self.fractions else int)(self.total) if self.count else None
+
+
+class _Average(_Total):
+    def value(self) -> float | None:
         return float(self.total / self.count) if self.count else None
 
 
@@ -54,62 +62,54 @@ def _answer(sql: str, files: Sequence[tuple[str, Sequence[str]]], *contents: byt
             name: table for name, table in zip(names, tables_in(media_type, data), strict=False) if name
         }
     database, read = _database(tables), set()
-    # A query with a window keeps SQLite's own, since one written in Python crashes on an empty frame.
-    if not re.search(r"\bover\b", sql, re.IGNORECASE):
-        for name, aggregate in {"sum": _Sum, "total": _Sum, "avg": _Average}.items():
-            database.create_aggregate(name, 1, aggregate)  # type: ignore[arg-type]
 
     def authorize(action: int, table: str | None, column: str | None, *_: object) -> int:
-        if action == sqlite3.SQLITE_READ and table in tables:
+        if action == apsw.SQLITE_READ and table in tables:
             read.add(table)
-        elif action == sqlite3.SQLITE_READ:  # Counting the rows of a WITH clause reads no column.
-            return (
-                sqlite3.SQLITE_DENY
-                if column or str(table).lower().startswith("sqlite_")
-                else sqlite3.SQLITE_OK
-            )
-        elif action == sqlite3.SQLITE_FUNCTION:
-            return (
-                sqlite3.SQLITE_DENY if column in ("load_extension", "fts3_tokenizer") else sqlite3.SQLITE_OK
-            )
-        elif action not in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_RECURSIVE):
-            return sqlite3.SQLITE_DENY
-        return sqlite3.SQLITE_OK
+        elif action == apsw.SQLITE_READ:  # Counting the rows of a WITH clause reads no column.
+            _refuse_if(bool(column) or str(table).lower().startswith("sqlite_"))
+        elif action == apsw.SQLITE_FUNCTION:
+            _refuse_if(column in ("load_extension", "fts3_tokenizer"))
+        else:
+            _refuse_if(action not in (apsw.SQLITE_SELECT, apsw.SQLITE_RECURSIVE))
+        return apsw.SQLITE_OK
 
-    database.set_authorizer(authorize)
+    database.authorizer = authorize
     deadline = time.process_time() + _QUERY_SECONDS
     database.set_progress_handler(lambda: time.process_time() > deadline, 10_000)
     try:
-        # SQLite takes a misspelt name in double quotes for a string, but not one in backticks.
-        text, count = _written(
-            database.execute(_QUOTED.sub(lambda it: f"`{it[1]}`" if it[1] else it[0], sql))
-        )
-    except (sqlite3.Error, ValueError) as error:
-        return [
-            next((cause for sign, cause in _CAUSES.items() if re.search(sign, str(error))), str(error)[:300])
-        ]
-    return [text, count, sorted(read)]
+        return [*_written(database, sql), sorted(read)]
+    except apsw.InterruptError:
+        return [f"The query took more than {_QUERY_SECONDS} seconds."]
+    except (apsw.Error, ValueError, OverflowError) as error:
+        return [str(error)[:300]]
 
 
-def _database(tables: dict[str, Table]) -> sqlite3.Connection:
-    database = sqlite3.connect(":memory:", isolation_level=None)
-    database.execute("PRAGMA temp_store = MEMORY")
+def _refuse_if(is_forbidden: bool) -> None:
+    if is_forbidden:
+        raise ValueError("Only one SELECT is allowed, over the tables that are listed.")
+
+
+def _database(tables: dict[str, Table]) -> apsw.Connection:
+    database = apsw.Connection(":memory:")
+    database.pragma("temp_store", "memory")
+    database.config(apsw.SQLITE_DBCONFIG_DQS_DML, 0)  # Or a misspelt name in double quotes would be a string.
+    for name, function in {"sum": _Sum, "total": _Total, "avg": _Average}.items():
+        database.create_window_function(name, function, 1)
     for name, table in tables.items():
-        columns = ", ".join(
-            f"`{key}` {each.type.replace('DATE', 'TEXT')}" for key, each in table.columns.items()
-        )
-        database.execute(f"CREATE TABLE `{name}` ({columns})")
+        columns = (f"`{key}` {each.type.replace('DATE', 'TEXT')}" for key, each in table.columns.items())
+        database.execute(f"CREATE TABLE `{name}` ({', '.join(columns)})")
         rows = zip(*(each.values for each in table.columns.values()), strict=True)
         database.executemany(f"INSERT INTO `{name}` VALUES ({','.join('?' * len(table.columns))})", rows)
     return database
 
 
-def _written(cursor: sqlite3.Cursor) -> tuple[str, int]:
-    if not cursor.description:
-        raise ValueError("Only one SELECT is allowed.")
-    lines, count = [_line([column[0] for column in cursor.description])], 0
+def _written(database: apsw.Connection, sql: str) -> tuple[str, int]:
+    query = query_info(database, sql)
+    _refuse_if(not query.description or query_info(database, query.query_remaining or "").has_vdbe)
+    lines, count = [_line([column[0] for column in query.description])], 0
     room = _MOST_CHARACTERS - len(lines[0])
-    for count, row in enumerate(cursor, 1):
+    for count, row in enumerate(database.execute(query.first_query, can_cache=False), 1):
         if count <= _MOST_ROWS and (room := room - len(line := _line(row))) >= 0:
             lines.append(line)
     given = len(lines) - 1

@@ -39,6 +39,25 @@ def test_the_sum_of_5000_rows_is_exact_and_a_cut_result_says_how_many_of_how_man
     assert "Only 200 of 5,000 rows are given." in every
 
 
+def test_a_sum_over_a_window_is_exact_too_and_refuses_text(sqlite_server, provider):
+    api, rows = sqlite_server.client(), "no,amount\n1,1000000.10\n2,-1000000.00\n3,0.20\n4,-0.30\n"
+    statements = [
+        "SELECT sum(amount) OVER (ORDER BY no) AS a FROM t",
+        "SELECT avg(amount) OVER (ORDER BY no ROWS BETWEEN 2 PRECEDING AND 1 PRECEDING) AS a FROM t; -- Past",
+        "SELECT total(amount) AS a FROM t WHERE no > 4",
+        "SELECT sum('x' || no) OVER () FROM t",
+    ]
+
+    results, _ = query(api, provider, *statements, fileIds=[upload(api, rows, "t.csv")])
+
+    assert [result.partition("\na\n")[2].split() for result in results[:3]] == [
+        ["1000000.1", "0.1", "0.3", "0"],
+        ["NULL", "1000000.1", "0.05", "-499999.9"],
+        ["0"],
+    ]
+    assert "Text cannot" in results[3]
+
+
 def test_it_covers_attachments_the_project_and_collections_and_is_offered_only_with_a_sheet(api, provider):
     keeping.create(api, pages={"hours.md": "We open at nine."})
     ask(api, fileIds=[upload(api, "A note.")], projectId=project_with(api, "Another."))
