@@ -63,7 +63,7 @@ def read_document(name: str, data: bytes, *, in_collection: bool = False) -> tup
     try:
         media_type = _binary_type(data) or _text_type(PurePosixPath(name).suffix.lower(), data)
         document: Document = resolve_name(f"jazz.files.formats.{readers[media_type]}")(data)
-    except (JazzError, MemoryError):
+    except (JazzError, MemoryError, ImportError):
         raise
     except Exception:
         raise unreadable("The file is damaged or incomplete. Save or download it again.") from None

@@ -11,7 +11,7 @@ from itertools import chain
 from typing import IO
 
 from domain.records.callers import LIBRARIAN, Caller
-from domain.records.errors import ErrorCode, JazzError, restarting
+from domain.records.errors import ErrorCode, JazzError
 from domain.records.library.files import FileContents, Passage, TablePart
 from domain.records.library.sheets import SheetTable
 from jazz.files.document import too_demanding
@@ -39,7 +39,7 @@ class ProcessFileReader:
         try:
             head, *rest = await self._workers.ask(caller, question, batch)
         except WorkerEnded as ended:
-            raise (restarting() if ended.interrupted else too_demanding()) from None
+            raise ended.outage or too_demanding() from None
         if "code" in head:
             raise JazzError(ErrorCode(head["code"]), head["message"])
         image, count = rest.pop(), head.pop("passage_count")
@@ -55,8 +55,8 @@ class ProcessFileReader:
         try:
             return str((await self._ocr.ask(caller, [page, data]))[0])
         except WorkerEnded as ended:
-            if ended.interrupted:
-                raise restarting() from None
+            if ended.outage:
+                raise ended.outage from None
             logger.warning("A page stays unread: its text recognition failed, or passed a limit")
             return ""
 

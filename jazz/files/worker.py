@@ -6,12 +6,16 @@ import sys
 from hashlib import sha256
 from importlib import import_module
 
+from python_calamine import CalamineError
+
 from domain.records.errors import JazzError
 from domain.records.library.sheets import SheetTable
 from jazz.files.document import Document, check_length, clean, has_ocr
+from jazz.files.formats import pages
 from jazz.files.formats.text import decode
 from jazz.files.kinds import read_document
 from jazz.files.passages import split
+from jazz.files.sql.tables import tables_in
 from jazz.ranking.terms import packed_terms
 from jazz.runtime.child import serve
 from jazz.runtime.template import fork_for_each_use
@@ -27,8 +31,6 @@ def _read(name: str, in_collection: bool, recognized: list[tuple[int, str]], *pi
         return [{"code": refusal.code, "message": refusal.message}]
     passages, title = split(document, recognized), document.title
     if in_collection and not document.header:
-        from jazz.files.formats import pages
-
         headings = pages.headings_in(passages)
         passages = list(pages.under_headings(passages, headings))
         title = title.strip() or pages.first_heading(headings, media_type)
@@ -54,10 +56,6 @@ def _read(name: str, in_collection: bool, recognized: list[tuple[int, str]], *pi
 def _tables(media_type: str, data: bytes, document: Document) -> list[SheetTable]:
     if not re.search("csv|separated|spreadsheet|excel", media_type):
         return []
-    from python_calamine import CalamineError
-
-    from jazz.files.sql.tables import tables_in
-
     is_stale = any("(not computed)" in text for text in document.texts)
     warning = ". Formulas that were never computed are NULL or 0" if is_stale else ""
     try:
@@ -71,7 +69,6 @@ if __name__ == "__main__":
         os.nice(10)
     # Ahead of the first file: the slowest of the usual kinds to load, and the models of text encodings.
     import_module("jazz.files.formats.pdf")
-    import_module("jazz.files.formats.pages")
     decode(b".")
     fork_for_each_use()
     serve(_read, megabytes=1536, cpu_seconds=45, seconds=120)

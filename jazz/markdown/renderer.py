@@ -81,7 +81,7 @@ class MarkdownRenderer:
             html, cut = await self._workers.ask(caller, [text])
             return html, Cut(*cut)
         except WorkerEnded as ended:
-            if not ended.interrupted:
+            if not ended.outage:
                 logger.warning("A Markdown worker ended, so a text is shown plain")
         except JazzError as error:
             # A few slow texts must not keep their whole conversation from opening.

@@ -7,6 +7,7 @@ hostile file has taken over run code in the server.
 import faulthandler
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -17,6 +18,9 @@ from typing import IO, Any, NoReturn
 
 class ChildProcess:
     """The server's side. `send` and `receive` block, and raise OSError or ValueError once it has ended."""
+
+    # Once it is stopped: the error that kept it from starting, or from importing a library.
+    fault = ""
 
     def __init__(
         self,
@@ -29,7 +33,7 @@ class ChildProcess:
             [sys.executable, "-P", *arguments],
             stdin=stdin,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL if quiet else None,  # A library's error can quote people's text.
+            stderr=subprocess.PIPE if quiet else None,
             env=environment,
             start_new_session=True,  # Ctrl-C is for the server, which lets running answers finish.
         )
@@ -55,6 +59,9 @@ class ChildProcess:
     def stop(self) -> int:
         with suppress(BrokenPipeError), self.process:
             self.kill()
+            if self.process.stderr and not self.process.stderr.closed:
+                errors = re.findall(rb"(?m)^[\w.]*(?:Error|Exception)\b.{0,300}", self.process.stderr.read())
+                self.fault = errors[-1].decode(errors="replace") if errors else ""
         return self.process.wait()
 
 
@@ -94,7 +101,8 @@ def serve(
     Native code cannot be interrupted, so an answer that passes a cap ends the process. Windows enforces
     only `seconds`, and macOS does not cap memory.
     """
-    output = take_output()
+    output, errors = take_output(), os.dup(sys.stderr.fileno())
+    silence(sys.stderr)  # A library's error can quote people's text.
     if sys.platform != "win32":
         import resource
 
@@ -109,5 +117,7 @@ def serve(
                 signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
             write_message(output, answer(*question))
             faulthandler.cancel_dump_traceback_later()
+    except ImportError as error:
+        os.write(errors, f"ImportError: {error}\n".encode())
     finally:
         os._exit(1)  # Tidying up would keep the server waiting.

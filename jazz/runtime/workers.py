@@ -1,5 +1,6 @@
 """A pool of capped processes, for work that a thread could not be made to stop. Callers take turns."""
 
+import logging
 import os
 import signal
 import threading
@@ -8,20 +9,23 @@ from contextlib import suppress
 from typing import Any
 
 from domain.records.callers import Caller
+from domain.records.errors import Unavailable, restarting
 from jazz.runtime.child import ChildProcess
 from jazz.runtime.scheduler import MAX_WAITING, Scheduler
 from jazz.runtime.template import CAN_FORK, TemplateProcess
+
+logger = logging.getLogger("jazz.workers")
 
 # A worker gets these variables alone, so it has none of the server's secrets.
 _KEPT_VARIABLES = ("PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH", "SYSTEMROOT")
 
 
 class WorkerEnded(Exception):
-    """The process ended before it answered: it passed a cap, or was `interrupted` by a shutdown."""
+    """The process ended before it answered. Unless there is an `outage`, the question passed a cap."""
 
-    def __init__(self, *, interrupted: bool) -> None:
+    def __init__(self, outage: Unavailable | None) -> None:
         super().__init__()
-        self.interrupted = interrupted
+        self.outage = outage
 
 
 class Workers:
@@ -92,14 +96,17 @@ class Workers:
                 child.stop()
             elif status is None and batch:
                 self._keep(batch, child)
-            elif child.is_ready():
+            elif answer is not None and child.is_ready():
                 self._idle.append(child)
             else:
                 child.stop()
                 if self._single_use:
                     self._idle.append(self._start())
+        if answer is None and child.fault:
+            logger.error("%s cannot run. Install Jazz again. %s", self._module, child.fault)
+            raise WorkerEnded(Unavailable("Part of this server cannot run. Its log says why."))
         if answer is None:
-            raise WorkerEnded(interrupted=self._closed or status == -signal.SIGTERM)
+            raise WorkerEnded(restarting() if self._closed or status == -signal.SIGTERM else None)
         return answer
 
     def _keep(self, batch: str, child: ChildProcess) -> None:
@@ -121,7 +128,7 @@ class Workers:
                     return child
             except OSError:
                 pass  # The computer is out of processes or memory, which is no fault of the question.
-            raise WorkerEnded(interrupted=True)
+            raise WorkerEnded(restarting())
 
     def _start(self) -> ChildProcess:
         variables = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}

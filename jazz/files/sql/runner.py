@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from domain.records.callers import Caller
-from domain.records.errors import ErrorCode, JazzError, invalid, restarting
+from domain.records.errors import invalid
 from domain.records.library.sheets import QueryResult
 from jazz.runtime.workers import WorkerEnded, Workers
 
@@ -15,15 +15,13 @@ class ProcessSheetRunner:
     async def query(
         self, caller: Caller, sql: str, files: Sequence[tuple[str, Sequence[str], bytes]]
     ) -> QueryResult:
+        question = [sql, [each[:2] for each in files], *(each[2] for each in files)]
         try:
-            answer = await self._workers.ask(
-                caller, [sql, [each[:2] for each in files], *(each[2] for each in files)]
-            )
+            answer = await self._workers.ask(caller, question)
         except WorkerEnded as ended:
-            too_much = JazzError(
-                ErrorCode.LIMIT_EXCEEDED, "The query takes more memory or time than is allowed."
-            )
-            raise (restarting() if ended.interrupted else too_much) from None
+            raise ended.outage or invalid(
+                "The query takes more memory or time than is allowed.", []
+            ) from None
         if len(answer) == 1:
             raise invalid(answer[0], [])
         return QueryResult(*answer)

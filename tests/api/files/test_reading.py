@@ -1,11 +1,12 @@
 """What Jazz makes of each kind of file, and what it refuses."""
 
+import asyncio
 import csv
 import io
 import re
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from datetime import date, datetime
 from pathlib import Path
 from urllib.parse import unquote
@@ -13,6 +14,9 @@ from urllib.parse import unquote
 import psutil
 import pytest
 
+from domain.records.callers import Caller
+from domain.records.errors import JazzError
+from jazz.files.reader import ProcessFileReader
 from jazz.setting_types import sqlite_url
 from tests.api.files.making import (
     SCAN,
@@ -354,6 +358,17 @@ def test_a_file_at_a_limit_is_read_within_the_caps(api, make):
 @pytest.mark.parametrize("name", ["", " ", "a" * 256, "a\0b"])
 def test_a_file_needs_a_usable_name(api, name):
     assert refusal(post(api, "Text", name))[0] == 400
+
+
+@pytest.mark.parametrize("library", ["anydoc", "xlrd"], ids=["at its start", "for one kind"])
+def test_a_reader_that_lacks_a_library_does_not_blame_the_file(library, tmp_path, monkeypatch, caplog):
+    (tmp_path / f"{library}.py").write_text("import missing_library")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+
+    with closing(ProcessFileReader()) as reader, pytest.raises(JazzError) as failure:
+        asyncio.run(reader.read(Caller("acme", "ada"), "a.xlsx", io.BytesIO(saved(workbook(A=[[1]])))))
+
+    assert (failure.value.code, "missing_library" in caplog.text) == ("UNAVAILABLE", True)
 
 
 def readers():
