@@ -100,7 +100,7 @@ async def _open_services(
         replies = ReplyService(dependencies, signals)
         renderer = opened.enter_context(closing(MarkdownRenderer()))
         files = opened.enter_context(open_files(settings, store))
-        kinds = job_kinds(store, files.reader, clock)
+        kinds = job_kinds(store, files, clock)
         kinds += embedding_jobs(store, embedder, settings.first_token_seconds)
         jobs = JobRunner(store, kinds, clock, settings.reply_lease_seconds)
         loops = []

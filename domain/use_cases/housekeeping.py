@@ -7,7 +7,6 @@ from datetime import timedelta
 from functools import partial
 
 from domain.ports import Clock, Store, Transaction
-from domain.ports.files import FileReader
 from domain.ports.store import UseCase
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode
@@ -16,7 +15,8 @@ from domain.records.signals import Change, ChangeKind
 from domain.use_cases.conversations.soft_delete import CONVERSATIONS_AT_ONCE
 from domain.use_cases.conversations.temporary import deleting_job
 from domain.use_cases.files import deleting
-from domain.use_cases.files.reading_again import read_again, recognize_next
+from domain.use_cases.files.reading_again import read_again
+from domain.use_cases.files.uploads import FileService
 from domain.use_cases.governance import removal
 from domain.use_cases.idempotency import KEY_LIFETIME
 from domain.use_cases.jobs import POLL_SECONDS, JobKind, logging_failure
@@ -31,11 +31,11 @@ _RECORDS_AT_ONCE = 500
 _WAITS_AT_ONCE = 50
 
 
-def job_kinds(store: Store, reader: FileReader, clock: Clock) -> list[JobKind]:
+def job_kinds(store: Store, files: FileService, clock: Clock) -> list[JobKind]:
     return [
         JobKind(PURGE, partial(_purge, store)),
-        JobKind(READ_AGAIN, partial(read_again, store, reader)),
-        JobKind(RECOGNIZE, partial(recognize_next, store, reader)),
+        JobKind(READ_AGAIN, partial(read_again, store, files)),
+        JobKind(RECOGNIZE, partial(read_again, store, files)),
         JobKind(
             EMPTY_COLLECTION, lambda caller, subject: store.write(caller, collections.empty_some, subject)
         ),

@@ -60,7 +60,7 @@ class _Local:
     async def wait_until_indexed(self) -> dict[str, str]:
         store, settings, workspace_id = self.store, self.settings, self.caller.workspace_id
         async with open_embedder(settings) as embedder:
-            kinds = job_kinds(store, self.files.reader, system_clock)
+            kinds = job_kinds(store, self.files, system_clock)
             kinds += embedding_jobs(store, embedder, settings.first_token_seconds)
             jobs = JobRunner(store, kinds, system_clock, settings.reply_lease_seconds)
             await jobs.finish([RECOGNIZE], workspace_id)

@@ -80,11 +80,15 @@ class FileService:
         if ceiling is not None and tx.files.bytes_stored(whole_workspace=True) + size > ceiling:
             raise _no_room("On its plan, your workspace's", ceiling, explanation)
 
-    def _begin(self, tx: Transaction, name: str, size: int, contents: FileContents) -> File:
+    def reserve_room(self, tx: Transaction, size: int, explanation: str = "") -> None:
+        """For bytes that this transaction stores."""
         if tx.workspace.settings().plan.file_bytes is not None:
             tx.ledger.lock_allowance()
+        self._check_room(tx, size, explanation)
+
+    def _begin(self, tx: Transaction, name: str, size: int, contents: FileContents) -> File:
         stored = size + contents.stored_bytes
-        self._check_room(tx, stored, f"With its text and index, this file takes {stored:,} bytes. ")
+        self.reserve_room(tx, stored, f"With its text and index, this file takes {stored:,} bytes. ")
         file = File(
             id=new_id(IdKind.FILE),
             owner_id=tx.caller.person_id,

@@ -1,4 +1,4 @@
-"""Putting files in projects and on questions."""
+"""Putting files in projects and collections, and on questions."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,6 +8,7 @@ from domain.records.errors import ErrorCode, JazzError, invalid
 from domain.records.history import Project
 from domain.records.library.corpora import Corpus
 from domain.records.library.files import MAX_FILES_A_PROJECT, UNUSED_LIFETIME, File
+from domain.records.library.knowledge import MAX_DOCUMENT_PASSAGES, MAX_DOCUMENTS
 from domain.records.paging import Cursors, Page, PageRequest, time_and_id
 from domain.use_cases.access import own_files, own_project
 from domain.use_cases.files import deleting
@@ -28,7 +29,7 @@ def add_to_project(tx: Transaction, project_id: str, file_id: str, *, replacing:
         (file for file in all_in_project(tx, project.id) if file.name == added.name) if replacing else ()
     )
     if replaced := [file.id for file in namesakes if file.content_key != added.content_key]:
-        if not added.passage_count:
+        if added.ocr_pages_left:
             raise invalid(
                 "Its text is still being read, so it can replace no file yet. Keep both.", ["file_id"]
             )
@@ -54,6 +55,28 @@ def add_those_that_fit(tx: Transaction, project: Project, files: Iterable[File])
     if added:
         tx.announce(project.updated())
     return [file for file in missing if file not in added]
+
+
+def take_over(tx: Transaction, file: File) -> None:
+    """Lets questions find a document's file. Where it has a version before it, not until all is read."""
+    earlier = tx.documents.set_aside_for(file.id)
+    if not earlier or (file.passage_count and not file.ocr_pages_left):
+        tx.corpora.add(Corpus(tx.caller.workspace_id, file.collection_id or "", is_collection=True), file)
+        for file_id in earlier:
+            tx.vectors.hand_over(file_id, file.id)
+        deleting.remove(tx, earlier)
+
+
+def check_totals(tx: Transaction, more_documents: int, more_passages: int) -> None:
+    documents, passages = tx.documents.totals()
+    if more_documents and documents + more_documents > MAX_DOCUMENTS:
+        limit = f"{MAX_DOCUMENTS:,} documents"
+    elif passages + more_passages > MAX_DOCUMENT_PASSAGES:
+        limit = f"{MAX_DOCUMENT_PASSAGES:,} passages"
+    else:
+        return
+    message = f"A workspace's collections can have up to {limit}. Delete some documents to make room."
+    raise JazzError(ErrorCode.LIMIT_EXCEEDED, message)
 
 
 def all_in_project(tx: Transaction, project_id: str) -> list[File]:

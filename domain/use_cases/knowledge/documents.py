@@ -8,15 +8,13 @@ from typing import IO, NamedTuple
 
 from domain.ports import Store, Transaction
 from domain.records.callers import Caller
-from domain.records.errors import ErrorCode, JazzError, invalid, not_found
+from domain.records.errors import JazzError, invalid, not_found
 from domain.records.folding import fold
 from domain.records.governance import AuditAction
 from domain.records.inputs import MAX_REFERENCE_LENGTH, check_link
 from domain.records.library.files import MAX_FILE_NAME_LENGTH, File
 from domain.records.library.knowledge import (
-    MAX_DOCUMENT_PASSAGES,
     MAX_DOCUMENT_TITLE_LENGTH,
-    MAX_DOCUMENTS,
     MAX_PATH_BYTES,
     SET_ASIDE,
     Collection,
@@ -27,6 +25,7 @@ from domain.records.paging import Cursors, Page
 from domain.records.text import checked, cut, trimmed_or_none
 from domain.use_cases.files import deleting
 from domain.use_cases.files.uploads import FileService
+from domain.use_cases.files.uses import check_totals, take_over
 from domain.use_cases.knowledge import collections
 
 _CURSORS = Cursors("document", str)
@@ -93,6 +92,7 @@ def _keep_if_same(tx: Transaction, actor_id: str, place: Placement, digest: str)
         return collection
     if (old.file.title, old.document.url) != (place.title or old.document.default_title, place.url):
         old = _save(tx, actor_id, collection, place, old.file, old.document.default_title)
+        take_over(tx, old.file)
     return Stored(old, is_new=False)
 
 
@@ -104,20 +104,15 @@ def _put_in_place(tx: Transaction, actor_id: str, place: Placement, file: File) 
     if not file.has_words:
         raise invalid("A document is found by its words, and this file has none.", ["path"])
     old = tx.documents.at(collection, place.path)
-    documents, passages = tx.documents.totals()
-    if old is None and documents >= MAX_DOCUMENTS:
-        raise _full(f"{MAX_DOCUMENTS:,} documents")
-    if passages + file.passage_count - (old.file.passage_count if old else 0) > MAX_DOCUMENT_PASSAGES:
-        raise _full(f"{MAX_DOCUMENT_PASSAGES:,} passages")
+    check_totals(tx, int(old is None), file.passage_count - (old.file.passage_count if old else 0))
     default_title = cut(file.title or file.name, MAX_DOCUMENT_TITLE_LENGTH)
     filed = _save(tx, actor_id, collection, place, file, default_title)
-    if old and old.file.passage_count and not file.passage_count:
+    # The version that questions find is set aside. Any later one was only waiting for its text.
+    if old and old.file.passage_count and not tx.documents.set_aside_for(file.id):
         tx.documents.save(replace(old.document, path=SET_ASIDE + place.path), old.file.label)
     elif old:
-        tx.vectors.hand_over(old.file.id, file.id)
-        deleting.remove(
-            tx, [old.file.id, *(tx.documents.set_aside_for(file.id) if file.passage_count else ())]
-        )
+        deleting.remove(tx, [old.file.id])
+    take_over(tx, filed.file)
     return Stored(filed, is_new=old is None)
 
 
@@ -128,7 +123,6 @@ def _save(
     document = Document(collection.id, place.path, file.id, default_title, place.url, tx.now)
     tx.files.save(file)
     tx.documents.save(document, file.label)
-    tx.corpora.add(collection.corpus, file)
     _tell(tx, actor_id, AuditAction.DOCUMENT_SAVED, collection, file)
     return FiledDocument(document, file)
 
@@ -145,11 +139,6 @@ def _tell(tx: Transaction, actor_id: str, action: AuditAction, collection: Colle
     collections.record(tx, actor_id, action, collection, fileId=file.id)
     # Only its own workspace hears of each document, or one sync would wake every client of every workspace.
     tx.announce(collection.changed(collection.readers, collection.readers)._replace(everywhere=False))
-
-
-def _full(limit: str) -> JazzError:
-    message = f"A workspace's collections can have up to {limit}. Delete some documents to make room."
-    return JazzError(ErrorCode.LIMIT_EXCEEDED, message)
 
 
 def page(

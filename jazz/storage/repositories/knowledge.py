@@ -57,7 +57,9 @@ _SHEETS = (
     .limit(LIMIT)
 )
 _BEFORE_ALL_PATHS = " "
-_NO_TEXT = "No text was found in its pictures. Any earlier version is still searched."
+_NO_TEXT = (
+    "No text was found in its pictures, or there is no room for it. Any earlier version is still searched."
+)
 
 
 def _in(collection: Collection) -> Condition:

@@ -109,7 +109,9 @@ def test_pictures_and_scans_are_read_for_collections_projects_and_a_model_that_c
 
 
 @pytest.mark.slow
-def test_a_scan_takes_the_place_of_a_version_only_once_it_has_text(engine, start_server, database_url):
+def test_a_scan_takes_the_place_of_a_version_only_once_all_its_text_is_read(
+    engine, start_server, database_url
+):
     server = start_server(database_url)
     api, old = server.client(permissions=[*ALL_PERMISSIONS, "hr:read"]), "The lorry is grey."
     collection = keeping.create(
@@ -117,7 +119,9 @@ def test_a_scan_takes_the_place_of_a_version_only_once_it_has_text(engine, start
     )
 
     def state():
-        return [each["status"] for each in keeping.documents(api, collection)], keeping.texts(api, "lorry")
+        return [each["status"] for each in keeping.documents(api, collection)], sorted(
+            keeping.texts(api, "lorry")
+        )
 
     keeping.put(api, "b.pdf", scan("white"))
     keeping.remove(api, "b.pdf")
@@ -127,20 +131,43 @@ def test_a_scan_takes_the_place_of_a_version_only_once_it_has_text(engine, start
     (engine / "white").touch()
     eventually(lambda: state() == (["FAILED"], [old]))
 
-    keeping.put(api, "a.pdf", scan("blue"))
+    partly_scanned = scan("blue", then="A lorry list.")
+    keeping.put(api, "a.pdf", partly_scanned)
+    keeping.put(api, "a.pdf", partly_scanned, title="Fleet")
     assert state() == (["INDEXING"], [old])
     project = actions.create_project(api)
     add(api, project, upload(api, pdf(old), "a.pdf"))
     replace = """mutation($project: ID!, $file: ID!) {
       projectFileAdd(projectId: $project, fileId: $file, replace: true) { userErrors { message } } }"""
-    [error] = api.one(replace, project=project, file=upload(api, scan("blue"), "a.pdf"))["userErrors"]
+    [error] = api.one(replace, project=project, file=upload(api, partly_scanned, "a.pdf"))["userErrors"]
     assert "still being read" in error["message"] and passages(api, project, "lorry")[0]["text"] == old
 
     (engine / "blue").touch()
-    eventually(lambda: state() == (["READY"], ["The lorry is blue."]))
+    eventually(lambda: state() == (["READY"], ["A lorry list.", "The lorry is blue."]))
     keeping.put(api, "a.pdf", scan("red"))
     keeping.put(api, "a.pdf", pdf(old))
     assert state() == (["READY"], [old])
+
+
+@pytest.mark.slow
+def test_recognized_text_needs_room_and_a_broken_engine_costs_no_page(
+    engine, start_server, sqlite_file_url, caplog
+):
+    (engine / "red").touch()
+    (engine / "rapidocr.py").write_text("import missing_library")
+    content = scan("red")
+    api = start_server(sqlite_file_url, file_bytes_per_person=2 * len(content) + 70).client()
+    first = upload(api, content, "a.pdf")
+    eventually(lambda: "missing_library" in caplog.text)
+    assert progress(api, first) == ([1], 1)
+
+    (engine / "rapidocr.py").write_text(ENGINE)
+    eventually(lambda: progress(api, first) == ([], 0), 30)
+    second = upload(api, content, "b.pdf")
+
+    eventually(lambda: progress(api, second) == ([1], 0))
+    viewer = api.one("{ viewer { fileBytes fileBytesLimit } }")
+    assert viewer["fileBytes"] <= viewer["fileBytesLimit"]
 
 
 @pytest.mark.slow

@@ -125,3 +125,12 @@ def test_a_word_too_common_to_propose_candidates_still_counts_for_them():
     [hits] = rank([Searched(index)], [{"rare common usual": 1}], 2)
 
     assert [hit.text for hit in hits] == [50_001, 0]
+
+
+def test_a_phone_number_in_an_arabic_question_finds_its_passage_in_either_kind_of_digit(sqlite_server):
+    api = sqlite_server.client()
+    offices = [f"رقم هاتف المكتب هو \u202a+971 50 {number}\u202c" for number in ("765 4321", "123 4567")]
+    project = project_with(api, *offices)
+
+    for number in ("+971 50 123 4567", "٠٥٠-١٢٣-٤٥٦٧", "4567 123 50 971+"):
+        assert "123 4567" in passages(api, project, f"لمن الرقم{number}؟")[0]["text"]
