@@ -107,7 +107,7 @@ async def _open_services(
         if isinstance(clock, DatabaseClock):
             await clock.synchronize(store)
             loops.append(clock.keep_synchronized(store))
-        loops += [replies.serve(), jobs.serve(), recover_replies(dependencies)]
+        loops += [replies.serve(), jobs.serve(), recover_replies(dependencies, replies.runner.runs)]
         background = asyncio.gather(*loops, return_exceptions=True)
         try:
             yield Services(store, replies, signals, renderer, files, dependencies.retriever)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -48,13 +49,18 @@ def job_kinds(store: Store, files: FileService, clock: Clock) -> list[JobKind]:
     ]
 
 
-async def recover_replies(dependencies: Dependencies) -> None:
+async def recover_replies(dependencies: Dependencies, runs_here: Callable[[str], bool]) -> None:
     """Not a job, because people are waiting for these replies to end."""
     store = dependencies.store
+    expired: set[tuple[Caller, str]] = set()
     while True:
         await asyncio.sleep(POLL_SECONDS)
         with logging_failure("Recovering replies"):
-            for owner, reply_id in await store.upkeep.expired_leases():
+            # What held this instance up may have held up the lease's holder, which gets one round to renew.
+            earlier, expired = expired, set(await store.upkeep.expired_leases())
+            for owner, reply_id in earlier & expired:
+                if runs_here(reply_id):
+                    continue
                 if await store.write_urgent(owner, steps.recover, reply_id, dependencies.gateway):
                     logger.warning("Reply %s was interrupted: its lease ran out", reply_id)
                     dependencies.telemetry.reply_ended(ErrorCode.INTERRUPTED)

@@ -11,7 +11,6 @@ from domain.records.replies.progress import ProgressChunk
 from domain.records.replies.reply import Bookmark, Checkpoint, CheckpointResult, Reply
 from domain.records.replies.states import ReplyState
 from domain.records.signals import Signal
-from jazz.storage.columns import Time
 from jazz.storage.databases.database import Database, RowShape
 from jazz.storage.parts_json import dump_chunk, load_chunks
 from jazz.storage.repositories.replies import chunks_past, load_reply
@@ -28,7 +27,7 @@ _ESTIMATE: RowShape = {
     "output": sa.Integer(),
 }
 
-_LEASED = col(LeaseRow.reply_id).in_(IDS) & (col(LeaseRow.expires_at) > sa.bindparam("now", type_=Time))
+_LEASED = col(LeaseRow.reply_id).in_(IDS)
 # A lease that another transaction has locked is left for the next tick, so this one never waits or deadlocks.
 _UNLOCKED = select(LeaseRow.reply_id).where(_LEASED).with_for_update(skip_locked=True).correlate(None)
 _RENEW = (
@@ -56,7 +55,7 @@ def write_checkpoints(
     lease_seconds: float,
 ) -> CheckpointResult:
     ids = [checkpoint.reply_id for checkpoint in checkpoints]
-    leased, until = {"ids": ids, "now": now}, now + timedelta(seconds=lease_seconds)
+    leased, until = {"ids": ids}, now + timedelta(seconds=lease_seconds)
     renewed = set(connection.execute(_RENEW, leased | {"until": until}).scalars())
     # Read once the leases are locked, so a reply that is found here cannot be deleted before the commit.
     states = {row.id: row.state for row in connection.execute(_STATES, leased)}

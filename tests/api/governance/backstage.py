@@ -1,6 +1,8 @@
 """What the API does not show: the tables, the transactions, and an instance's death."""
 
 from contextlib import contextmanager
+from dataclasses import replace
+from types import SimpleNamespace
 
 import sqlalchemy as sa
 
@@ -10,6 +12,7 @@ from domain.records.replies.parts import TextPart
 from domain.records.replies.progress import Progress
 from domain.records.replies.reply import Checkpoint
 from domain.use_cases.replies.admitting import admission
+from domain.use_cases.replies.generating import steps
 from domain.use_cases.replies.generating.planner import CallPlanner
 from domain.use_cases.replies.tools.toolbox import NO_TOOLS
 from jazz.storage.tables import IdempotencyKeyRow
@@ -65,6 +68,18 @@ def reservation_of(server, reply_id):
     return server.run(
         store.read(Caller(server.workspace, "ada"), lambda tx: tx.reservations.of_subject(reply_id))
     )
+
+
+def take_over(server, reply_id):
+    """Does what another instance would, had this one stood still for longer than a lease."""
+
+    def recover_later(tx):
+        lease = tx.leases.lock(reply_id)
+        tx.leases.release(reply_id)
+        tx.leases.add(replace(lease, expires_at=tx.now))
+        assert steps.recover(tx, reply_id, SimpleNamespace(price=lambda *_: None))
+
+    server.run(server.services.store.write(Caller(server.workspace, "ada"), recover_later))
 
 
 def admit_and_die(server, person, conversation_id):

@@ -25,7 +25,7 @@ from tests.api.governance.actions import (
     used_and_held,
     workspace_usage,
 )
-from tests.api.governance.backstage import admit_and_die, reservation_of
+from tests.api.governance.backstage import admit_and_die, reservation_of, take_over
 from tests.api.replies.asking import ask
 from tests.support.provider import Gate, Script, Usage
 from tests.support.server import eventually
@@ -199,10 +199,10 @@ def test_missing_or_impossible_usage_is_replaced_by_an_estimate_marked_as_such(a
 
 
 @pytest.mark.slow
-def test_a_reply_that_loses_its_lease_is_settled_once(server, api, admin, provider, clock):
+def test_a_reply_that_loses_its_lease_is_settled_once(server, api, admin, provider):
     running = Running(api, provider)
     eventually(lambda: reservation_of(server, running.id).output_estimate)
-    clock.advance(seconds=LEASE_SECONDS + 1)
+    take_over(server, running.id)
 
     assert running.ended()["error"]["code"] == "INTERRUPTED"
     assert running.request.wait_closed()

@@ -8,8 +8,8 @@ import pytest
 import sqlalchemy as sa
 
 from jazz.storage.tables import LeaseRow
+from tests.api.governance.backstage import admit_and_die
 from tests.api.replies.asking import (
-    CANCEL,
     START,
     WATCH,
     ask,
@@ -29,6 +29,12 @@ from tests.support.provider import Gate, Script
 from tests.support.server import Clock, eventually
 
 INTERRUPTED = ("FAILED", "INTERRUPTED")
+RUNNING = "{ replies(status: RUNNING) { nodes { id } } }"
+
+
+def lease_end(server):
+    with server.services.store.database.engine.connect() as connection:
+        return connection.scalar(sa.select(LeaseRow.expires_at))
 
 
 @pytest.fixture
@@ -55,20 +61,41 @@ def test_another_instance_ends_a_reply_whose_lease_ran_out_and_the_late_one_stor
     assert ask(there, idempotencyKey="k")["id"] != reply["id"]
 
 
-def test_an_instance_that_wakes_after_its_lease_stores_nothing_though_nobody_took_over(
+def test_an_instance_that_was_held_up_past_its_leases_keeps_the_replies_that_nobody_took_over(
     start_server, database_url, provider
 ):
     server = start_server(database_url)
     api = server.client()
-    (finished, gate), (cancelled, _) = start_halfway(api, provider), start_halfway(api, provider)
+    server.clock.freeze()
+    (first, gate), (second, later_gate) = start_halfway(api, provider), start_halfway(api, provider)
 
     server.clock.advance(seconds=60)
     gate.release()
+    assert ended(api, first)["status"] == "COMPLETED"
+    eventually(lambda: lease_end(server) == server.clock() + timedelta(seconds=15))
+    later_gate.release()
 
-    assert (
-        outcome(api.one(CANCEL, id=cancelled["id"])["reply"]) == outcome(ended(api, finished)) == INTERRUPTED
+    assert stored(api, ended(api, second)["conversationId"]) == ["Why?", "One two."]
+
+
+def test_an_instance_ends_the_replies_of_the_dead_and_never_its_own(start_server, sqlite_file_url, provider):
+    server = start_server(sqlite_file_url)
+    api = server.client()
+    reply, gate = start_halfway(api, provider)
+    never_renewed = f"WHEN OLD.reply_id = '{reply['id']}' BEGIN SELECT RAISE(IGNORE); END"
+    server.run(
+        server.services.store.pools.transact(
+            lambda db: db.exec_driver_sql(f"CREATE TRIGGER late BEFORE UPDATE ON leases {never_renewed}")
+        )
     )
-    assert conversation_ids(api) == []
+    server.clock.freeze()
+    admit_and_die(server, "grace", None)
+
+    server.clock.advance(hours=2)
+    eventually(lambda: not server.client("grace").one(RUNNING)["nodes"])
+    gate.release()
+
+    assert ended(api, reply)["status"] == "COMPLETED"
 
 
 def test_a_silent_model_does_not_cost_a_reply_its_lease(start_server, database_url, provider):
@@ -77,13 +104,9 @@ def test_a_silent_model_does_not_cost_a_reply_its_lease(start_server, database_u
     server.clock.freeze()
     reply, gate = start_halfway(api, provider)
 
-    def lease_end():
-        with server.services.store.database.engine.connect() as connection:
-            return connection.scalar(sa.select(LeaseRow.expires_at))
-
     for _ in range(2):
         server.clock.advance(seconds=14)
-        eventually(lambda: lease_end() == server.clock() + timedelta(seconds=15))
+        eventually(lambda: lease_end(server) == server.clock() + timedelta(seconds=15))
     gate.release()
 
     assert stored(api, ended(api, reply)["conversationId"]) == ["Why?", "One two."]

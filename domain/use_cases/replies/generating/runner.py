@@ -53,6 +53,9 @@ class Runner:
     async def answer(self, caller: Caller, call_id: str, verdict: Verdict) -> Answered:
         return await self._shielded(self._answer(caller, call_id, verdict))
 
+    def runs(self, reply_id: str) -> bool:
+        return reply_id in self._running
+
     def on_signal(self, signal: Signal) -> None:
         if isinstance(signal, ReplyMustStop) and (generation := self._running.get(signal.id)):
             generation.stop()
@@ -135,6 +138,8 @@ class Runner:
         feed = opened.enter_context(self._feeds.follow(caller.workspace_id, reply, runs_here=True))
         generation = self._running[reply.id] = Generation(self._dependencies, caller, feed, lease, planner)
         self.checkpointer.wake()
+        if self._drain_deadline is not None and asyncio.get_running_loop().time() >= self._drain_deadline:
+            generation.stop()  # It was still being admitted when `drain` stopped the others.
         return generation
 
     async def _run(

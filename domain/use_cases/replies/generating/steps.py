@@ -68,10 +68,6 @@ def commit(tx: Transaction, held: Lease, step: Step) -> Committed:
     reply = tx.replies.get([reply_id]).get(reply_id)
     if lease is None or lease.token != held.token:
         return Committed(reply)
-    if lease.expires_at <= tx.now:
-        _interrupt(tx, reply_id, reply)
-        _settle(tx, reply_id, step, ModelRequestStatus.FAILED)
-        return Committed(reply)
 
     asked_to_stop = reply is None or reply.state is not ReplyState.GENERATING
     if reply:
@@ -108,7 +104,9 @@ def recover(tx: Transaction, reply_id: str, gateway: ModelGateway) -> bool:
     lease = tx.leases.lock(reply_id)
     if lease is None or lease.expires_at > tx.now:
         return False
-    _interrupt(tx, reply_id, tx.replies.get([reply_id]).get(reply_id))
+    if reply := tx.replies.get([reply_id]).get(reply_id):
+        conclude(tx, reply, Trigger.LEASE_EXPIRED)
+    tx.leases.release(reply_id)
     if reservation := tx.reservations.of_subject(reply_id):
         count = TokenCount(reservation.input_estimate, reservation.output_estimate)
         cost = gateway.price(tx.ledger.get(reservation.request_id).model, count)
@@ -154,12 +152,6 @@ def _reserve(tx: Transaction, reply: Reply, step: Step, next_call: PlannedCall) 
     metering.lock_allowance(tx, settings)
     _settle(tx, reply.id, step, _ledger_status(step, asked_to_stop=False))
     return admission.reserve(tx, settings, reply, next_call)
-
-
-def _interrupt(tx: Transaction, reply_id: str, reply: Reply | None) -> None:
-    if reply:
-        conclude(tx, reply, Trigger.LEASE_EXPIRED)
-    tx.leases.release(reply_id)
 
 
 def _settle(tx: Transaction, reply_id: str, step: Step, status: ModelRequestStatus) -> None:
