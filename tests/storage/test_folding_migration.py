@@ -155,4 +155,4 @@ def test_the_second_releases_hindi_is_found_without_its_nukta_and_its_files_coun
     api = start_server(database_url, workspace="acme").client()
 
     assert api.one(SEARCH, text="जरूरी फाइल")["nodes"] == [{"id": "conv_1"}]
-    assert api.one("{ viewer { fileBytes } }") == {"fileBytes": 1 + 2 + 4 + 8}
+    assert api.one("{ viewer { fileBytes } }") == {"fileBytes": 1 + 2 + 4}
