@@ -20,6 +20,7 @@ from jazz.gateway.lineup import read_lineup
 from jazz.gateway.model_list import Entry
 from jazz.gateway.prices import price_of
 from jazz.gateway.routes import Route, embedded_route, embedded_source, hosted_route
+from jazz.gateway.streams.pace import Pace
 from jazz.settings import Settings
 
 
@@ -29,6 +30,7 @@ class LiteLLMGateway:
         self._lineup = read_lineup(settings, more_models)
         self._routes: dict[str, Route] = {}
         self._choices: list[str] = []
+        self._pace = Pace()
         self._engines = {
             entry.name: Engine(source)
             for entry in self._lineup.entries
@@ -64,6 +66,9 @@ class LiteLLMGateway:
         names = dict.fromkeys([chosen, *(entry.name for entry in self._lineup.fallbacks)])
         return [self._routes[name].profile for name in names]
 
+    async def wait_to_start(self) -> None:
+        await self._pace.wait_to_start()
+
     async def prepare(self, model: str) -> None:
         await asyncio.shield(self._loading)
         if engine := self._engines.get(model):
@@ -73,7 +78,7 @@ class LiteLLMGateway:
         route = self._routes[call.model]
         if route.arguments is None:
             raise ModelFailure(FailureKind.PERMANENT, "its provider is not known")
-        return complete(call, route.arguments, route.dialect)
+        return complete(call, route.arguments, self._pace, route.dialect)
 
     def price(self, model: str, count: TokenCount) -> Decimal | None:
         route = self._routes.get(model)

@@ -11,6 +11,7 @@ from jazz.gateway.prompts import Dialect, prompt_arguments
 from jazz.gateway.streams.ending import Ending
 from jazz.gateway.streams.framing import IdleLimit
 from jazz.gateway.streams.internals import OpenStream
+from jazz.gateway.streams.pace import Pace
 from jazz.gateway.streams.readers import read_directly, read_through_wrapper
 from jazz.gateway.thinking import BoundThinking
 
@@ -20,7 +21,12 @@ _PLAIN = Dialect()
 
 
 async def complete(
-    call: ModelCall, arguments: Mapping[str, Any], dialect: Dialect = _PLAIN, *, allow_direct: bool = True
+    call: ModelCall,
+    arguments: Mapping[str, Any],
+    pace: Pace,
+    dialect: Dialect = _PLAIN,
+    *,
+    allow_direct: bool = True,
 ) -> AsyncGenerator[ModelEvent, None]:
     thinking = BoundThinking(call) if call.tools and dialect.takes_thinking_blocks else None
     stream = await _send(
@@ -29,7 +35,7 @@ async def complete(
     request_id, ending, idle = request_id_in(stream.headers), Ending(), IdleLimit(call.max_output_tokens)
     read = read_directly if allow_direct and stream.format else read_through_wrapper
     try:
-        async with aclosing(stream), aclosing(read(stream, ending, idle)) as events:
+        async with aclosing(stream), aclosing(read(stream, ending, idle, pace)) as events:
             accepted = not stream.headers.get("content-type", "").startswith(_DOUBTFUL_CONTENT_TYPES)
             if accepted:
                 yield Accepted(request_id)

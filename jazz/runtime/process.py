@@ -11,6 +11,8 @@ from functools import cache
 # A database thread waits this long for the interpreter after each statement while the event loop is busy,
 # with its locks held. Python's default is 5 ms.
 _SWITCH_SECONDS = 0.0003
+# At Python's 700, each request sets off collections that find nothing.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 # Read during LiteLLM's import. Without these it fetches its catalogs, and loads any .env that it finds.
 _LITELLM_REQUIRED = {
@@ -26,6 +28,7 @@ _LITELLM_DEFAULTS = {"AIOHTTP_CONNECTOR_LIMIT": "100000", "AIOHTTP_CONNECTOR_LIM
 def configure_process() -> None:
     """For a server, before it starts any thread."""
     sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     set_litellm_environment()
 
 

@@ -107,9 +107,9 @@ class CallerSession(Session):
     def update(self, model: type[InWorkspace], values: Values, **key: object) -> None:
         """Sets these values in the workspace's row with this key."""
         require_columns(model, values, every=False)
-        self.run(
-            _update(model, tuple(key)), **values, **{f"key_{name}": value for name, value in key.items()}
-        )
+        # Setting a key to itself would have SQLite check every row that refers to it.
+        changed = {name: value for name, value in values.items() if name not in key}
+        self.run(_update(model, tuple(key)), **changed, **{f"key_{name}": key[name] for name in key})
 
     def write_rows(self, statement: sa.Insert, model: type[InWorkspace], rows: Sequence[Values]) -> None:
         if whole := self._in_workspace(rows):

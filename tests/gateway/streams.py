@@ -4,8 +4,9 @@ import asyncio
 import json
 from dataclasses import dataclass
 
-from domain.ports.model import Accepted, ModelCall, ModelFailure, PromptTurn
+from domain.ports.model import Accepted, ModelCall, ModelFailure, PromptTurn, TextDelta
 from jazz.gateway.completion import complete
+from jazz.gateway.streams.pace import Pace
 from tests.support.provider import Script
 
 DONE = "data: [DONE]\n\n"
@@ -62,13 +63,17 @@ class Reader:
         self.provider.queue(script if isinstance(script, Script) else Script(raw=[script]))
         settings = self.provider.settings(model)
         arguments = {"model": model, "api_base": settings["model_api_base"], "api_key": "key"}
-        return complete(ModelCall(model, [PromptTurn("user", "?")], 100), arguments, allow_direct=direct)
+        return complete(
+            ModelCall(model, [PromptTurn("user", "?")], 100), arguments, Pace(), allow_direct=direct
+        )
 
     async def collect(self, model, script, *, direct=True):
-        """The events, and then the kind of any failure. Request ids differ, so they are left out."""
+        """The events, and then the kind of any failure. Request ids and cuts in the text differ, so go."""
         events = []
         try:
             async for each in self.stream(model, script, direct=direct):
+                if isinstance(each, TextDelta) and isinstance(events[-1], TextDelta):
+                    each = TextDelta(events.pop().text + each.text)
                 events.append(Accepted() if isinstance(each, Accepted) else each)
         except ModelFailure as failure:
             events.append(failure.kind)

@@ -37,7 +37,7 @@ def test_ollama_is_asked_for_nothing_but_the_answer(api_with, provider):
 
 def test_think_tags_inside_an_ollama_answer_are_kept(reader):
     chunks = ["Write ", "<think>", "this", "</think>", " first."]
-    assert reader.read("ollama_chat/llama3", Script(chunks))[1:-2] == list(map(TextDelta, chunks))
+    assert reader.read("ollama_chat/llama3", Script(chunks))[1:-2] == [TextDelta("".join(chunks))]
 
 
 @pytest.mark.parametrize("fault", ["eof", "error"])

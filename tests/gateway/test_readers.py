@@ -51,7 +51,7 @@ def counted(*numbers, cost=None):
 OPENAI_STREAMS = {
     "text": (
         choice(role="assistant", content="") + HI + choice("length", content="\u2028é") + usage(5, 2) + DONE,
-        [TextDelta("Hi"), TextDelta("\u2028é"), counted(5, 2), AT_LIMIT],
+        [TextDelta("Hi\u2028é"), counted(5, 2), AT_LIMIT],
     ),
     "no end marker": (HI + STOP, [TextDelta("Hi"), COMPLETE]),
     "an unknown finish": (HI + choice("end_of_turn") + DONE, [TextDelta("Hi"), COMPLETE]),
@@ -128,7 +128,7 @@ ANTHROPIC_STREAMS = {
         + event({"type": "ping"})
         + block("text", block_delta("text_delta", text="\u2028é"), text="Hi")
         + message_end("max_tokens", output_tokens=9),
-        [counted(8, 1, 3), TextDelta("Hi"), TextDelta("\u2028é"), counted(8, 9, 3), AT_LIMIT],
+        [counted(8, 1, 3), TextDelta("Hi\u2028é"), counted(8, 9, 3), AT_LIMIT],
     ),
     "signed and redacted thinking": (
         message_start()
@@ -211,7 +211,8 @@ def test_a_stream_that_arrives_in_two_pieces_gives_the_same_chunks_wherever_it_i
                 yield piece
 
         parser = ChunkParser()
-        return [chunk async for line in read_lines(body(), IdleLimit(1)) if (chunk := parser.feed(line))]
+        lines = [line async for batch in read_lines(body(), IdleLimit(1)) for line in batch]
+        return list(filter(None, map(parser.feed, lines)))
 
     async def compare():
         plain = OPENAI_STREAMS["text"][0]
@@ -351,7 +352,7 @@ def test_a_connection_is_reused_when_the_responses_end_comes_after_the_last_chun
 @pytest.mark.parametrize("model", [OPENAI, ANTHROPIC])
 def test_a_stream_that_drips_loses_no_text_when_it_breaks(reader, model):
     events = reader.read(model, Script(["la"], repeat=80, pace=0.005, fault="drop"))
-    assert (events.count(TextDelta("la")), events[-1]) == (80, TRANSIENT)
+    assert (events.count(TextDelta("la" * 80)), events[-1]) == (1, TRANSIENT)
 
 
 def test_a_response_that_stays_open_after_its_last_chunk_is_complete(reader):

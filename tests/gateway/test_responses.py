@@ -53,7 +53,8 @@ def test_tools_go_there_streaming_with_optional_arguments_and_nothing_stored(
     assert (request.wire, body["model"], body["stream"], body["store"]) == ("responses", name, True, False)
     assert [(tool["strict"], tool["parameters"]) for tool in body["tools"]] == [(False, SCHEMA)]
     assert (request.turns, request.max_tokens) == ([("system", "Help."), ("user", "Why?")], 2000)
-    assert events[:3] == [Accepted(request.id), TextDelta("Hello"), TextDelta(" there.")]
+    assert events[0] == Accepted(request.id)
+    assert "".join(each.text for each in events if isinstance(each, TextDelta)) == "Hello there."
 
 
 def test_tools_are_not_strict_where_litellm_itself_chooses_that_api(call_model, provider, tmp_path):

@@ -9,6 +9,7 @@ import pytest
 
 from domain.ports.model import ModelCall, PromptTurn
 from jazz.gateway.completion import complete
+from jazz.gateway.streams.pace import Pace
 from tests.api.replies.asking import ask
 from tests.gateway.asking import conversation_ids, conversation_with, ledger, route_of
 from tests.support.provider import Provider, Script
@@ -114,7 +115,7 @@ def test_only_openai_itself_is_told_not_to_store_the_exchange(
     }
 
     async def call():
-        async for _ in complete(ModelCall(model, [PromptTurn("user", "?")], 100), arguments):
+        async for _ in complete(ModelCall(model, [PromptTurn("user", "?")], 100), arguments, Pace()):
             pass
 
     reader.runner.run(call())

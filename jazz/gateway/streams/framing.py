@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import AsyncGenerator, AsyncIterable, Iterator
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from time import perf_counter
 from typing import Any, cast
 
@@ -14,7 +15,7 @@ Chunk = dict[str, Any]
 
 MAX_LINE_BYTES = 4 * 2**20
 _TIME_SLICE_SECONDS = 0.001
-_SPLIT_BYTES = 2**14  # A decompressed read can be very large, so it is split this much at a time.
+_SPLIT_BYTES = 2**12  # A decompressed read can be very large, so it is split this much at a time.
 _LINE_ENDS = (b"\n", b"\r")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _IDLE_LINES = 15_000
@@ -27,8 +28,8 @@ class IdleLimit:
         # A model that hides its reasoning may send an empty chunk, of up to three lines, for each token.
         self._lines_left = self._lines = _IDLE_LINES + 3 * output_tokens
 
-    def count_line(self) -> None:
-        self._lines_left -= 1
+    def count(self, lines: int) -> None:
+        self._lines_left -= lines
         if self._lines_left < 0:
             raise ModelFailure(FailureKind.PERMANENT, "the response went on without any content")
 
@@ -36,24 +37,26 @@ class IdleLimit:
         self._lines_left = self._lines
 
 
-async def read_lines(body: AsyncIterable[bytes], idle: IdleLimit) -> AsyncGenerator[bytes, None]:
-    """Lines, with their endings.
+async def read_lines(body: AsyncGenerator[bytes, None], idle: IdleLimit) -> AsyncGenerator[list[bytes], None]:
+    """The lines that came together, with their endings.
 
     Reading buffered data never suspends, so this yields to the event loop whenever its consumer has used
     up a time slice, whatever the lines held.
     """
     splitter, busy_seconds = _LineSplitter(), 0.0
-    async for data in body:
-        for line in splitter.feed(data):
-            idle.count_line()
-            started = perf_counter()
-            yield line
-            busy_seconds += perf_counter() - started
-            if busy_seconds > _TIME_SLICE_SECONDS:
-                busy_seconds = 0
-                await asyncio.sleep(0)
+    async with aclosing(body):
+        async for data in body:
+            for start in range(0, len(data), _SPLIT_BYTES):
+                started = perf_counter()
+                if lines := splitter.feed(data[start : start + _SPLIT_BYTES]):
+                    idle.count(len(lines))
+                    yield lines
+                busy_seconds += perf_counter() - started
+                if busy_seconds > _TIME_SLICE_SECONDS:
+                    busy_seconds = 0
+                    await asyncio.sleep(0)
     if splitter.unfinished:
-        yield bytes(splitter.unfinished)
+        yield [bytes(splitter.unfinished)]
 
 
 class _LineSplitter:
@@ -61,21 +64,18 @@ class _LineSplitter:
         self.unfinished = bytearray()
         self._after_carriage_return = False
 
-    def feed(self, data: bytes) -> Iterator[bytes]:
-        for start in range(0, len(data), _SPLIT_BYTES):
-            piece = data[start : start + _SPLIT_BYTES]
-            if self._after_carriage_return:
-                piece = piece.removeprefix(b"\n")
-            self._after_carriage_return = piece.endswith(b"\r")
-            for line in piece.splitlines(keepends=True):
-                ended = line.endswith(_LINE_ENDS)
-                if self.unfinished or not ended:
-                    _extend(self.unfinished, line)
-                    if not ended:
-                        break
-                    line = bytes(self.unfinished)
-                    self.unfinished.clear()
-                yield line
+    def feed(self, piece: bytes) -> list[bytes]:
+        if self._after_carriage_return:
+            piece = piece.removeprefix(b"\n")
+        self._after_carriage_return = piece.endswith(b"\r")
+        lines = piece.splitlines(keepends=True)
+        rest = lines.pop() if lines and not piece.endswith(_LINE_ENDS) else b""
+        if lines and self.unfinished:
+            _extend(self.unfinished, lines[0])
+            lines[0] = bytes(self.unfinished)
+            self.unfinished.clear()
+        _extend(self.unfinished, rest)
+        return lines
 
 
 class ChunkParser:

@@ -4,42 +4,62 @@ LiteLLM's wrapper around a stream takes most of a call's CPU time, so the common
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import aclosing, suppress
-from functools import partial
 
-from domain.ports.model import ModelEvent
+from domain.ports.model import ModelEvent, TextDelta
 from jazz.gateway.failures import raise_reported_error
 from jazz.gateway.streams.decoders import DECODERS, OpenAIDecoder
 from jazz.gateway.streams.ending import Ending
 from jazz.gateway.streams.framing import Chunk, ChunkParser, IdleLimit, read_lines
 from jazz.gateway.streams.internals import OpenStream
+from jazz.gateway.streams.pace import Pace
 
 # A connection is reused only if its response was read to the end, which should follow the last chunk at once.
 _DRAIN_SECONDS = 0.25
 
 
 async def read_directly(
-    stream: OpenStream, ending: Ending, idle: IdleLimit
+    stream: OpenStream, ending: Ending, idle: IdleLimit, pace: Pace
 ) -> AsyncGenerator[ModelEvent, None]:
     assert stream.response and stream.format
     parser, decoder = ChunkParser(), DECODERS[stream.format](ending)
-    async with aclosing(read_lines(stream.response.aiter_bytes(), idle)) as lines:
-        async for line in lines:
+
+    def decode(lines: list[bytes]) -> Iterator[ModelEvent]:
+        for line in lines:
             if chunk := parser.feed(line):
                 raise_reported_error(chunk)
-                for event in decoder.decode(chunk):
-                    yield event
+                yield from decoder.decode(chunk)
+            if parser.done or decoder.done:
+                return
+
+    async with aclosing(read_lines(pace.gathered(stream.response.aiter_bytes()), idle)) as batches:
+        async for lines in batches:
+            for event in _with_text_joined(decode(lines)):
+                yield event
             if parser.done or decoder.done:
                 break
         with suppress(TimeoutError):
             async with asyncio.timeout(_DRAIN_SECONDS):
-                async for _ in lines:
+                async for _ in batches:
                     pass
 
 
+def _with_text_joined(events: Iterator[ModelEvent]) -> Iterator[ModelEvent]:
+    """The text that came before a failure is still given."""
+    joined: list[ModelEvent] = []
+    try:
+        for event in events:
+            if isinstance(event, TextDelta) and joined and isinstance(last := joined[-1], TextDelta):
+                joined[-1] = TextDelta(last.text + event.text)
+            else:
+                joined.append(event)
+    finally:
+        yield from joined
+
+
 async def read_through_wrapper(
-    stream: OpenStream, ending: Ending, idle: IdleLimit
+    stream: OpenStream, ending: Ending, idle: IdleLimit, pace: Pace
 ) -> AsyncGenerator[ModelEvent, None]:
     decoder = OpenAIDecoder(ending)
 
@@ -47,7 +67,7 @@ async def read_through_wrapper(
         usages = [usage.model_dump(warnings=False) for usage in stream.take_usages()]
         return [event for usage in usages for event in decoder.decode_usage(usage)]
 
-    stream.filter_body(partial(_watch_body, ending=ending, idle=idle))
+    stream.filter_body(lambda body: _watch_body(pace.gathered(body), ending, idle))
     failure = None
     try:
         async for chunk in stream.wrapper_chunks():
@@ -66,16 +86,19 @@ async def read_through_wrapper(
         raise failure
 
 
-async def _watch_body(body: AsyncIterator[bytes], ending: Ending, idle: IdleLimit) -> AsyncIterator[bytes]:
+async def _watch_body(
+    body: AsyncGenerator[bytes, None], ending: Ending, idle: IdleLimit
+) -> AsyncIterator[bytes]:
     """Passes the body on, and notes the errors, refusals and finish reasons that the wrapper would lose."""
     parser = ChunkParser()
-    async with aclosing(read_lines(body, idle)) as lines:
-        async for line in lines:
-            if chunk := parser.feed(line):
-                raise_reported_error(chunk)
-                if reason := _native_finish_reason(chunk):
-                    ending.note(reason)
-            yield line
+    async with aclosing(read_lines(body, idle)) as batches:
+        async for lines in batches:
+            for line in lines:
+                if chunk := parser.feed(line):
+                    raise_reported_error(chunk)
+                    if reason := _native_finish_reason(chunk):
+                        ending.note(reason)
+                yield line
 
 
 def _native_finish_reason(chunk: Chunk) -> str | None:

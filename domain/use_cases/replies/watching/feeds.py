@@ -23,9 +23,6 @@ _ANNOUNCE_SECONDS = 1.0
 _WATCHED_FOR_SECONDS = 2.5
 # Twenty events a second look smooth, and one costs several times as much as reading a token.
 _THROTTLE_SECONDS = 0.05
-# Each running reply adds to the pause, so a busy instance sends fewer events, down to ten a second.
-_THROTTLE_SECONDS_A_FEED = 0.002
-_LONGEST_THROTTLE_SECONDS = 0.1
 # The next token usually comes just after the throttle ends, which spares waking up for a timer.
 _GRACE_SECONDS = 0.025
 
@@ -38,7 +35,7 @@ async def _wait(event: asyncio.Event, seconds: float) -> None:
 
 
 class Feed:
-    def __init__(self, workspace_id: str, reply: Reply, throttle_seconds: Callable[[], float]) -> None:
+    def __init__(self, workspace_id: str, reply: Reply) -> None:
         self.workspace_id = workspace_id
         self.reply = reply
         self.progress = reply.progress
@@ -48,7 +45,6 @@ class Feed:
         self.ending: Reply | Unavailable | None = None
         # When it was last said that an instance other than the reply's own is watching.
         self.announced_at = -math.inf
-        self._throttle_seconds = throttle_seconds
         self._changed = asyncio.Event()
         self._ended = asyncio.Event()
         self._throttled_until = 0.0
@@ -73,7 +69,7 @@ class Feed:
     def _wake_watchers(self) -> None:
         if self._timer:
             self._timer.cancel()
-        self._timer, self._throttled_until = None, time.monotonic() + self._throttle_seconds()
+        self._timer, self._throttled_until = None, time.monotonic() + _THROTTLE_SECONDS
         self._changed.set()
 
     def update(self, stored: Reply) -> None:
@@ -127,7 +123,7 @@ class Feeds:
     def follow(self, workspace_id: str, reply: Reply, *, runs_here: bool = False) -> Iterator[Feed]:
         feed = self._feeds.get(reply.id)
         if feed is None or feed.ending is not None:
-            feed = self._feeds[reply.id] = Feed(workspace_id, reply, self._throttle_seconds)
+            feed = self._feeds[reply.id] = Feed(workspace_id, reply)
         elif runs_here:
             feed.update(reply)
         feed.runs_here += runs_here
@@ -173,11 +169,6 @@ class Feeds:
                         feed.end(error)
             except Exception:
                 logger.exception("Could not read the replies that run on other instances")
-
-    def _throttle_seconds(self) -> float:
-        return min(
-            max(_THROTTLE_SECONDS, len(self._feeds) * _THROTTLE_SECONDS_A_FEED), _LONGEST_THROTTLE_SECONDS
-        )
 
     async def _announce(self, mirrors: list[Feed]) -> None:
         now, running = time.monotonic(), [feed for feed in mirrors if feed.ending is None]
