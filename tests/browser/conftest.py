@@ -1,5 +1,6 @@
 import json
 import shutil
+import subprocess
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -7,6 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 from jazz.setting_types import sqlite_url
 from tests.browser.console import Console
 from tests.support.client import TIMEOUT_SECONDS
+from tests.support.node import NODE_MODULES
 
 # The whole browser builds a window for each test, which takes as much CPU as the test.
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
@@ -37,8 +39,30 @@ def browser():
         yield browser
 
 
+@pytest.fixture(scope="session")
+def bundle():
+    """jazz.js with all that it imports, or None without the npm packages."""
+    if not NODE_MODULES.is_dir():
+        return None
+    command = [NODE_MODULES / ".bin/esbuild", "jazz/console/jazz.js", "--bundle", "--format=esm"]
+    # Only this module asks for its own address.
+    command += ['--banner:js=const ownUrl = new URL("elements/base.js", import.meta.url);']
+    command += ["--define:import.meta.url=ownUrl", "--log-level=error"]
+    return subprocess.check_output(command, cwd=NODE_MODULES.parent)
+
+
 @pytest.fixture
-def context(browser):
+def context(context_as_served, bundle):
+    """Gets the console as one file, since fetching each module takes more CPU than most tests do."""
+    if bundle:
+        context_as_served.route(
+            "**/console/jazz.js", lambda route: route.fulfill(body=bundle, content_type="text/javascript")
+        )
+    return context_as_served
+
+
+@pytest.fixture
+def context_as_served(browser):
     """One browser profile. An uncaught error or a broken Content-Security-Policy fails the test."""
     errors = []
     with browser.new_context(

@@ -48,13 +48,13 @@ def host_origin(tmp_path):
 
 
 def test_a_host_on_another_origin_embeds_both_elements_with_its_token(
-    context, start_server, host_origin, tmp_path
+    context_as_served, start_server, host_origin, tmp_path
 ):
     jazz = start_server(sqlite_url(tmp_path / "jazz.db"), cors_origins=[host_origin])
     earlier = add_conversation(jazz.client(), "Earlier")
     socket = jazz.url.replace("http", "ws")
     (tmp_path / "index.html").write_text(HOST_PAGE.format(jazz=jazz.url, socket=socket, token=jazz.token()))
-    page = context.new_page()
+    page = context_as_served.new_page()
     page.goto(host_origin)
     chat, panel = Console(page, page.locator("jazz-chat")), Console(page, page.locator("jazz-panel"))
 
