@@ -1,6 +1,6 @@
 import gc
 import os
-import zlib
+from collections import defaultdict
 
 import pytest
 
@@ -10,11 +10,8 @@ from tests.support.postgres import MISSING, Postgres, programs_folder
 
 pytest_plugins = ["tests.support.fixtures"]
 
+DATABASES = ("sqlite", "postgresql")
 SLOW_FOLDERS = {"browser", "cli", "clients", "evaluation", "faults", "files"}
-
-
-def pytest_addoption(parser):
-    parser.addoption("--third", type=int, help="of the costly tests, run the third that this number picks")
 
 
 def pytest_configure():
@@ -38,18 +35,23 @@ def pytest_itemcollected(item):
         item.add_marker("slow")
 
 
+@pytest.hookimpl(tryfirst=True)  # Before -k, so that a case has the same database in every run.
 def pytest_collection_modifyitems(config, items):
-    if (third := config.getoption("third")) is not None:
-        config.hook.pytest_deselected(items=[item for item in items if not _is_in(third, item)])
-        items[:] = [item for item in items if _is_in(third, item)]
-
-
-def _is_in(third, item):
-    """A test of both databases is in two of the thirds, once on each."""
-    name = item.nodeid.replace("postgresql", "sqlite")
-    if not (item.get_closest_marker("slow") or "sqlite" in name):
-        return True
-    return (zlib.crc32(name.encode()) + (name != item.nodeid) + third) % 3 == 0
+    """Under `either_database`, a test's first case runs on SQLite, its second on PostgreSQL, and so on."""
+    tests = defaultdict(lambda: defaultdict(dict))
+    for item in items:
+        if item.get_closest_marker("either_database"):
+            values = item.callspec.params.values()
+            [database] = [each for each in values if each in DATABASES]
+            tests[item.function][tuple(id(each) for each in values if each != database)][database] = item
+    repeats = {
+        twins[DATABASES[1 - number % 2]]
+        for cases in tests.values()
+        for number, twins in enumerate(cases.values())
+        if len(twins) == 2  # One that is asked for by its id runs.
+    }
+    config.hook.pytest_deselected(items=list(repeats))
+    items[:] = [item for item in items if item not in repeats]
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -104,7 +106,7 @@ def sqlite_file_url(tmp_path):
     return sqlite_url(tmp_path / "jazz.db")
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=DATABASES)
 def database_url(request):
     """A fresh, empty database of each kind."""
     return request.getfixturevalue("sqlite_file_url" if request.param == "sqlite" else "postgresql_url")

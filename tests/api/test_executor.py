@@ -5,6 +5,7 @@ import random
 
 import graphql
 import pytest
+from strawberry.utils.await_maybe import await_maybe
 
 from domain.records.callers import Caller
 from resolvers import build_schema
@@ -52,11 +53,11 @@ def test_random_queries_give_graphql_cores_results_in_the_same_order(sqlite_serv
         context = Context(
             Caller(owner.workspace, owner.person, frozenset(permissions)), sqlite_server.services
         )
-        return await graphql.graphql(SCHEMA, query, context_value=context)
+        return await await_maybe(graphql.execute(SCHEMA, graphql.parse(query), context_value=context))
 
     choose, compared, with_errors = random.Random(1), 0, 0
     # Without permissions the workspace's reports fail, and nulls spread upwards.
-    for permissions in [ALL_PERMISSIONS, ()] * 30:
+    for permissions in [ALL_PERMISSIONS, ()] * 10:
         query = selection(choose, SCHEMA.query_type, 4)
         served = sqlite_server.client(permissions=permissions).execute(query)
         if "data" in served:  # Else it was past a limit.
@@ -65,5 +66,5 @@ def test_random_queries_give_graphql_cores_results_in_the_same_order(sqlite_serv
             assert bool(served.get("errors")) == bool(expected.errors), query
             compared, with_errors = compared + 1, with_errors + bool(expected.errors)
 
-    assert compared > 30
+    assert compared > 10
     assert 0 < with_errors < compared

@@ -96,10 +96,7 @@ def test_logs_and_traces_follow_a_request_and_hold_no_text_or_key(launch, provid
         log_level="DEBUG",
         model_api_key=f"sk-{PRIVATE}",
         database_url=f"sqlite:///{tmp_path}/jazz.db",
-        env={
-            "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{collector.server_port}",
-            "LITELLM_LOG": "DEBUG",
-        },
+        env={"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{collector.server_port}"},
     )
     trace_id = "ab" * 16
     provider.queue(Script(chunks=[PRIVATE]), Script(status=400), Script(chunks=[PRIVATE], fault="error"))

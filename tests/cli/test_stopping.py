@@ -16,9 +16,20 @@ from tests.support.provider import Gate, Script
 
 CHANGES = "subscription { changes { kind } }"
 JAZZ_NAMING_ITS_LAST_THREADS = """
-import atexit, threading
+import threading
 from jazz.cli import main
-atexit.register(lambda: print(*sorted(each.name for each in threading.enumerate()), sep=", "))
+try:
+    main()
+finally:
+    threading._shutdown()  # What Python does before it finalizes, and a fork has no atexit.
+    names = sorted(each.name for each in threading.enumerate())
+    print(*(name for name in names if "stop_with_parent" not in name), sep=", ")  # A fork has a parent.
+"""
+# The test of metrics starts its workers as uvicorn does, which takes each many seconds.
+JAZZ_FORKING_ITS_WORKERS = """
+import multiprocessing, uvicorn._subprocess
+from jazz.cli import main
+uvicorn._subprocess.spawn = multiprocessing.get_context("fork")
 main()
 """
 SIGNAL_AT_THE_LAST_STEP = """
@@ -56,7 +67,9 @@ def test_on_sigterm_a_running_reply_finishes_for_its_watchers_and_new_ones_are_r
 
 def test_workers_interrupt_what_outlasts_the_drain_and_tell_its_watchers(launch, provider, postgresql_url):
     provider.default = Script(chunks=["Begun"], fault="stall")
-    jazz, api = launch(database_url=postgresql_url, workers=2, drain_seconds=1)
+    jazz, api = launch(
+        database_url=postgresql_url, workers=2, script=JAZZ_FORKING_ITS_WORKERS, drain_seconds=1
+    )
     wait_until(lambda: sum(line["message"] == "Ready" for line in jazz.log) == 2, "both workers")
     reply = api.mutate(START, question="Go on")["reply"]
 
@@ -88,8 +101,10 @@ def test_a_second_ctrl_c_exits_without_waiting_for_replies_and_leaves_no_files(l
 )
 def test_only_the_idle_watchdog_outlives_a_stop(launch, database_url, command):
     """A thread that is in native code while Python finalizes can crash the process."""
-    program = [sys.executable, "-c", JAZZ_NAMING_ITS_LAST_THREADS]
-    jazz, api = launch(program=program, command=[command], database_url=database_url)
+    script = JAZZ_NAMING_ITS_LAST_THREADS
+    # One starts cold, since a fork lacks any thread that an import has started.
+    start = {"program": [sys.executable, "-c", script]} if command == "serve" else {"script": script}
+    jazz, api = launch(command=[command], database_url=database_url, **start)
     assert api.mutate(ASK, question="Go on")["reply"]["status"] == "COMPLETED"
 
     assert jazz.stop() == 0
@@ -99,8 +114,7 @@ def test_only_the_idle_watchdog_outlives_a_stop(launch, database_url, command):
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 0)])
 def test_a_late_second_signal_does_not_finalize_python_beside_a_thread(launch, tmp_path, number, status):
     source = SIGNAL_AT_THE_LAST_STEP.format(number=number.value) + JAZZ_NAMING_ITS_LAST_THREADS
-    program = [sys.executable, "-c", source]
-    jazz, api = launch(program=program, command=["demo"], env={"TMPDIR": str(tmp_path)})
+    jazz, api = launch(script=source, command=["demo"], env={"TMPDIR": str(tmp_path)})
     assert api.mutate(ASK, question="Go on")["reply"]["status"] == "COMPLETED"
 
     assert jazz.stop() == status

@@ -73,6 +73,7 @@ def test_the_manuals_cases_pass_and_the_customer_neither_sees_nor_pays_for_them(
     assert f"Tokens: {sum(sum(row.values()) for row in ledger):,}. Cost: unknown. Latency:" in result.stdout
 
 
+@pytest.mark.either_database
 def test_a_broken_instruction_a_removed_page_and_a_swapped_tool_are_each_caught(vendor):
     vendor.write("assistants.yaml", ASSISTANTS.replace("gentle", "firm"))
     firm = vendor.evaluate("--save", "firm.json")

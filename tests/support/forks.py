@@ -12,11 +12,14 @@ _forking.set_forkserver_preload(["tests.support.preloaded"])
 
 
 class Fork:
-    """As much of a Popen as the tests use. It has a session of its own, and appends to the files named."""
+    """As much of a Popen as the tests use. It has a session of its own, and appends to the files named.
 
-    def __init__(self, arguments, *, cwd, env, stdout, stderr):
+    `script` is Python that runs in place of `jazz.cli.main`.
+    """
+
+    def __init__(self, arguments, *, cwd, env, stdout, stderr, script=None):
         self.args = ["jazz", *arguments]
-        self._process = _forking.Process(target=_run, args=(self.args, cwd, env, stdout, stderr))
+        self._process = _forking.Process(target=_run, args=(self.args, cwd, env, stdout, stderr, script))
         self._process.start()
         self.pid = self._process.pid
 
@@ -44,7 +47,7 @@ class Fork:
         self._process.kill()
 
 
-def _run(argv, cwd, env, stdout, stderr):
+def _run(argv, cwd, env, stdout, stderr, script):
     from jazz.cli import main
 
     os.setsid()
@@ -55,4 +58,4 @@ def _run(argv, cwd, env, stdout, stderr):
     for descriptor, path in enumerate((stdout, stderr), 1):
         os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND), descriptor)
     sys.argv = argv
-    main()
+    exec(script, {}) if script else main()

@@ -1,6 +1,7 @@
 """The `jazz` command as a real process.
 
-It is a fork, which is quick, unless it is given a `program`, workers, or an `env` that imports might read.
+It is a fork, which is quick, unless it is given a `program`, an `env` that imports might read, or workers
+and no `script`.
 """
 
 import contextlib
@@ -24,6 +25,7 @@ from tests.support.postgres import free_port
 
 JAZZ = (sys.executable, "-m", "jazz")
 SECRET = "a secret for tests, of 32 bytes or more"
+_READ_AT_RUN_TIME = {"TMPDIR", "OTEL_EXPORTER_OTLP_ENDPOINT"}
 
 
 def environment(folder, settings, extra=None):
@@ -66,7 +68,9 @@ class JazzProcess:
     Keywords are settings. It has a process group of its own, and keeps its port over a restart.
     """
 
-    def __init__(self, *, command=("serve",), workers=1, port=None, env=None, program=None, **settings):
+    def __init__(
+        self, *, command=("serve",), workers=1, port=None, env=None, program=None, script=None, **settings
+    ):
         self.settings = {"jwt_secret": SECRET, **settings}
         if "demo" in command:  # Or it would download a model.
             self.settings.setdefault("embedding_model", "openai/scripted-vectors")
@@ -77,7 +81,9 @@ class JazzProcess:
         self.folder = Path(self._scratch.name)
         self._output = self.folder / "output.log"
         self._env = env
-        self._program = program or (JAZZ if set(env or ()) - {"TMPDIR"} or workers > 1 else None)
+        self._script = script
+        is_cold = set(env or ()) - _READ_AT_RUN_TIME or (workers > 1 and not script)
+        self._program = program or (JAZZ if is_cold else None)
         self._arguments = [*command, "--port", str(self.port)]
         if workers > 1:
             self._arguments += ["--workers", str(workers)]
@@ -119,7 +125,9 @@ class JazzProcess:
                     **options,
                 )
             else:
-                self.process = Fork(self._arguments, stdout=self._output, stderr=self._output, **options)
+                self.process = Fork(
+                    self._arguments, stdout=self._output, stderr=self._output, script=self._script, **options
+                )
         if wait:
             wait_until(self.is_ready, "Jazz to be ready")
         return self

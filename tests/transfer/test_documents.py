@@ -46,6 +46,7 @@ def claude_chat(*messages, **fields):
     return {"uuid": "one", "name": "One", "chat_messages": turns, **fields}
 
 
+@pytest.mark.either_database
 def test_chatgpts_links_canvas_drafts_and_reports_are_kept(api):
     assert imported(api, sample("chatgpt-documents"))["skipped"] == {Skip.CITATIONS: 1, Skip.NOT_SHOWN: 1}
     assert {title: found[1:] for title, found in texts_by_title(api).items()} == {
@@ -71,6 +72,7 @@ def test_chatgpts_links_canvas_drafts_and_reports_are_kept(api):
     }
 
 
+@pytest.mark.either_database
 def test_claudes_artifacts_files_drafts_and_pasted_text_are_kept_without_its_thinking(api):
     assert imported(api, sample("claude-documents"))["skipped"] == {Skip.STEPS: 3, Skip.NOT_SHOWN: 1}
     assert texts_by_title(api) == {
@@ -170,6 +172,7 @@ def test_claudes_manifest_is_told_which_zips_to_download(person):
     assert "secret" not in message
 
 
+@pytest.mark.either_database
 def test_a_message_past_the_limit_is_cut_and_its_conversation_is_named(api):
     full = "x" * MAX_MESSAGE_LENGTH
     pasted = {"text": "Sum this up", "attachments": [{"extracted_content": full}]}

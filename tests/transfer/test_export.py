@@ -45,6 +45,7 @@ def test_the_json_is_in_the_documented_format(api):
     assert written["conversations"][0]["projectId"] == written["projects"][0]["id"]
 
 
+@pytest.mark.either_database
 def test_the_markdown_reads_as_the_conversation(api):
     imported(api, sample("jazz"))
     assert members(exported(api))["markdown/2026-03-01 Slogans.md"] == (

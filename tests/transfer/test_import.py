@@ -56,6 +56,7 @@ def test_a_chatgpt_export_gives_what_the_person_saw(api):
     assert [message["truncated"] for message in notes["messages"]] == [False, True]
 
 
+@pytest.mark.either_database
 def test_a_claude_export_gives_the_newest_branch_without_thinking_or_tools(api):
     summary = imported(api, sample("claude"))
     assert summary["format"] == "claude"
@@ -97,6 +98,7 @@ def test_an_import_is_searchable_announced_and_only_the_callers(server, api):
     assert imported(colleague, sample("chatgpt"))["conversations"] == 2
 
 
+@pytest.mark.either_database
 def test_a_long_message_is_kept_whole_and_a_long_title_is_cut_before_an_emoji(api):
     long = 'a "quoted" [line] \\ é\n' * 40_000
     imported(api, [chat("one", "Hello", long, title="x" * 119 + "👨‍👩‍👧")])
@@ -260,6 +262,7 @@ def test_a_jazz_files_roles_can_be_in_any_case(sqlite_server):
     assert [message["role"] for message in history(api)[0]["messages"]] == ["USER", "ASSISTANT"]
 
 
+@pytest.mark.either_database
 def test_a_jazz_file_is_held_to_the_input_rules(api):
     def answer(**fields):
         return [{"role": "ASSISTANT", "text": "Hi", **fields}]

@@ -116,6 +116,7 @@ def test_reading_a_large_conversation_takes_memory_for_a_piece_of_it():
 
 
 @pytest.mark.parametrize("projects_first", [True, False])
+@pytest.mark.either_database
 def test_claudes_conversations_are_filed_whichever_zip_comes_first(server, api, projects_first):
     chats = zipped({"conversations.json": json.dumps([claude_chat({"text": "Hi"}, project_uuid="p-1")])})
     projects, grace = zipped({"projects.json": json.dumps([PROJECT])}), server.client("grace")

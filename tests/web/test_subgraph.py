@@ -30,6 +30,7 @@ def test_it_is_off_unless_set(sqlite_server):
     assert sqlite_server.client().request("POST", "/subgraph", json={}).status_code == 404
 
 
+@pytest.mark.either_database
 def test_every_name_has_a_prefix_and_the_command_prints_what_is_served(api, tmp_path):
     schema = build_client_schema(send(api, get_introspection_query())["data"])
     roots = schema.query_type, schema.mutation_type, schema.subscription_type
@@ -79,6 +80,7 @@ def test_an_entity_is_null_for_whoever_may_not_see_it(server, api):
         assert code(send(api, ENTITIES, all=[wrong])) == "INVALID_INPUT"
 
 
+@pytest.mark.either_database
 def test_entities_and_prefixed_replies_count_towards_the_limits(api):
     one = {"__typename": "JazzConversation", "id": actions.create(api, "Q", "A")}
     pages = ENTITIES.replace("title", "messages(first: 100) { nodes { id } }")
@@ -89,6 +91,7 @@ def test_entities_and_prefixed_replies_count_towards_the_limits(api):
     assert code(send(api, f"mutation {{ a: {ask} b: {ask} }}")) == "LIMIT_EXCEEDED"
 
 
+@pytest.mark.either_database
 def test_a_subscription_streams_with_prefixed_names(api):
     query = "subscription($id: ID!) { jazzReplyStream(id: $id) { __typename delta } }"
     asked = {"query": query, "variables": {"id": ask(api)["id"]}}
@@ -98,6 +101,7 @@ def test_a_subscription_streams_with_prefixed_names(api):
     assert '{"__typename":"JazzReplyEvent","delta":"Hello there."}' in stream
 
 
+@pytest.mark.either_database
 def test_a_socket_signs_in_by_its_parameters_and_has_only_the_prefixed_names(server, api):
     query = "subscription($id: ID!) { jazzReplyStream(id: $id) { __typename delta } }"
     reply_id = ask(api)["id"]

@@ -86,6 +86,7 @@ def test_a_citation_can_be_a_range_and_is_never_in_code(sqlite_server, provider,
     assert [each["number"] for each in messages(api, reply["conversationId"])[1]["citations"]] == numbers
 
 
+@pytest.mark.either_database
 def test_a_files_name_finds_its_beginning_and_a_project_takes_no_image(api):
     project = project_with(api, "Parking is free.")
     assert passages(api, project, "Show our handbook") == []
@@ -96,6 +97,7 @@ def test_a_files_name_finds_its_beginning_and_a_project_takes_no_image(api):
     assert add(api, project, upload(api, picture())) == ["INVALID_INPUT"]
 
 
+@pytest.mark.either_database
 def test_reading_a_replys_files_logs_nothing(api, caplog):
     reply = ask(api, fileIds=[upload(api, "Text")])
 
@@ -108,6 +110,7 @@ def test_reading_a_replys_files_logs_nothing(api, caplog):
     )
 
 
+@pytest.mark.either_database
 def test_a_follow_up_finds_its_subject_and_a_new_subject_is_not_drowned(api, provider):
     others = [
         f"Part-timers get {thing} too."
@@ -167,6 +170,7 @@ def test_the_ranking_is_the_same_on_both_databases_whatever_other_tenants_store(
     assert (one, len(one)) == (other, 30)
 
 
+@pytest.mark.either_database
 def test_a_passage_keeps_its_number_while_the_reply_waits(api, provider):
     project = project_with(api, "Refunds of all kinds take about five working days.")
     options = {"question": "Refunds?", "projectId": project, "tools": [calling.client_tool()]}
@@ -204,6 +208,7 @@ def test_an_image_is_sent_upright_and_scaled(start_server, sqlite_file_url, prov
     assert transparent.getpixel((5, 5)) == (255, 255, 255)
 
 
+@pytest.mark.either_database
 def test_an_image_is_sent_to_a_model_that_the_catalog_lacks_and_its_refusal_is_explained(api, provider):
     provider.queue(Script(status=400, error_message="This model does not support image input."))
     image = upload(api, picture())
@@ -224,6 +229,7 @@ def test_an_image_is_refused_first_for_a_model_that_cannot_see(start_server, sql
     assert (provider.requests, actions.ledger(api)) == ([], [])
 
 
+@pytest.mark.either_database
 def test_a_summary_gets_the_files_names_and_beginnings_and_a_named_page_is_sent(api, provider):
     project = project_with(api, pdf("Alpha opens.", *["These documents say so."] * 9), extension=".pdf")
     add(api, project, upload(api, pdf("Locks.", "Keys.", "Badges.", "Visitors sign in."), "Security.pdf"))
@@ -249,6 +255,7 @@ def test_a_number_stands_for_one_passage_through_a_conversation(api, provider):
     assert cited == [(1, "Hotels"), (2, "Passwo")]
 
 
+@pytest.mark.either_database
 def test_a_first_question_says_that_its_project_was_not_available(server, api):
     selection = "{ notices project { id } messages { evidence { notices } } }"
     for project in (project_with(server.client("grace"), "Private."), "proj_gone"):

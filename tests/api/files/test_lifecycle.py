@@ -70,6 +70,7 @@ def test_a_colleague_sees_a_citation_without_the_passage_of_a_private_project(se
 
 
 @pytest.mark.parametrize("removal", ["delete", "erase"])
+@pytest.mark.either_database
 def test_a_fork_shares_the_bytes_and_loses_them_with_the_file(server, api, provider, removal):
     project, grace = project_with(api, SECRET, shared=True), server.client("grace")
     [filed], attached = files_of(api, project), upload(api, f"Attached: {SECRET}")
@@ -95,6 +96,7 @@ def test_a_fork_shares_the_bytes_and_loses_them_with_the_file(server, api, provi
 
 
 @pytest.mark.parametrize("ending", ["unshare", "archive", "move", "delete"])
+@pytest.mark.either_database
 def test_anothers_file_is_read_only_while_its_owner_shares_it(server, api, provider, ending):
     grace, linus = server.client("grace"), server.client("linus")
     project, attached = actions.create_project(api, shared=True), upload(api, filler(600) + SECRET)
@@ -205,6 +207,7 @@ def test_importing_again_adds_a_projects_new_file(server, api):
     assert len(files_of(grace, copy["id"])) == 2
 
 
+@pytest.mark.either_database
 def test_an_import_puts_no_image_in_a_project_and_says_so(server, api):
     project_with(api, "Kept.", "Swapped.")
     exported, grace = (
@@ -253,6 +256,7 @@ def test_a_full_project_takes_no_more_files_by_hand_or_by_import(server, api):
     assert add(grace, copy, fourth) == []
 
 
+@pytest.mark.either_database
 def test_a_conversations_markdown_names_its_attachments_and_sources(api, provider):
     provider.queue(Script(["Five days [1]."]))
     project = project_with(api, pdf("Cover", "Refunds take five days."))

@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from tests.api.files.making import pdf, upload
 from tests.api.governance import actions
 from tests.support.provider import Script
@@ -8,6 +10,7 @@ from tests.support.provider import Script
 PAGE = (Path(__file__).parents[3] / "docs" / "files.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.either_database
 def test_the_manuals_examples_work_together(api, provider):
     ask_about, add, ask_in = re.findall(r"```graphql\n(.*?)```", PAGE, re.DOTALL)
     file_id = upload(api, pdf("Welcome.", "You get 27 days of holiday."), "handbook.pdf")

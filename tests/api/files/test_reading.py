@@ -87,6 +87,7 @@ def test_a_pdf_keeps_its_pages(api, read):
     assert "[Page 1]\nHolidays are 27 days.\n[Page 3]\nRefunds take five days." in read(content)[1]
 
 
+@pytest.mark.either_database
 def test_the_person_and_the_model_are_told_which_pages_were_not_read(server, provider):
     api, content = server.client(), drawn_pdf(shown("Contract", 60, 780), SCAN, SCAN, "", SCAN)
     described = post(api, content).json()
@@ -101,6 +102,7 @@ def test_the_person_and_the_model_are_told_which_pages_were_not_read(server, pro
     assert messages(api, reply["conversationId"])[-1]["evidence"]["files"][0]["extent"] == "PASSAGES"
 
 
+@pytest.mark.either_database
 def test_a_model_that_gets_part_of_a_table_is_told_how_many_rows_of_how_many(server, provider):
     api = server.client()
     table = "Number,Note\n" + "".join(f"INV{n},{'Paid in full. ' * 8}\n" for n in range(5000))

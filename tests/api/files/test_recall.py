@@ -31,6 +31,7 @@ def test_it_is_off_at_first_and_the_evidence_says_what_was_left_out(api, provide
 
 
 @pytest.mark.parametrize("length", [40, 400])
+@pytest.mark.either_database
 def test_earlier_messages_come_in_order_and_dated_with_no_further_call(server, api, provider, length):
     actions.configure(api, recallEnabled=True)
     chat = conversation_of(api, length)
@@ -59,6 +60,7 @@ def test_a_small_model_recalls_what_its_context_cannot_hold(start_server, sqlite
     assert sum(len(text) for _, text in provider.requests[0].turns) <= 3 * 1036
 
 
+@pytest.mark.either_database
 def test_a_follow_up_recalls_its_subject_and_the_opening_comes_where_there_is_room(api, provider):
     actions.configure(api, recallEnabled=True)
     chat = conversation_of(api, 40)
@@ -71,6 +73,7 @@ def test_a_follow_up_recalls_its_subject_and_the_opening_comes_where_there_is_ro
     assert (">Hello</message>" in first, FACT in first, FACT in follow_up) == (True, False, True)
 
 
+@pytest.mark.either_database
 def test_what_was_found_before_does_not_hide_a_later_block(api, provider):
     actions.configure(api, recallEnabled=True)
     chat = conversation_of(api, 200)
@@ -83,6 +86,7 @@ def test_what_was_found_before_does_not_hide_a_later_block(api, provider):
     assert "heron" in provider.requests[-1].question
 
 
+@pytest.mark.either_database
 def test_the_opening_has_its_place_however_many_messages_match(api, provider):
     actions.configure(api, recallEnabled=True)
     chat = actions.create(api, "Hello", "Hi", *["What did I do? I did say what."] * 98)

@@ -3,6 +3,8 @@
 import json
 from decimal import Decimal
 
+import pytest
+
 from tests.api.files.making import messages, project_with, saved, upload, workbook
 from tests.api.knowledge import keeping
 from tests.api.replies.asking import ask
@@ -25,6 +27,7 @@ def description(provider):
     return provider.requests[-1].tools.get("query_sheets", {}).get("description")
 
 
+@pytest.mark.either_database
 def test_the_sum_of_5000_rows_is_exact_and_a_cut_result_says_how_many_of_how_many(api, provider):
     amounts = [Decimal(number * 7919 % 1_000_003) / 100 for number in range(5000)]
     rows = "".join(f'{number},"€{amount:,.2f}"\n' for number, amount in enumerate(amounts))

@@ -65,6 +65,7 @@ def test_a_reply_holds_its_prompt_estimate_and_output_limit_then_settles_to_the_
 
 
 @BOTH_ALLOWANCES
+@pytest.mark.either_database
 def test_the_output_limit_shrinks_to_what_remains_down_to_256(api, admin, provider, allowance):
     ask(api)
     prompt = estimate(provider.requests[0])
@@ -77,6 +78,7 @@ def test_the_output_limit_shrinks_to_what_remains_down_to_256(api, admin, provid
 
 
 @BOTH_ALLOWANCES
+@pytest.mark.either_database
 def test_a_refusal_that_only_holds_cause_is_retryable(api, admin, provider, allowance):
     configure(admin, **{allowance: 1000})
     running = Running(api, provider)
@@ -135,6 +137,7 @@ def test_many_replies_at_once_on_two_instances_never_hold_more_than_remains(inst
 
 
 @pytest.mark.parametrize("ending", ["cancel and keep", "cancel and discard", "delete"])
+@pytest.mark.either_database
 def test_stopping_in_mid_answer_releases_the_hold_and_counts_what_was_generated(
     instances, api, admin, provider, ending
 ):
@@ -151,6 +154,7 @@ def test_stopping_in_mid_answer_releases_the_hold_and_counts_what_was_generated(
     assert pick(ledger(admin), "status", "outputTokens", "estimated") == [("CANCELLED", 10, True)]
 
 
+@pytest.mark.either_database
 def test_a_stream_that_breaks_off_costs_an_estimate_of_what_it_generated(api, admin, provider):
     provider.queue(Script([FIRST_WORDS], fault="eof"))
     assert ask(api, failing=True)["status"] == "FAILED"
@@ -158,6 +162,7 @@ def test_a_stream_that_breaks_off_costs_an_estimate_of_what_it_generated(api, ad
     assert pick(ledger(admin), "status", "estimated") == [("FAILED", True)]
 
 
+@pytest.mark.either_database
 def test_a_refused_call_costs_nothing_and_an_accepted_one_costs_its_prompt_though_it_said_nothing(
     server, api, admin, provider
 ):
@@ -191,6 +196,7 @@ def test_a_fallback_has_a_reservation_of_its_own_after_reasoning_used_up_the_fir
     [None, Usage(-50, -7), Usage(0, 0), Usage(2**40, 1)],
     ids=["missing", "negative", "zero", "absurd"],
 )
+@pytest.mark.either_database
 def test_missing_or_impossible_usage_is_replaced_by_an_estimate_marked_as_such(api, admin, provider, usage):
     provider.queue(Script([FIRST_WORDS], usage=usage))
     assert ask(api)["status"] == "COMPLETED"
@@ -268,6 +274,7 @@ def test_allowances_reset_with_the_utc_month_and_a_reply_settles_in_the_month_th
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("thoughts", "attempts"), [(100, 3), (400, 1)])
+@pytest.mark.either_database
 def test_retries_share_one_hold_and_stop_when_it_is_used_up(api, admin, provider, thoughts, attempts):
     configure(admin, monthlyTokens=1000)
     provider.default = Script([], reasoning=["think " * thoughts], fault="drop")
@@ -279,6 +286,7 @@ def test_retries_share_one_hold_and_stop_when_it_is_used_up(api, admin, provider
     assert 0 < workspace_usage(admin)["usedTokens"] <= 1000
 
 
+@pytest.mark.either_database
 def test_a_refusal_that_a_long_conversation_causes_says_to_start_a_new_one(api, admin):
     chat = create(api, *["word " * 1000] * 4)
     configure(admin, monthlyTokensPerPerson=1000)

@@ -53,6 +53,7 @@ def lasting_refusal(api):
     ],
     ids=["permission", "switch", "workspace's allowance", "person's allowance"],
 )
+@pytest.mark.either_database
 def test_a_failed_check_refuses_every_kind_of_reply_before_the_model_and_leaves_history_usable(
     server, admin, provider, permissions, settings, code, advice
 ):
@@ -124,6 +125,7 @@ def test_an_omitted_setting_is_kept_and_null_lifts_a_limit(server, admin):
     assert server.client(permissions=[]).one(SETTINGS) == expected
 
 
+@pytest.mark.either_database
 def test_a_bad_setting_is_refused_with_its_limit_and_nothing_changes(admin):
     for name, value, limit in [
         ("monthlyTokens", -1, "from 0 to"),

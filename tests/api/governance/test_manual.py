@@ -4,12 +4,15 @@ import json
 import re
 from pathlib import Path
 
+import pytest
+
 from tests.api.governance.actions import create, create_project, listed
 from tests.api.replies.asking import ask
 
 PAGE = Path(__file__).parents[3] / "docs" / "administration.md"
 
 
+@pytest.mark.either_database
 def test_the_examples_work_for_an_administrator(server, admin):
     grace = server.client("grace")
     ask(grace)

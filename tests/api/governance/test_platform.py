@@ -82,6 +82,7 @@ def test_an_administrator_can_lower_the_allowance_and_never_lift_the_plan(api, o
     assert actions.workspace_usage(api)["remainingTokens"] == DEFAULT_TOKENS - 1_000
 
 
+@pytest.mark.either_database
 def test_a_model_outside_the_plan_is_not_chosen_or_fallen_back_on(api, operator, provider):
     set_plan(operator, models=["openai/scripted"])
     provider.default = Script(status=401)
@@ -141,6 +142,7 @@ def test_erasing_a_workspace_leaves_its_totals_and_other_workspaces(server, api,
     assert totals(operator) == before
 
 
+@pytest.mark.either_database
 def test_the_permission_counts_only_in_the_platforms_workspace(server):
     tenant = server.client(permissions=["platform:admin", "workspace:admin"])
     colleague = server.client(workspace="vendor", permissions=["workspace:admin"])
@@ -178,6 +180,7 @@ def test_the_permission_opens_no_conversation(api, operator):
         assert operator.one("query($id: ID!) { node(id: $id) { id } }", id=node_id) is None
 
 
+@pytest.mark.either_database
 def test_the_manuals_examples_run(operator):
     examples = re.findall(r"```graphql\n(.*?)```", (ROOT / "docs" / "platform.md").read_text(), re.DOTALL)
 

@@ -8,7 +8,7 @@ CONTEXT = 60
 
 
 TYPED = str.maketrans("ʼ‘’“”„–—−⁄\u2028ıłøآأإى", "'''\"\"\"---/ iloاااي")
-LEFT_OUT = re.compile("[\u0300-\u036f\u05b0-\u05bd\u0640\u064b-\u0652\u00ad\u200c\u200d\ufe0f]")
+LEFT_OUT = re.compile("[\u0300-\u036f\u05b0-\u05bd\u0640\u064b-\u0652\u093c\u00ad\u200c\u200d\ufe0f]")
 
 
 class Quoted(str):

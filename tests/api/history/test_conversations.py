@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests.api.history.person import SCHEMA, ids, scope, turns
 
 FAMILY = "👨‍👩‍👧"
@@ -20,6 +22,7 @@ def test_ids_are_prefixed_unguessable_and_fetch_their_node(ada):
     assert sum(a != b for a, b in zip(first, second, strict=True)) > 10
 
 
+@pytest.mark.either_database
 def test_organising_ones_own_history_needs_no_permission(grace):
     project = grace.create_project()
     chat = grace.create("Hello", projectId=project["id"])
@@ -30,6 +33,7 @@ def test_organising_ones_own_history_needs_no_permission(grace):
     assert grace.listed() == []
 
 
+@pytest.mark.either_database
 def test_a_conversation_starts_new_with_the_default_title(ada):
     chat = ada.do("conversationCreate")["conversation"]
     assert chat | {"id": "", "createdAt": "", "updatedAt": ""} == {
@@ -63,10 +67,12 @@ def test_no_input_creates_a_conversation_archived_and_no_mutation_deletes_a_mess
     assert not [each for each in SCHEMA.mutation_type.fields if re.match("message.*Delete", each)]
 
 
+@pytest.mark.either_database
 def test_the_first_question_becomes_a_title_of_up_to_60_whole_characters(ada):
     assert ada.create(" 😀\n" + "a" * 57 + FAMILY)["title"] == "😀 " + "a" * 57
 
 
+@pytest.mark.either_database
 def test_only_the_first_user_message_names_a_conversation(ada):
     chat = ada.create(messages=[{"role": "ASSISTANT", "text": "Welcome"}])
     assert chat["title"] == "New conversation"
@@ -166,6 +172,7 @@ def test_the_host_marks_the_turns_that_it_applied(ada):
     }
 
 
+@pytest.mark.either_database
 def test_a_title_is_marked_as_truncated_only_while_it_is_a_cut_question(ada):
     def is_truncated(chat):
         return ada.get("conversation", "titleTruncated", id=chat["id"])["titleTruncated"]

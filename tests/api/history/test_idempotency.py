@@ -25,6 +25,7 @@ def request_maker(person, name):
 
 
 @each_mutation
+@pytest.mark.either_database
 def test_the_same_key_and_input_give_the_same_result_and_other_input_conflicts(ada, name):
     arguments = request_maker(ada, name)
     first = ada.do(name, **arguments())
@@ -53,6 +54,7 @@ def test_simultaneous_calls_with_one_key_act_once(ada, at_once, name):
 
 
 @each_mutation
+@pytest.mark.either_database
 def test_a_key_outlives_a_delete_and_its_replay_is_then_not_found(ada, name):
     arguments = request_maker(ada, name)
     payload, kind = ada.do(name, **arguments()), "project" if name == "projectCreate" else "conversation"
@@ -63,6 +65,7 @@ def test_a_key_outlives_a_delete_and_its_replay_is_then_not_found(ada, name):
 
 
 @each_mutation
+@pytest.mark.either_database
 def test_a_refused_call_does_not_use_its_key(ada, name):
     arguments = request_maker(ada, name)
     assert ada.refusal(name, **arguments(text="\0"))["code"] == "INVALID_INPUT"

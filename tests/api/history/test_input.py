@@ -188,6 +188,7 @@ def test_the_operators_texts_are_refused_where_they_cannot_be_stored(
 
 
 @pytest.mark.parametrize(("name", "path"), OTHER_CASES)
+@pytest.mark.either_database
 def test_other_texts_are_refused_where_they_cannot_be_stored(ada, name, path):
     arguments = valid_arguments(ada, name)
     for text in ("a\0", "a\ud83d", "a" * 32_001):
@@ -237,6 +238,7 @@ def test_text_is_taken_at_its_limit_and_refused_past_it_or_with_nul_or_half_a_pa
         ada.do("replyCancel", id=payload["reply"]["id"])
 
 
+@pytest.mark.either_database
 def test_a_projects_search_has_the_same_limits(ada):
     query = """query($id: ID!, $text: String) {
       project(id: $id) { conversations(search: $text) { nodes { id } } }
@@ -249,6 +251,7 @@ def test_a_projects_search_has_the_same_limits(ada):
         assert failure.value.code == "INVALID_INPUT"
 
 
+@pytest.mark.either_database
 def test_blank_optional_text_means_none(ada):
     assert ada.create(title=" \n ")["title"] == "New conversation"
     assert ada.create("Hello", title="")["title"] == "Hello"
@@ -290,11 +293,13 @@ def test_all_other_text_comes_back_exactly_as_stored(ada):
         assert [ada.create(scope=reference)["id"]] == ada.listed(subjectId=text)
 
 
+@pytest.mark.either_database
 def test_a_scope_needs_a_subject_or_a_draft_key(ada):
     for given in (scope(label="Only a label"), scope(subjectId="", draftKey=" ")):
         assert ada.refusal("conversationCreate", input={"scope": given})["field"] == ["input", "scope"]
 
 
+@pytest.mark.either_database
 def test_a_return_url_is_a_path_on_the_same_site_or_an_http_url(ada):
     chat = ada.create()
     for url in ("/queries/7?tab=a b#c", "HTTPS://host.example:8443/é"):

@@ -220,6 +220,7 @@ def test_an_id_that_no_database_could_hold_is_one_that_never_existed(ada):
 
 
 @pytest.mark.parametrize("kind", OUTSIDERS)
+@pytest.mark.either_database
 def test_anothers_id_behaves_as_one_that_never_existed_unless_it_is_shared(server, ada, provider, kind):
     person = outsider(server, kind)
     things = {
@@ -248,6 +249,7 @@ def test_anothers_id_behaves_as_one_that_never_existed_unless_it_is_shared(serve
 
 
 @pytest.mark.parametrize("kind", OUTSIDERS)
+@pytest.mark.either_database
 def test_fields_without_an_id_show_and_change_only_the_callers_own(server, ada, kind):
     things = make_things(ada, "private")
     ada.create_project(SECRET, idempotencyKey="key")
@@ -284,6 +286,7 @@ def test_another_workspaces_collection_and_one_without_its_permission_never_exis
 
 
 @pytest.mark.parametrize("kind", ["colleague", "admin"])
+@pytest.mark.either_database
 def test_replies_versions_evidence_and_feedback_stay_their_owners_in_a_shared_project(
     server, ada, provider, kind
 ):

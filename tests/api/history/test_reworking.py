@@ -142,6 +142,7 @@ def test_bulk_work_takes_100_ids_and_answers_in_their_order(ada):
 
 
 @pytest.mark.parametrize("name", BULK)
+@pytest.mark.either_database
 def test_bulk_work_is_all_or_none(ada, grace, name):
     shared = grace.create(projectId=ada.create_project(shared=True)["id"])
     own = ids([ada.create(), ada.change("conversationArchive", ada.create())])
@@ -177,6 +178,7 @@ def test_a_bulk_move_needs_an_available_project_or_an_explicit_null(ada):
     [("x", 5_001, "5,000 messages"), ("x " * 4_000, 251, "2,000,000 characters")],
     ids=["messages", "characters"],
 )
+@pytest.mark.either_database
 def test_a_fork_past_its_limits_is_refused_and_leaves_nothing(ada, text, count, limit):
     original = ada.create()
     for start in range(0, count, 100):

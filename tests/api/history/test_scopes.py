@@ -85,6 +85,7 @@ def test_setting_a_scope_replaces_it_whole_and_only_an_explicit_null_clears_it(a
 
 
 @pytest.mark.parametrize("kind", ["QUERY", "DIRECTORY"])
+@pytest.mark.either_database
 def test_a_reply_in_a_scoped_conversation_is_refused_before_any_model_call(ada, provider, kind):
     chat = ada.create("Hello", "Done", scope=scope(kind=kind, subjectId="s", returnUrl="/back"))
     asking = {"question": "Why?", "conversationId": chat["id"]}

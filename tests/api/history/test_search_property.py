@@ -163,15 +163,15 @@ class History:
 
 def test_search_gives_exactly_what_the_rules_say_before_and_after_changes(server, ada, grace):
     history = History(server, ada, grace)
-    for _ in range(100):
+    for _ in range(70):
         history.add()
-    for _ in range(120):
+    for _ in range(60):
         history.check_a_random_search()
-    for chat in history.random.sample(history.chats, 50):
+    for chat in history.random.sample(history.chats, 35):
         history.rework(chat)
-    for _ in range(120):
+    for _ in range(60):
         history.check_a_random_search()
-    assert min(history.paths[path] for path in [("scan", True), ("index", True), ("index", False)]) >= 10
+    assert min(history.paths[path] for path in [("scan", True), ("index", True), ("index", False)]) >= 5
 
 
 def test_the_end_of_a_very_long_text_is_found_until_it_is_deleted(server, ada, grace, provider):

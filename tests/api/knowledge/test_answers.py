@@ -1,6 +1,7 @@
 import io
 import zipfile
 
+import pytest
 import sqlalchemy as sa
 
 from domain.records.callers import Caller
@@ -96,6 +97,7 @@ def test_an_assistants_collections_only_narrow(sqlite_server):
     assert keys(Assistant(collections=frozenset())) == []
 
 
+@pytest.mark.either_database
 def test_search_knowledge_continues_the_numbering_needs_no_approval_and_ignores_the_tools_switch(
     api, provider
 ):
@@ -161,6 +163,7 @@ def test_a_search_within_an_answer_never_puts_two_versions_of_a_document_in_one_
     assert ("a year" in sent(provider), "a month" in sent(provider)) == (False, True)
 
 
+@pytest.mark.either_database
 def test_a_reply_that_waited_still_has_its_search_and_a_collection_makes_no_call_need_approval(api, provider):
     create(api, pages={"pay.md": SALARIES})
     provider.queue(calling.calling(SEARCH, Call("open_page")), Script(["41,000 [1]."]))

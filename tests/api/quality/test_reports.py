@@ -188,6 +188,7 @@ def test_reports_are_filtered_and_paged_newest_first(api, provider, reviewer):
     assert code_of(reports, reviewer, 'assistant: "\\u0000"') == "INVALID_INPUT"
 
 
+@pytest.mark.either_database
 def test_exported_cases_are_the_platforms_reports_and_peoples_text_stays_text(
     server, api, provider, tmp_path
 ):

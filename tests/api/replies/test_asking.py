@@ -77,6 +77,7 @@ def test_a_reply_advances_updated_at_and_leaves_an_archived_conversation_archive
 
 
 @pytest.mark.parametrize("chunks", [[], [""], ["  ", "\n\t", "\u3000"]])
+@pytest.mark.either_database
 def test_an_empty_answer_is_stored_and_streamed_as_the_fallback_sentence(api, provider, chunks):
     provider.queue(Script(chunks))
     reply = start(api)
@@ -96,6 +97,7 @@ def test_an_answer_is_stored_whole_however_long(api, provider):
     assert stored(api, reply["conversationId"]) == ["Why?", script.text]
 
 
+@pytest.mark.either_database
 def test_an_answer_that_hit_the_output_limit_is_truncated(api, provider):
     provider.queue(Script(["As far as"], finish="length"))
 
@@ -106,6 +108,7 @@ def test_an_answer_that_hit_the_output_limit_is_truncated(api, provider):
     assert [message["truncated"] for message in reply["messages"]] == [False, True]
 
 
+@pytest.mark.either_database
 def test_reasoning_is_no_part_of_the_answer(api, provider):
     provider.queue(Script(["Yes."], reasoning=["Let me think."]))
     assert ask(api)["text"] == "Yes."
@@ -114,6 +117,7 @@ def test_reasoning_is_no_part_of_the_answer(api, provider):
 @pytest.mark.parametrize(
     "question", ["", " \n", "x" * 4001, "a\0b", "a\ud83d"], ids=lambda text: ascii(text[:3])
 )
+@pytest.mark.either_database
 def test_a_bad_question_is_refused_before_the_model_is_called(api, provider, question):
     payload = send(api, question)
 
@@ -122,10 +126,12 @@ def test_a_bad_question_is_refused_before_the_model_is_called(api, provider, que
     assert (provider.requests, api.one("{ replies { nodes { id } } }")["nodes"]) == ([], [])
 
 
+@pytest.mark.either_database
 def test_a_question_has_up_to_4000_characters_after_trimming(api):
     assert ask(api, f" {'🎷' * 4000} ")["question"] == "🎷" * 4000
 
 
+@pytest.mark.either_database
 def test_a_question_goes_to_a_conversation_or_a_project_but_not_both(api):
     payload = send(api, conversationId=create(api), projectId=create_project(api))
     assert error_code(payload) == "INVALID_INPUT"
@@ -144,6 +150,7 @@ def test_another_persons_conversation_and_project_are_as_if_they_did_not_exist(s
 
 
 @pytest.mark.parametrize(("kind", "place"), [("QUERY", "query"), ("DIRECTORY", "directory")])
+@pytest.mark.either_database
 def test_a_reply_in_a_scoped_conversation_is_refused_before_any_model_call(api, provider, kind, place):
     payload = send(api, conversationId=create(api, scope={**SCOPE, "kind": kind}))
 
@@ -153,6 +160,7 @@ def test_a_reply_in_a_scoped_conversation_is_refused_before_any_model_call(api, 
     assert (payload["reply"], provider.requests) == (None, [])
 
 
+@pytest.mark.either_database
 def test_without_a_key_every_send_asks_again(api, provider):
     conversation = create(api)
 
@@ -188,6 +196,7 @@ def test_replies_that_finish_at_one_moment_keep_each_answer_next_to_its_question
     assert sorted(zip(texts[::2], texts[1::2], strict=True)) == [(str(n), f"Answer to {n}") for n in range(4)]
 
 
+@pytest.mark.either_database
 def test_deleting_the_conversation_in_mid_answer_closes_the_stream_and_tells_watchers(
     api, provider, transport
 ):

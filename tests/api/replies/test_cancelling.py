@@ -25,6 +25,7 @@ from tests.support.provider import Gate, Script
 from tests.support.server import eventually
 
 
+@pytest.mark.either_database
 def test_a_cancel_that_keeps_the_text_stores_the_exchange_as_truncated(api, provider, transport):
     provider.queue(Script(["One \ud83c", Gate()]))
     reply = start(api)
@@ -57,6 +58,7 @@ def test_a_cancel_that_does_not_keep_the_text_stores_nothing(api, provider):
     assert provider.requests[0].wait_closed()
 
 
+@pytest.mark.either_database
 def test_a_cancel_before_any_text_stores_nothing(api, provider):
     gate, conversation = Gate(), create(api)
     provider.queue(Script([" \n", gate], reasoning=["Hmm"]))
@@ -79,6 +81,7 @@ def test_a_cancel_straight_after_the_start_leaves_no_call_open(api, provider):
 
 
 @pytest.mark.parametrize("script", [Script(), Script(status=401)], ids=["completed", "failed"])
+@pytest.mark.either_database
 def test_cancelling_an_ended_reply_changes_nothing(api, provider, script):
     provider.queue(script)
     payload = send(api)
@@ -114,6 +117,7 @@ def test_a_cancel_that_meets_the_end_of_the_answer_reports_what_was_stored(api, 
         assert fetch(api, reply) == result
 
 
+@pytest.mark.either_database
 def test_a_cancel_ends_the_wait_of_reply_generate(api, provider):
     provider.queue(Script(["One", Gate()]))
 
@@ -145,6 +149,7 @@ def test_nobody_else_can_cancel_a_reply(server, api, provider):
 
 
 @pytest.mark.parametrize("cancelled", [True, False], ids=["cancelled", "running"])
+@pytest.mark.either_database
 def test_a_first_question_can_be_deleted_before_its_conversation_exists(server, api, provider, cancelled):
     reply, _ = start_halfway(api, provider)
     if cancelled:

@@ -196,6 +196,7 @@ def test_colleagues_are_told_what_comes_into_and_goes_out_of_their_sight(server,
     assert news() == {("DELETED", project), ("DELETED", conversation), ("UPDATED", bobs)}
 
 
+@pytest.mark.either_database
 def test_node_is_the_thing_as_it_is_at_each_event(api, provider, transport):
     conversation = create(api, title="First")
 

@@ -58,6 +58,7 @@ def test_a_failed_reply_keeps_its_question_and_stores_no_message_or_conversation
 
 
 @pytest.mark.slow
+@pytest.mark.either_database
 def test_a_transient_failure_is_tried_twice_more_with_a_growing_backoff(api, provider):
     arrivals, scripts = [], iter([Script(status=503), Script([], fault="drop"), Script()])
     provider.default = lambda _: arrivals.append(time.monotonic()) or next(scripts)
@@ -70,6 +71,7 @@ def test_a_transient_failure_is_tried_twice_more_with_a_growing_backoff(api, pro
 
 
 @pytest.mark.slow
+@pytest.mark.either_database
 def test_a_200_that_is_not_a_completion_is_a_failure_and_there_is_no_fourth_try(api, provider):
     provider.queue(Script(fault="html"), Script(fault="json"), Script([], fault="eof"))
 
@@ -87,6 +89,7 @@ def test_a_retry_waits_for_as_long_as_retry_after_says(sqlite_server, provider):
     assert arrivals[1] - arrivals[0] >= 1
 
 
+@pytest.mark.either_database
 def test_a_retry_after_too_long_to_wait_for_is_passed_on_to_the_person(api, provider):
     provider.default = Script(status=429, retry_after=120)
 
@@ -100,6 +103,7 @@ def test_a_retry_after_too_long_to_wait_for_is_passed_on_to_the_person(api, prov
 
 
 @pytest.mark.parametrize("fault", ["drop", "eof", "error"])
+@pytest.mark.either_database
 def test_a_stream_that_breaks_off_after_text_fails_and_is_not_tried_again(api, provider, fault):
     gate = Gate()
     provider.queue(Script(["Half", gate], fault=fault))
@@ -114,6 +118,7 @@ def test_a_stream_that_breaks_off_after_text_fails_and_is_not_tried_again(api, p
     assert (joined(events), len(provider.requests), conversation_ids(api)) == ("Half", 1, [])
 
 
+@pytest.mark.either_database
 def test_whitespace_and_reasoning_from_a_failed_try_are_not_text(api, provider):
     provider.queue(Script([" \n", "\ud83c"], reasoning=["Hmm"], fault="eof"), Script(["\udfb7Yes"]))
     assert ask(api)["text"] == "\ufffdYes"
@@ -176,6 +181,7 @@ def test_a_wait_that_would_outlast_the_whole_answers_deadline_goes_to_the_fallba
     assert models(provider) == ["scripted", "second"]
 
 
+@pytest.mark.either_database
 def test_a_reply_cancelled_while_it_waits_to_retry_is_not_tried_again(api, provider):
     provider.queue(Script(status=429, retry_after=29))
     reply = start(api)
@@ -202,6 +208,7 @@ def test_a_call_with_no_first_token_by_the_deadline_is_closed_and_tried_again_bu
     assert [request.wait_closed() for request in provider.requests] == [False, True, False]
 
 
+@pytest.mark.either_database
 def test_an_answer_that_is_not_whole_by_its_deadline_fails_and_is_closed(
     start_server, database_url, provider
 ):

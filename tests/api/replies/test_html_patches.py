@@ -52,6 +52,7 @@ def test_patches_add_up_to_the_stored_html_from_any_cursor(sqlite_server, provid
             assert patched(events[:seen] + stream.events()) == whole
 
 
+@pytest.mark.either_database
 def test_only_what_changed_is_sent(api, provider, transport):
     provider.queue(Script(["Yes.\n\nIt is", first := Gate(), " so.\n\n🎷 **Tw", second := Gate(), "o**"]))
     with api.stream(transport, PATCHES, id=start(api)["id"]) as stream:

@@ -58,6 +58,7 @@ def everything(api):
 
 
 @each_keyed_mutation
+@pytest.mark.either_database
 def test_the_same_key_and_input_give_the_same_result_and_other_input_is_a_conflict(api, provider, call):
     conversation = create(api)
     with ThreadPoolExecutor() as pool:
@@ -76,6 +77,7 @@ def test_the_same_key_and_input_give_the_same_result_and_other_input_is_a_confli
 
 
 @each_keyed_mutation
+@pytest.mark.either_database
 def test_a_key_has_1_to_200_storable_characters_and_a_refused_call_does_not_use_it(api, call):
     conversation = create(api)
     before = everything(api)
@@ -146,6 +148,7 @@ def test_a_cancelled_reply_keeps_its_key(api, provider, keep):
 
 
 @each_keyed_mutation
+@pytest.mark.either_database
 def test_a_key_holds_no_text_and_outlives_a_delete_after_which_its_replay_is_not_found(server, api, call):
     conversation = create(api)
     call(api, conversation, "Confidential", "a telling key")

@@ -47,6 +47,7 @@ def read_until(stream, parts, earlier=()):
 
 
 @pytest.mark.parametrize("script", [THOUGHT, Script(["<think>Plan.</think>Four."])], ids=["field", "tags"])
+@pytest.mark.either_database
 def test_reasoning_is_a_part_that_is_never_shown_as_text_searched_or_sent_again(api, provider, script):
     provider.queue(script)
     reply = ask(api)
@@ -95,6 +96,7 @@ def test_think_tags_count_only_at_the_start_and_can_be_cut_anywhere(
         assert parts_of(api, ask(api)["messages"][1]["id"]) == expected
 
 
+@pytest.mark.either_database
 def test_parts_stream_and_resume_exactly_from_any_cursor_during_the_reply_and_after(api, provider, transport):
     thinking, answering = Gate(), Gate()
     provider.queue(Script(["Fo", answering, "ur 🎷."], reasoning=["Pl", thinking, "an."]))
@@ -133,6 +135,7 @@ def test_a_cursor_from_one_instance_is_good_on_another(start_server, postgresql_
     ]
 
 
+@pytest.mark.either_database
 def test_part_count_takes_back_the_reasoning_of_a_call_that_is_tried_again(api, provider):
     failing, retrying = Gate(), Gate()
     provider.queue(Script([failing], reasoning=["Dead end"], fault="eof"), Script([retrying, "Four."]))
@@ -148,6 +151,7 @@ def test_part_count_takes_back_the_reasoning_of_a_call_that_is_tried_again(api, 
     assert parts_of(api, ended(api, reply)["messages"][1]["id"]) == [("TextPart", "Four.")]
 
 
+@pytest.mark.either_database
 def test_an_events_html_is_its_text_part_so_far_and_never_reasoning(api, provider):
     provider.queue(Script(["**Four**"], reasoning=["*Plan*"]))
     with api.sse("subscription($id: ID!) { replyEvents(id: $id) { html } }", id=ask(api)["id"]) as stream:
@@ -155,6 +159,7 @@ def test_an_events_html_is_its_text_part_so_far_and_never_reasoning(api, provide
     assert html == [None, None, "", "<p><strong>Four</strong></p>", None]
 
 
+@pytest.mark.either_database
 def test_a_cursor_of_another_reply_is_refused(api):
     one, other = ask(api), ask(api)
     for cursor in (watch(api, one)[0]["cursor"], "nonsense"):
@@ -168,6 +173,7 @@ def test_a_cursor_of_another_reply_is_refused(api):
     [Script([], reasoning=["Hmm"], finish="length"), Script(["<think>Hmm"], finish="length")],
     ids=["field", "tags"],
 )
+@pytest.mark.either_database
 def test_reasoning_that_uses_up_the_output_limit_is_a_failure_that_says_so(api, provider, script, caplog):
     provider.queue(script)
     reply = send(api)["reply"]
@@ -250,6 +256,7 @@ def test_reasoning_stays_its_owners_in_a_shared_project_a_fork_and_an_export(ser
     assert [pairs(copy["lastMessage"]["parts"]) for copy in copies] == [PLAN_AND_FOUR] * 2
 
 
+@pytest.mark.either_database
 def test_an_answer_far_past_its_output_limit_is_cut_and_its_stream_is_closed(api, provider):
     provider.queue(Script(["word " * 2_000], repeat=60, fault="stall"))
     reply = ask(api)

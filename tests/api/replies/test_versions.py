@@ -77,6 +77,7 @@ def refusal(api, message_id):
     return error_code(api.one(REGENERATE, input={"messageId": message_id}))
 
 
+@pytest.mark.either_database
 def test_a_regenerated_answer_streams_and_keeps_its_id_its_place_and_its_old_version(
     api, provider, last, transport
 ):
@@ -224,6 +225,7 @@ def test_a_message_a_scope_or_a_delete_that_arrived_meanwhile_fails_the_new_vers
 
 
 @pytest.mark.parametrize(("keep", "expected"), [(True, ["Apples.", "Pe"]), (False, ["Apples."])])
+@pytest.mark.either_database
 def test_a_cancelled_regeneration_is_a_truncated_version_only_if_it_is_kept(
     api, provider, last, keep, expected
 ):

@@ -48,6 +48,7 @@ def deltas_one_by_one(api, provider, transport, steps):
     return [(event["delta"], event["position"]) for event in events]
 
 
+@pytest.mark.either_database
 def test_leading_whitespace_is_dropped_and_trailing_whitespace_waits_for_more_text(api, provider, transport):
     steps = [["\n", " \tOne \n"], [" ", "two\r\n"], ["\u2028three  ", "\n"]]
 
@@ -59,6 +60,7 @@ def test_leading_whitespace_is_dropped_and_trailing_whitespace_waits_for_more_te
     ]
 
 
+@pytest.mark.either_database
 def test_positions_count_code_points_and_a_pair_split_over_chunks_is_one(api, provider, transport):
     steps = [["🎷"], ["a\ud83c"], ["\udfb9"], ["\ud83c", "\udfbae\u0301"]]
 
@@ -80,6 +82,7 @@ def test_nul_and_lone_halves_of_pairs_in_an_answer_become_replacement_characters
 
 
 @pytest.mark.slow
+@pytest.mark.either_database
 def test_however_an_answer_is_cut_into_chunks_the_deltas_joined_are_the_stored_answer(api, provider):
     chance = random.Random(7)
     pieces = [" ", "\n", "\r", "\u00a0", "a", "é", "\\", '"', "\0", "\ud83c", "\udfb7", "data: "]
@@ -99,6 +102,7 @@ def test_however_an_answer_is_cut_into_chunks_the_deltas_joined_are_the_stored_a
         assert stored(api, reply["conversationId"]) == ["Why?", expected]
 
 
+@pytest.mark.either_database
 def test_any_number_of_watchers_each_get_exactly_the_rest_during_the_reply_and_after(
     api, provider, transport
 ):
@@ -122,6 +126,7 @@ def test_any_number_of_watchers_each_get_exactly_the_rest_during_the_reply_and_a
     assert len(provider.requests) == 1
 
 
+@pytest.mark.either_database
 def test_an_after_past_the_end_gets_only_the_last_event(api, provider, transport):
     reply, gate = start_halfway(api, provider)
 
@@ -132,6 +137,7 @@ def test_an_after_past_the_end_gets_only_the_last_event(api, provider, transport
     assert (event["delta"], event["position"], event["reply"]["text"]) == ("", 8, "One two.")
 
 
+@pytest.mark.either_database
 def test_a_negative_after_is_invalid(api, transport):
     with (
         api.stream(transport, WATCH, id=ask(api)["id"], after=-1) as stream,
@@ -141,6 +147,7 @@ def test_a_negative_after_is_invalid(api, transport):
     assert error.value.code == "INVALID_INPUT"
 
 
+@pytest.mark.either_database
 def test_nobody_else_can_watch_a_running_reply(server, api, provider, transport):
     reply, gate = start_halfway(api, provider)
 
@@ -156,6 +163,7 @@ def test_nobody_else_can_watch_a_running_reply(server, api, provider, transport)
     ended(api, reply)
 
 
+@pytest.mark.either_database
 def test_after_a_reload_in_mid_answer_there_is_the_text_so_far_and_then_the_rest(api, provider, transport):
     conversation = create(api)
     reply, gate = start_halfway(api, provider, conversationId=conversation)
@@ -176,6 +184,7 @@ def test_after_a_reload_in_mid_answer_there_is_the_text_so_far_and_then_the_rest
     )
 
 
+@pytest.mark.either_database
 def test_a_reply_runs_on_when_the_caller_of_reply_generate_hangs_up(server, api, provider):
     gate = Gate()
     provider.queue(Script(["One", gate, " two."]))
@@ -208,6 +217,7 @@ def test_replies_are_listed_newest_first_in_pages_and_by_status(api, provider):
     )
 
 
+@pytest.mark.either_database
 def test_html_is_the_whole_answer_so_far_even_for_a_watcher_that_resumed(api, provider, transport):
     gate = Gate()
     provider.queue(Script(["**One**", gate, " <b>two</b>"]))

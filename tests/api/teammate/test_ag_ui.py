@@ -138,6 +138,7 @@ def test_a_run_id_is_an_idempotency_key_and_a_dropped_run_goes_on(api, provider)
 @pytest.mark.parametrize(
     "held", [[], [user("Count."), {"id": "reply_a-0", "role": "assistant", "content": "One"}]]
 )
+@pytest.mark.either_database
 def test_a_client_that_comes_back_follows_the_running_reply(api, provider, held):
     with ExitStack() as open_until_the_end:
         with half_way(api, provider):
@@ -173,6 +174,7 @@ def test_an_approval_is_an_interrupt_and_a_repeated_resume_writes_once(api, prov
     assert run(api, resume=[decision(interrupt, approved=False)])[-1]["code"] == "CONFLICT"
 
 
+@pytest.mark.either_database
 def test_only_a_plain_yes_from_the_owner_in_its_own_thread_approves(server, api, provider, tools):
     [interrupt] = interrupted(api, provider, REMIND)
     yes = [decision(interrupt, approved=True)]
@@ -190,6 +192,7 @@ def test_only_a_plain_yes_from_the_owner_in_its_own_thread_approves(server, api,
     assert names_run(tools) == []
 
 
+@pytest.mark.either_database
 def test_another_question_takes_the_place_of_an_interrupt(api, provider, tools):
     [interrupt] = interrupted(api, provider, REMIND)
 
@@ -203,6 +206,7 @@ def test_another_question_takes_the_place_of_an_interrupt(api, provider, tools):
 
 
 @pytest.mark.parametrize("lost", ["deleted", "expired"])
+@pytest.mark.either_database
 def test_an_interrupt_whose_reply_is_gone_does_not_block_the_next_question(server, api, provider, lost):
     provider.queue(calling(REMIND))
     events = run(api, user("Remind them."))
@@ -217,6 +221,7 @@ def test_an_interrupt_whose_reply_is_gone_does_not_block_the_next_question(serve
     assert text(run(api, user("Something else."), resume=cancelled)) == "Hello there."
 
 
+@pytest.mark.either_database
 def test_a_step_can_mix_reads_approvals_and_a_front_ends_tool(api, provider, tools):
     provider.queue(calling(LOOK_UP, REMIND, Call("open_page"), Call("send_reminder", {"invoice": "7"})))
     asked = run(api, user("Do it all."), tools=[OPEN])
@@ -250,6 +255,7 @@ def test_a_run_resumes_on_another_instance(start_server, postgres, provider, too
 
 
 @pytest.mark.parametrize("deleted", [False, True])
+@pytest.mark.either_database
 def test_a_run_ends_when_its_reply_is_cancelled_or_deleted(api, provider, deleted):
     with half_way(api, provider) as events:
         [reply] = api.one("{ replies { nodes { id conversationId } } }")["nodes"]
@@ -266,6 +272,7 @@ def test_a_run_ends_when_its_reply_is_cancelled_or_deleted(api, provider, delete
 
 
 @pytest.mark.slow
+@pytest.mark.either_database
 def test_an_open_run_is_a_subscription_until_it_is_dropped(api, provider):
     with api.socket() as socket:
         for _ in range(MAX_SUBSCRIPTIONS_PER_PERSON - 1):
@@ -278,6 +285,7 @@ def test_an_open_run_is_a_subscription_until_it_is_dropped(api, provider):
 
 
 @pytest.mark.parametrize("read_only", [True, False])
+@pytest.mark.either_database
 def test_a_front_ends_tool_ends_the_run_and_its_result_continues_the_reply(api, provider, read_only):
     offered = [OPEN | {"metadata": {"readOnly": read_only}}]
     provider.queue(calling(Call("open_page", {"path": "/x"})))
@@ -313,6 +321,7 @@ def test_a_front_ends_tool_that_might_write_is_handed_out_once_however_a_run_is_
     assert [interrupt["id"] in str(events) for events in resumed] == [True, False]
 
 
+@pytest.mark.either_database
 def test_a_run_names_its_version_keeps_a_failed_tools_content_and_says_if_it_was_cut_short(api, provider):
     provider.queue(calling(Call("open_page")), Script(finish="length"))
     started, *_, waiting = run(api, user("Open it."), tools=[OPEN])
@@ -327,6 +336,7 @@ def test_a_run_names_its_version_keeps_a_failed_tools_content_and_says_if_it_was
     assert (waiting["result"]["truncated"], ended["result"]["truncated"]) == (False, True)
 
 
+@pytest.mark.either_database
 def test_every_refusal_applies_and_creates_nothing(server, api, provider):
     scoped = create(api, "Q", "A", scope={"kind": "QUERY", "label": "Sales", "subjectId": "1"})
     theirs = create(server.client("bo"), "Q", "A")
@@ -346,6 +356,7 @@ def test_every_refusal_applies_and_creates_nothing(server, api, provider):
     assert (provider.requests, actions.listed(api)) == ([], [scoped])
 
 
+@pytest.mark.either_database
 def test_a_failed_reply_is_a_run_error(api, provider):
     provider.default = Script(["Half"], fault="drop")
 
@@ -355,6 +366,7 @@ def test_a_failed_reply_is_a_run_error(api, provider):
     assert events[-1]["metadata"]["retryable"] is True
 
 
+@pytest.mark.either_database
 def test_a_request_that_is_no_run_is_refused_before_the_stream(server, api):
     assert post(server.client_with("wrong"), body()).status_code == 401
     for given in ([], {"threadId": "t"}, body(thread=" "), body(thread="\ud83d"), body(runId="x" * 201)):

@@ -99,6 +99,7 @@ def test_a_question_goes_to_the_named_one_then_its_conversations_then_the_first(
     assert who(api, plain) == ("billing", "billing", ["billing"])
 
 
+@pytest.mark.either_database
 def test_an_unknown_or_forbidden_assistant_is_refused_and_no_other_answers(server, api, provider):
     hers = ask(api, assistant="billing")["conversationId"]
     demoted, field = server.client(permissions=["ai:use"]), ["input", "assistant"]
@@ -116,6 +117,7 @@ def test_an_unknown_or_forbidden_assistant_is_refused_and_no_other_answers(serve
     assert api.one("{ viewer { tools { name } } }")["tools"]
 
 
+@pytest.mark.either_database
 def test_its_instructions_replace_jazzs_but_for_the_sentence_on_data(api, provider):
     actions.configure(api, instructions="Write British English.")
     ask(api, assistant="billing", projectId=create_project(api, instructions="Be brief."))
@@ -145,6 +147,7 @@ def test_evidence_usage_forks_exports_and_imports_say_which_one_answered(server,
     assert conversation_ids(api, threadKey="customer:7") == [reply["conversationId"]]
 
 
+@pytest.mark.either_database
 def test_ag_ui_names_an_assistant_and_a_locale_in_its_forwarded_props(api, provider):
     assert run(api, user("Hi"), forwardedProps={"assistant": "none"})[-1]["code"] == "INVALID_INPUT"
     assert conversation_ids(api) == []

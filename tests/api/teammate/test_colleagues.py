@@ -60,6 +60,7 @@ def test_in_a_shared_project_every_call_needs_approval_and_colleagues_see_only_i
 
 
 @pytest.mark.parametrize(("can_approve", "status"), [(True, "AWAITING_APPROVAL"), (False, "FAILED")])
+@pytest.mark.either_database
 def test_a_call_needs_approval_once_its_project_has_been_shared(api, provider, tools, can_approve, status):
     project, gate = create_project(api), Gate()
     provider.queue(calling(LOOK_UP, saying=["Looking.", gate]))

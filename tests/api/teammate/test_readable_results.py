@@ -3,6 +3,8 @@
 import json
 from functools import partial
 
+import pytest
+
 from tests.api.governance import actions
 from tests.api.governance.backstage import tables_holding
 from tests.api.replies.asking import CANCEL, act, create_project
@@ -33,6 +35,7 @@ def fork(api, reply):
     return api.mutate(FORK, input={"messageId": reply["messages"][1]["id"]})["conversation"]["id"]
 
 
+@pytest.mark.either_database
 def test_the_owner_gets_a_tools_json_whole_and_the_model_valid_json_that_counts(api, provider, tools):
     text, rows = partial(dict, type="text"), [*ROWS[:-1], {}]
     cases = [
@@ -101,6 +104,7 @@ def test_a_waiting_reply_has_its_whole_results_a_clients_too_and_erasure_takes_t
     assert not tables_holding(server, "Lastrow")
 
 
+@pytest.mark.either_database
 def test_one_reply_keeps_up_to_16_mb_of_whole_results(api, provider, tools):
     tools.queue(*[Conduct(result=json.dumps(["x" * (2**20 - 4)]))] * 17)
     provider.queue(calling.calling(*[LOOK_UP] * 17))
@@ -108,6 +112,7 @@ def test_one_reply_keeps_up_to_16_mb_of_whole_results(api, provider, tools):
     assert sorted(map(bool, whole(ask(api)))) == [False] + [True] * 16
 
 
+@pytest.mark.either_database
 def test_arguments_are_labelled_by_their_titles_with_nothing_left_out(api, provider):
     line = {"title": "Line", "properties": {"cents": {"title": "Amount"}}}
     schema = {

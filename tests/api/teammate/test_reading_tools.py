@@ -60,6 +60,7 @@ def test_each_wire_format_and_revision_with_signed_thinking(
     assert (later.results, "Plan." in str(later.body)) == ([FOUND], False)
 
 
+@pytest.mark.either_database
 def test_tools_that_need_approval_are_offered_only_to_a_client_that_can_ask(api, provider, tools):
     provider.queue(calling(REMIND))
     reply = ask(api, canApprove=False)
@@ -71,6 +72,7 @@ def test_tools_that_need_approval_are_offered_only_to_a_client_that_can_ask(api,
     assert [each["name"] for each in listed if each["needsApproval"]] == ["send_reminder"]
 
 
+@pytest.mark.either_database
 def test_the_workspaces_switch_takes_the_servers_tools_away(api, provider):
     actions.configure(api, toolsEnabled=False)
     ask(api)
@@ -80,6 +82,7 @@ def test_the_workspaces_switch_takes_the_servers_tools_away(api, provider):
     assert api.one("{ viewer { tools { name } } }")["tools"] == []
 
 
+@pytest.mark.either_database
 def test_the_reads_of_one_step_run_together(api, provider, tools):
     gate = Gate()
     tools.queue(Conduct(gate=gate), Conduct(gate=gate))
@@ -102,6 +105,7 @@ def test_the_reads_of_one_step_run_together(api, provider, tools):
         (Call("echo", {"text": "a", "fault": "drop"}), "The call failed", True),
     ],
 )
+@pytest.mark.either_database
 def test_a_call_that_goes_wrong_is_a_result_for_the_model(api, provider, tools, call, told, runs):
     provider.queue(calling(call, finish="stop"))
 
@@ -111,6 +115,7 @@ def test_a_call_that_goes_wrong_is_a_result_for_the_model(api, provider, tools, 
     assert told in provider.requests[1].question
 
 
+@pytest.mark.either_database
 def test_a_call_after_text_runs_even_if_the_model_says_that_it_has_finished(api, provider, tools):
     provider.queue(calling(LOOK_UP, saying=["Looking."], finish="stop"))
 
@@ -128,6 +133,7 @@ def test_a_result_that_a_provider_or_a_database_would_refuse_is_made_fit(api, pr
     assert provider.requests[1].results == [told]
 
 
+@pytest.mark.either_database
 def test_a_long_result_is_cut_and_says_so(api, provider, tools):
     tools.queue(Conduct(result="x" * 50_000))
     provider.queue(calling(LOOK_UP))
@@ -151,6 +157,7 @@ def test_the_tenth_model_call_has_no_tools_and_the_rate_limit_counts_replies(
     assert actions.refusal(api)["code"] == "RATE_LIMITED"
 
 
+@pytest.mark.either_database
 def test_a_model_that_calls_tools_whatever_it_is_offered_is_stopped(api, provider, tools):
     provider.default = calling(LOOK_UP)
 
@@ -160,6 +167,7 @@ def test_a_model_that_calls_tools_whatever_it_is_offered_is_stopped(api, provide
 
 
 @pytest.mark.slow
+@pytest.mark.either_database
 def test_after_a_cancel_during_a_call_the_next_question_is_accepted(api, provider, tools):
     gate = Gate()
     tools.queue(Conduct(gate=gate))
@@ -230,6 +238,7 @@ def test_awkward_and_clashing_names_can_each_be_called(start_server, sqlite_file
     assert (sorted(names_run(one)), names_run(other)) == (sorted(names), ["find"])
 
 
+@pytest.mark.either_database
 def test_a_server_that_is_down_costs_only_its_tools(api, provider, tools, caplog):
     tools.status = 503
 
@@ -238,6 +247,7 @@ def test_a_server_that_is_down_costs_only_its_tools(api, provider, tools, caplog
     assert [record.server for record in caplog.records] == ["billing"]
 
 
+@pytest.mark.either_database
 def test_each_call_past_the_limit_of_a_step_gets_a_result_that_says_so(api, provider, tools):
     provider.queue(calling(*(Call("echo", {"text": str(number)}) for number in range(40))))
 
@@ -247,6 +257,7 @@ def test_each_call_past_the_limit_of_a_step_gets_a_result_that_says_so(api, prov
     assert (len(tools.calls), len(results), sum("up to 32 calls" in each for each in results)) == (32, 40, 8)
 
 
+@pytest.mark.either_database
 def test_the_model_and_the_person_are_told_that_a_tool_server_is_down(api, provider, tools):
     tools.status = 503
 

@@ -92,6 +92,7 @@ def test_a_picture_and_a_file_in_a_result_reach_the_model_also_after_a_wait(api,
 
 
 @pytest.mark.slow
+@pytest.mark.either_database
 def test_a_model_that_refuses_a_results_picture_is_asked_again_without_it(api, provider, tools):
     tools.queue(chart_and_table())
     provider.queue(calling(LOOK_UP), Script(status=500, error_message="image input is not supported"))
@@ -100,6 +101,7 @@ def test_a_model_that_refuses_a_results_picture_is_asked_again_without_it(api, p
     assert [images_in(request) for request in provider.requests] == [0, 1, 0]
 
 
+@pytest.mark.either_database
 def test_a_write_that_ends_in_an_internal_error_is_unknown_and_is_not_sent_again(api, provider, tools):
     tools.queue(Conduct(fault="crash"))
     provider.queue(calling(REMIND), calling(REMIND))
