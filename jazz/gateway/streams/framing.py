@@ -25,8 +25,8 @@ class IdleLimit:
     """Ends a stream that sends empty chunks without end."""
 
     def __init__(self, output_tokens: int) -> None:
-        # A model that hides its reasoning may send an empty chunk, of up to three lines, for each token.
-        self._lines_left = self._lines = _IDLE_LINES + 3 * output_tokens
+        # A model that hides its reasoning may send an empty chunk for each token: three lines, and itself.
+        self._lines_left = self._lines = _IDLE_LINES + 4 * output_tokens
 
     def count(self, lines: int) -> None:
         self._lines_left -= lines

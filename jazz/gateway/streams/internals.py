@@ -75,10 +75,10 @@ class OpenStream:
             body = self.response.aiter_bytes()
             self.response.aiter_bytes = lambda *_, **__: through(body)  # type: ignore[method-assign]
 
-    def wrapper_chunks(self) -> AsyncIterable[Any]:
-        # The wrapper skips empty chunks without yielding to the event loop, so its source has to yield.
+    def wrapper_chunks(self, count: Callable[[int], None]) -> AsyncIterable[Any]:
+        """The wrapper skips empty chunks, so its source has to count them, and yield to the event loop."""
         if isinstance(self._source, AsyncIterable):
-            self._wrapper.completion_stream = _with_pauses(self._source)
+            self._wrapper.completion_stream = _with_pauses(self._source, count)
         chunks: AsyncIterable[Any] = self._wrapper
         return chunks
 
@@ -116,7 +116,8 @@ async def close_connections() -> None:
                 await close()
 
 
-async def _with_pauses(chunks: AsyncIterable[Any]) -> AsyncIterator[Any]:
+async def _with_pauses(chunks: AsyncIterable[Any], count: Callable[[int], None]) -> AsyncIterator[Any]:
     async for chunk in chunks:
+        count(1)
         await asyncio.sleep(0)
         yield chunk

@@ -70,7 +70,7 @@ async def read_through_wrapper(
     stream.filter_body(lambda body: _watch_body(pace.gathered(body), ending, idle))
     failure = None
     try:
-        async for chunk in stream.wrapper_chunks():
+        async for chunk in stream.wrapper_chunks(idle.count):
             for event in usage_events():
                 yield event
             for choice in chunk.choices:
