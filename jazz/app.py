@@ -17,10 +17,9 @@ import sqlalchemy as sa
 from starlette.applications import Starlette
 
 from domain.ports import Clock, Store
-from domain.ports.embedder import Embedder
-from domain.ports.model import ModelFailure
+from domain.ports.model import Embedder, ModelFailure
 from domain.records.callers import OPERATOR, Caller
-from domain.records.plans import Plan
+from domain.records.governance import Plan
 from domain.records.signals import SignalHub
 from domain.use_cases.conversations.temporary import deleting_job
 from domain.use_cases.embedding.passages import embedding_jobs

@@ -8,17 +8,14 @@ from strawberry.schema.config import StrawberryConfig
 
 from resolvers.conversations import ConversationMutations, ConversationQueries
 from resolvers.executor import QuickExecutor
-from resolvers.files import FileMutations
 from resolvers.knowledge import KnowledgeMutations, KnowledgeQueries
 from resolvers.messages import MessageMutations, MessageQueries
 from resolvers.nodes import NodeQueries, NodeSubscriptions
-from resolvers.platform import PlatformMutations, PlatformQueries
 from resolvers.projects import ProjectMutations, ProjectQueries
 from resolvers.replies import ReplyMutations, ReplyQueries, ReplySubscriptions
-from resolvers.tool_calls import ToolCallMutations
-from resolvers.workspaces import WorkspaceMutations, WorkspaceQueries
-from schema.replies.parts import PART_TYPES
-from schema.scalars import SCALARS
+from resolvers.workspaces import PlatformQueries, WorkspaceMutations, WorkspaceQueries
+from schema.common import SCALARS
+from schema.parts import PART_TYPES
 
 Extension = Callable[[], SchemaExtension]
 # `build_schema`, or the subgraph's like it.
@@ -42,11 +39,8 @@ class Query(
 @strawberry.type(description="Changes. Expected failures come back in each payload's `userErrors`.")
 class Mutation(
     KnowledgeMutations,
-    PlatformMutations,
     WorkspaceMutations,
-    ToolCallMutations,
     ReplyMutations,
-    FileMutations,
     ProjectMutations,
     MessageMutations,
     ConversationMutations,

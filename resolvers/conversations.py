@@ -10,10 +10,9 @@ from strawberry import ID, UNSET
 from domain.records import history as records
 from domain.records.inputs import valid_bulk_ids
 from domain.use_cases.conversations import creating, forking, organizing, reading
-from schema.arguments import naming_arguments
 from schema.common import After, First
 from schema.context import Info
-from schema.describing import argument, resolved
+from schema.describing import argument, naming_arguments, resolved
 from schema.history import Conversation, ConversationConnection, OrderBy
 from schema.inputs import (
     ConversationCreateInput,

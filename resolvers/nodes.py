@@ -10,8 +10,8 @@ from strawberry import ID
 from schema.common import Node
 from schema.context import Info
 from schema.describing import argument, resolved, subscription
+from schema.events import Change
 from schema.history import find_node
-from schema.replies.events import Change
 
 
 @strawberry.type

@@ -1,4 +1,4 @@
-"""Listing, creating, changing and deleting projects."""
+"""Projects, and the files in them. A file is uploaded to `POST /files`."""
 
 from functools import partial
 from typing import Annotated
@@ -7,6 +7,7 @@ import strawberry
 from strawberry import ID
 
 from domain.use_cases import projects
+from domain.use_cases.files import deleting, uses
 from schema.common import After, Connection, First, connection
 from schema.context import Info
 from schema.describing import argument, resolved
@@ -15,6 +16,9 @@ from schema.inputs import ProjectCreateInput, ProjectUpdateInput, given_fields
 from schema.payloads import DeletePayload, ProjectPayload, mutation
 
 ProjectId = Annotated[ID, argument("The project's id.")]
+
+
+FileId = Annotated[ID, argument("A file of yours.")]
 
 
 @strawberry.type
@@ -32,6 +36,21 @@ class ProjectQueries:
 
 @strawberry.type
 class ProjectMutations:
+    @mutation(ProjectPayload, "Adds a file to a project of yours, where every question then searches it.")
+    async def project_file_add(
+        self,
+        info: Info,
+        project_id: Annotated[ID, argument("The project's id.")],
+        file_id: FileId,
+        replace: Annotated[bool, argument("Take out the project's other files of that name.")] = False,
+    ) -> ProjectPayload | None:
+        project = await info.context.write(uses.add_to_project, project_id, file_id, replacing=replace)
+        return ProjectPayload(project=Project.of(info.context, project))
+
+    @mutation(DeletePayload, "Deletes a file for good, from every project, question and fork. Answers stay.")
+    async def file_delete(self, info: Info, id: FileId) -> DeletePayload | None:
+        return DeletePayload(deleted_id=ID(await info.context.write(deleting.delete, id)))
+
     @mutation(ProjectPayload, "Creates a project.")
     async def project_create(
         self, info: Info, input: Annotated[ProjectCreateInput, argument("Its name and description.")]

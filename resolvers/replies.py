@@ -1,4 +1,4 @@
-"""Asking Jazz, and following its answers."""
+"""Asking Jazz, following its answers, and answering the tool calls that they wait for."""
 
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
@@ -10,22 +10,29 @@ from strawberry import ID
 from strawberry.types.nodes import SelectedField, Selection
 
 from domain.records.replies.states import ReplyStatus
+from domain.records.replies.tools import ToolResult
 from domain.use_cases.replies import service
+from domain.use_cases.replies.tools.verdicts import Approval, Denial, Effect, Verdict
 from domain.use_cases.replies.watching.html_patches import HtmlPatcher
 from domain.use_cases.replies.watching.watchers import Event, PartWatcher, TextWatcher, Watcher
 from schema.common import After, Connection, First, connection
 from schema.context import Info
 from schema.describing import argument, resolved, subscription
+from schema.events import ReplyEvent, ReplyPartEvent
 from schema.history import Reply
+from schema.inputs import ReplyInput, ReplyRegenerateInput
 from schema.payloads import ReplyPayload, mutation
-from schema.replies.events import ReplyEvent, ReplyPartEvent
-from schema.replies.reply_inputs import ReplyInput, ReplyRegenerateInput
 
 # Each event with HTML takes a rendering, so those come less often.
 _HTML_SPACING_SECONDS = 0.2
 
 ReplyId = Annotated[ID, argument("The reply's id.")]
 Asking = Annotated[ReplyInput, argument("The question, and where it goes.")]
+
+
+CallId = Annotated[ID, argument("The tool call's id.")]
+
+_GOES_ON = " The reply goes on once none of its calls awaits. Sending it again changes nothing."
 
 
 def _selects(info: Info, *names: str) -> bool:
@@ -41,6 +48,12 @@ def _selects(info: Info, *names: str) -> bool:
 def _watch(info: Info, reply_id: str, watcher: Watcher[Event]) -> AsyncGenerator[Event, None]:
     spacing = _HTML_SPACING_SECONDS if _selects(info, "html", "htmlPatches") else 0
     return info.context.services.replies.watch(info.context.caller, reply_id, watcher, spacing)
+
+
+async def _answer(info: Info, call_id: str, verdict: Verdict) -> ReplyPayload:
+    context = info.context
+    answered = await context.services.replies.answer_call(context.caller, call_id, verdict)
+    return ReplyPayload.of(context, answered.reply, already_answered=answered.effect is Effect.REPEATED)
 
 
 @strawberry.type
@@ -63,6 +76,36 @@ class ReplyQueries:
 
 @strawberry.type
 class ReplyMutations:
+    @mutation(ReplyPayload, "Lets a call run, at most once, with the arguments that it shows." + _GOES_ON)
+    async def tool_call_approve(
+        self,
+        info: Info,
+        id: CallId,
+        idempotency_key: Annotated[
+            str | None, argument("With the key of the first approval, `alreadyAnswered` stays false.")
+        ] = None,
+    ) -> ReplyPayload | None:
+        return await _answer(info, id, Approval(idempotency_key))
+
+    @mutation(ReplyPayload, "Refuses a call that awaits approval, and tells the model so." + _GOES_ON)
+    async def tool_call_deny(
+        self,
+        info: Info,
+        id: CallId,
+        reason: Annotated[str | None, argument("For the model. Up to 2,000 characters.")] = None,
+    ) -> ReplyPayload | None:
+        return await _answer(info, id, Denial(reason))
+
+    @mutation(ReplyPayload, "Gives the result of a tool that this client ran." + _GOES_ON)
+    async def tool_call_complete(
+        self,
+        info: Info,
+        id: CallId,
+        result: Annotated[str, argument("For the model. It is cut to 32,000 characters.")],
+        is_error: Annotated[bool, argument("The tool failed, and `result` says how.")] = False,
+    ) -> ReplyPayload | None:
+        return await _answer(info, id, ToolResult(result, is_error))
+
     @mutation(
         ReplyPayload, "Asks Jazz, and answers when the reply ends or waits. It runs on if you disconnect."
     )

@@ -16,12 +16,12 @@ import resolvers
 from domain.records.errors import invalid
 from resolvers import Extension, Mutation, Subscription
 from resolvers.executor import QuickExecutor
+from schema.common import SCALARS
 from schema.context import Context, Info
 from schema.describing import resolved
 from schema.history import Conversation, Project
 from schema.messages import Message
-from schema.replies.parts import PART_TYPES
-from schema.scalars import SCALARS
+from schema.parts import PART_TYPES
 
 TYPE_PREFIX = "Jazz"
 FIELD_PREFIX = "jazz"

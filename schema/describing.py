@@ -1,12 +1,17 @@
-"""Short ways to describe the schema's parts, and to fill its types from records."""
+"""Short ways to declare the schema's parts, and to fill its types from records."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from enum import Enum
-from functools import cache
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
 import strawberry
+from strawberry.types import has_object_definition
+from strawberry.utils.str_converters import to_camel_case
+
+from domain.records.errors import FieldPath, JazzError
 
 Resolver = TypeVar("Resolver", bound=Callable[..., Any])
 Shown = TypeVar("Shown")
@@ -43,3 +48,33 @@ def describe_enum(enum: type[Enum], description: str, /, **values: str) -> None:
     strawberry.enum(enum, description=description)
     for value in vars(enum)["__strawberry_definition__"].values:
         value.description = values[value.name]
+
+
+def naming_arguments(resolver: Resolver) -> Resolver:
+    """Turns an error's field into the path of the resolver's argument: ["input", "projectId"].
+
+    The domain names a value in its own terms, and knows no GraphQL.
+    """
+    omitted = dict.fromkeys(inspect.signature(resolver).parameters)
+
+    @wraps(resolver)
+    async def resolve(*args: object, **arguments: object) -> object:
+        try:
+            return await resolver(*args, **arguments)
+        except JazzError as error:
+            if error.field:
+                error.field = [to_camel_case(name) for name in _locate(error.field, omitted | arguments)]
+            raise
+
+    return cast(Resolver, resolve)
+
+
+def _locate(field: FieldPath, arguments: Mapping[str, Any]) -> FieldPath:
+    name = field[0]
+    if name in arguments:
+        return field
+    for argument, value in arguments.items():
+        if has_object_definition(value) and hasattr(value, name):
+            return [argument, *field]
+    # Any other name, such as conversation_id, means the `id` or `ids` argument.
+    return next(([argument] for argument in ("id", "ids") if argument in arguments), field)

@@ -9,9 +9,8 @@ from strawberry import field
 
 from domain.records.library import files as records
 from domain.records.library import knowledge
-from domain.records.library.corpora import Corpus
 from domain.records.library.files import FileExtent
-from domain.records.library.knowledge import Audience, DocumentStatus, FiledDocument
+from domain.records.library.knowledge import Audience, Corpus, DocumentStatus, FiledDocument
 from domain.use_cases.files import passages
 from domain.use_cases.knowledge import documents
 from schema import loaders

@@ -19,18 +19,17 @@ from domain.records.governance import (
     WorkspaceSettings,
 )
 from domain.records.governance import ModelRequest as ModelRequestRecord
+from domain.records.replies.assistant import offered_to
 from domain.use_cases.files import uses
 from domain.use_cases.governance import allowances, reports
 from domain.use_cases.quality.insights import window
 from domain.use_cases.replies.admitting.admission import lasting_refusal
-from schema.common import After, Connection, First, UserError, connection
+from schema.common import After, Connection, First, Long, UserError, connection
 from schema.context import Context, Info
 from schema.describing import argument, from_record, resolved
 from schema.files import File
 from schema.platform import Plan
 from schema.quality import Days, FeedbackReport, Insights, reports_field
-from schema.replies.assistants import Assistant
-from schema.scalars import Long
 
 _FOR_ADMINS = " Needs the permission `workspace:admin`."
 
@@ -113,6 +112,19 @@ class FeedbackTotal:
     model: str | None = field(description="Null for answers that were imported, or written by the host.")
     up: int = field(description="How many were rated up.")
     down: int = field(description="How many were rated down.")
+
+
+@strawberry.type(description="A teammate that the operator has shaped for one part of the product.")
+class Assistant:
+    key: str = field(description="Give it as a question's `assistant`.")
+    name: str = field(description="Its name, to show.")
+    description: str | None = field(description="What it is for.")
+    starters: list[str] = field(description="Questions to suggest on an empty page.")
+
+    @classmethod
+    def offered(cls, context: Context) -> "list[Assistant]":
+        offered = offered_to(context.caller, context.services.replies.policy.assistants)
+        return [from_record(cls, each, starters=list(each.starters)) for each in offered if each.key]
 
 
 @strawberry.type(description="A model that a question can name.")

@@ -15,7 +15,7 @@ from domain.records import history as records
 from domain.records.errors import not_found
 from domain.records.history import ConversationOrder, ConversationState, Role, ScopeKind, Span
 from domain.records.ids import IdKind
-from domain.records.library.corpora import Corpus
+from domain.records.library.knowledge import Corpus
 from domain.records.paging import Page
 from domain.records.replies import reply as reply_records
 from domain.records.replies.evidence import ReplyNotice
@@ -28,9 +28,9 @@ from schema.common import After, Connection, First, Node, PageInfo, UserError, c
 from schema.context import Context, Info
 from schema.describing import argument, from_record, resolved
 from schema.files import Collection, File, Passage
+from schema.governance import Assistant
 from schema.messages import ContextItem, Message, SearchMatch
-from schema.replies.assistants import Assistant
-from schema.replies.parts import HTML_DESCRIPTION, Part, present_parts
+from schema.parts import HTML_DESCRIPTION, Part, present_parts
 
 SEARCH_DESCRIPTION = (
     "Keeps conversations whose title, or any one message, contains every word. Words in double quotes are "

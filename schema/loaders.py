@@ -15,7 +15,7 @@ from domain.records.history import (
 from domain.records.library.files import File
 from domain.records.library.knowledge import Collection
 from domain.records.paging import Page, PageRequest, TimeKey
-from domain.records.replies.context import ContextItem
+from domain.records.replies.options import ContextItem
 from domain.records.replies.reply import Reply
 from domain.records.search import Terms
 from domain.use_cases.conversations import reading

@@ -20,7 +20,7 @@ from schema.common import Node
 from schema.context import Context, Info
 from schema.describing import from_record, resolved
 from schema.files import Citation, File, SentFile
-from schema.replies.parts import HTML_DESCRIPTION, Part, TextPart, present_parts
+from schema.parts import HTML_DESCRIPTION, Part, TextPart, present_parts
 
 
 @strawberry.type(description="What you thought of an answer.")

@@ -9,10 +9,9 @@ from strawberry import ID, field
 
 from domain.records.errors import JazzError
 from domain.records.replies import reply as records
-from schema.arguments import naming_arguments
 from schema.common import UserError
 from schema.context import Context
-from schema.describing import Resolver, resolved
+from schema.describing import Resolver, naming_arguments, resolved
 from schema.files import Collection
 from schema.governance import Workspace
 from schema.history import Conversation, Project, Reply

@@ -7,14 +7,13 @@ from typing import Annotated
 import strawberry
 from strawberry import UNSET, field
 
-from domain.records import plans as records
+from domain.records import governance as records
 from domain.use_cases.governance import platform
 from domain.use_cases.quality.insights import window
-from schema.common import After, Connection, First, connection
+from schema.common import After, Connection, First, Long, connection
 from schema.context import Info
 from schema.describing import argument, from_record, resolved
 from schema.quality import Days, FeedbackReport, Insights, reports_field
-from schema.scalars import Long
 
 
 @strawberry.type(description="The ceilings that the operator has set for a workspace. Null is no limit.")

@@ -1,6 +1,6 @@
-"""The rows that govern the caller's workspace."""
+"""The rows that govern the caller's workspace, and its reports and running counts."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 from typing import Protocol
@@ -13,14 +13,24 @@ from domain.records.governance import (
     ModelRequest,
     ModelRequestPurpose,
     Month,
+    Period,
     UsageGrouping,
     UsageKey,
     UsageOrder,
     UsageRow,
     WorkspaceSettings,
+    WorkspaceUsage,
 )
 from domain.records.paging import PageRequest, TimeKey
-from domain.records.plans import Period, WorkspaceUsage
+from domain.records.quality import (
+    DocumentCounts,
+    DocumentOrder,
+    ReplyCounts,
+    Report,
+    ReportFilter,
+    VersionKey,
+    Window,
+)
 
 
 class Workspace(Protocol):
@@ -86,3 +96,35 @@ class AuditLog(Protocol):
         """A UTC day's expiries are listed at the time of its first, so that cursors stay valid."""
 
     def forget_person(self, limit: int) -> int: ...
+
+
+class Reports(Protocol):
+    def set(self, key: VersionKey, report: Report | None) -> None:
+        """Replaces or withdraws the report on one of the caller's answers."""
+
+    def own(self, conversation_ids: Collection[str]) -> dict[VersionKey, tuple[str, ...]]:
+        """The cited titles of each report in these conversations of the caller's."""
+
+    def select(
+        self, where: ReportFilter, page: PageRequest[TimeKey], *, of_platform: bool
+    ) -> list[Report]: ...
+
+    def remove_drawing_on(self, collection_id: str) -> None: ...
+
+
+class Insights(Protocol):
+    def add(
+        self,
+        day: str,
+        assistant_key: str | None,
+        counts: ReplyCounts,
+        documents: Mapping[str, DocumentCounts],
+    ) -> None:
+        """`documents` go by their `count_key`. It never waits for another transaction."""
+
+    def by_day(self, window: Window, assistant_key: str | None) -> dict[str, ReplyCounts]: ...
+
+    def by_assistant(self, window: Window) -> dict[str, ReplyCounts]: ...
+
+    def by_document(self, window: Window, order: DocumentOrder, limit: int) -> dict[str, DocumentCounts]:
+        """By the file's id, the highest first. Only documents that the caller can read."""

@@ -18,7 +18,7 @@ from domain.records.history import (
     Span,
 )
 from domain.records.paging import PageRequest, TimeKey
-from domain.records.replies.context import ContextItem, QuestionContext
+from domain.records.replies.options import ContextItem, QuestionContext
 
 # A listed conversation, and where a search hit it: a message's position, or None for the title.
 Listed = tuple[Conversation, int | None]

@@ -1,11 +1,12 @@
-"""The port to language models. Deadlines, retries and fallbacks are the domain's, not the gateway's."""
+"""The ports to models. Deadlines, retries and fallbacks are the domain's, not the gateway's."""
 
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum, auto
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
+from domain.records.callers import Caller
 from domain.records.replies.parts import ReasoningBlock
 
 
@@ -216,3 +217,25 @@ class ModelGateway(Protocol):
 
     def price(self, model: str, count: TokenCount) -> Decimal | None:
         """US dollars, where the model's price is known."""
+
+
+class Embedding(NamedTuple):
+    vectors: list[bytes]
+    # None where the provider gave no count.
+    tokens: int | None = None
+
+
+class Embedder(Protocol):
+    """Turns texts into vectors that are near where they mean the same."""
+
+    # The ledger's name for the model.
+    name: str
+    # Vectors can be compared only if this is the same.
+    version: str
+    # False where it runs on this computer, so that no text leaves and nothing is charged.
+    is_provider: bool
+
+    async def embed(self, caller: Caller, texts: Sequence[str]) -> Embedding:
+        """Raises ModelFailure."""
+
+    def price(self, tokens: int) -> Decimal | None: ...

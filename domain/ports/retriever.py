@@ -5,8 +5,8 @@ from typing import Protocol
 
 from domain.records.callers import Caller
 from domain.records.library import knowledge as records
-from domain.records.library.corpora import Corpus
 from domain.records.library.files import File, Found, Query
+from domain.records.library.knowledge import Corpus
 
 
 class Retriever(Protocol):

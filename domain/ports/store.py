@@ -4,16 +4,14 @@ from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Concatenate, ParamSpec, Protocol, TypeVar
 
-from domain.ports.corpora import Corpora, Vectors
-from domain.ports.files import Contents, Files
-from domain.ports.governance import AuditLog, Ledger, Platform, Workspace
+from domain.ports.files import Contents, Corpora, Files, Vectors
+from domain.ports.governance import AuditLog, Insights, Ledger, Platform, Reports, Workspace
 from domain.ports.history import Answers, Contexts, Conversations, Messages, Projects
-from domain.ports.jobs import JobQueue, Jobs
 from domain.ports.knowledge import Collections, Documents
-from domain.ports.quality import Insights, Reports
 from domain.ports.replies import IdempotencyKeys, Leases, Replies, Reservations
 from domain.records.callers import Caller
 from domain.records.errors import Unavailable
+from domain.records.jobs import Job
 from domain.records.replies.progress import ProgressChunk
 from domain.records.replies.reply import Bookmark, Checkpoint, CheckpointResult, Reply
 from domain.records.signals import Signal
@@ -32,6 +30,33 @@ class Damaged(Unwritable):
 
     Work in a transaction may raise it too. The store logs that message, so it must not quote a row.
     """
+
+
+class Jobs(Protocol):
+    def add(self, kind: str, subject: str = "", *, person_id: str = "") -> None:
+        """Stored when the transaction commits, and due at once. One that is running then runs again."""
+
+    def hold(self, job: Job, until: datetime) -> None:
+        """Stores a job that the caller runs itself."""
+
+    def remove_own(self, subject: str | None = None) -> None:
+        """The caller's jobs, or those with this subject."""
+
+
+class JobQueue(Protocol):
+    """Every workspace's jobs, as the instances that run them see them."""
+
+    async def add(self, job: Job, due_at: datetime) -> None: ...
+
+    async def take(self, kinds: Collection[str], workspace_id: str | None, until: datetime) -> Job | None:
+        """Leases the job that has been due for longest. With none due, it costs one read."""
+
+    async def renew(self, job: Job, until: datetime) -> None: ...
+
+    async def release(self, job: Job, due_at: datetime | None, failures: int = 0) -> None:
+        """Ends the lease. Without `due_at` the job is done, unless it was added again while it ran."""
+
+    async def has_any(self, kinds: Collection[str], workspace_id: str) -> bool: ...
 
 
 class Transaction(Protocol):

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from domain.records.history import Rating, Role, Scope
 from domain.records.library.files import Citation
-from domain.records.replies.context import ContextItem
+from domain.records.replies.options import ContextItem
 from domain.records.replies.parts import Part
 
 JAZZ_ORIGIN = "jazz:"

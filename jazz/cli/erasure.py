@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from domain.records.callers import OPERATOR, Caller
-from domain.records.mentions import Mentions
 from domain.use_cases.governance import mentions
+from domain.use_cases.governance.mentions import Mentions
 from jazz.cli.common import Demo, Workspace, existing_store, read_settings, require_known_workspace
 from jazz.terminal import printable
 

@@ -12,9 +12,8 @@ import typer
 
 from domain.ports import Transaction
 from domain.records.callers import OPERATOR, Caller, Permission
-from domain.records.governance import Month, UsageGrouping, UsageRow
+from domain.records.governance import Month, UsageGrouping, UsageRow, in_utc
 from domain.records.paging import all_pages
-from domain.records.plans import in_utc
 from domain.use_cases.governance import platform, reports
 from jazz.cli.common import (
     Demo,

@@ -16,9 +16,8 @@ from domain.records.callers import EVALUATOR, Caller, Permission
 from domain.records.errors import JazzError
 from domain.records.history import Role, Turn
 from domain.records.replies.assistant import require_assistant
-from domain.records.replies.context import ContextItem
 from domain.records.replies.evidence import ReplyNotice
-from domain.records.replies.options import ReplyOptions
+from domain.records.replies.options import ContextItem, ReplyOptions
 from domain.records.replies.parts import calls_in
 from domain.records.replies.reply import Reply
 from domain.records.signals import SignalHub

@@ -7,8 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
 from decimal import Decimal
 
-from domain.ports.embedder import Embedder, Embedding
-from domain.ports.model import FailureKind, ModelFailure, TokenCount
+from domain.ports.model import Embedder, Embedding, FailureKind, ModelFailure, TokenCount
 from domain.records.callers import Caller
 from jazz.gateway.failures import failure_from
 from jazz.gateway.library import load_litellm

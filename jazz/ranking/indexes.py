@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from domain.ports import Transaction
 from domain.records.history import Span
-from domain.records.library.corpora import Corpus, Indexed, Member
 from domain.records.library.files import File
+from domain.records.library.knowledge import Corpus, Indexed, Member
 from jazz.ranking.index import Index, build, join, keep
 from jazz.ranking.terms import packed_terms
 

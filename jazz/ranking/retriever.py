@@ -5,11 +5,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from domain.ports import Store, Transaction
-from domain.ports.embedder import Embedder
+from domain.ports.model import Embedder
 from domain.records.callers import Caller, Permission
 from domain.records.library import knowledge as records
-from domain.records.library.corpora import Corpus
 from domain.records.library.files import File, Found, Query
+from domain.records.library.knowledge import Corpus
 from domain.use_cases.embedding.calls import embed_question
 from jazz.settings import Settings
 

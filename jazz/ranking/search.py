@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, zip_longest
 
 from domain.ports import Transaction
-from domain.records.library.corpora import Corpus
 from domain.records.library.files import File, Found, Query
+from domain.records.library.knowledge import Corpus
 from domain.use_cases.files.passages import read
 from jazz.ranking.fusion import Hit, Meaning, rank
 from jazz.ranking.indexes import Indexes

@@ -15,7 +15,7 @@ from jazz.storage.databases.pools import Pools
 from jazz.storage.rows import table_of
 from jazz.storage.scope import Condition, owned
 from jazz.storage.session import CallerSession
-from jazz.storage.tables import JobRow
+from jazz.storage.tables.replies import JobRow
 
 _JOBS = table_of(JobRow)
 _DUE = (

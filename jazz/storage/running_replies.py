@@ -11,12 +11,12 @@ from domain.records.replies.progress import ProgressChunk
 from domain.records.replies.reply import Bookmark, Checkpoint, CheckpointResult, Reply
 from domain.records.replies.states import ReplyState
 from domain.records.signals import Signal
+from jazz.storage.columns import dump_chunk, load_chunks
 from jazz.storage.databases.database import Database, RowShape
-from jazz.storage.parts_json import dump_chunk, load_chunks
 from jazz.storage.repositories.replies import chunks_past, load_reply
 from jazz.storage.rows import Statement, select_record, table_of
 from jazz.storage.session import IDS
-from jazz.storage.tables import LeaseRow, ProgressRow, ReplyRow, ReservationRow
+from jazz.storage.tables.replies import LeaseRow, ProgressRow, ReplyRow, ReservationRow
 
 _BOOKMARK: RowShape = {"workspace": sa.Text(), "reply": sa.Text(), "start": sa.Integer()}
 _CHUNK: RowShape = {**_BOOKMARK, "stop": sa.Integer(), "chunk": sa.Text()}

@@ -10,18 +10,11 @@ from sqlmodel import col, select
 from domain.records.callers import NOBODY, Permission
 from domain.records.library.knowledge import Audience
 from jazz.storage.columns import KEY
-from jazz.storage.tables import (
-    AttachmentRow,
-    CollectionRow,
-    ConversationRow,
-    DocumentRow,
-    FileRow,
-    InWorkspace,
-    ProjectFileRow,
-    ProjectRow,
-    ReportRow,
-    WorkspaceRow,
-)
+from jazz.storage.tables.base import InWorkspace
+from jazz.storage.tables.governance import WorkspaceRow
+from jazz.storage.tables.history import ConversationRow, ProjectRow
+from jazz.storage.tables.library import AttachmentRow, CollectionRow, DocumentRow, FileRow, ProjectFileRow
+from jazz.storage.tables.quality import ReportRow
 
 Condition = sa.ColumnElement[bool]
 Holder = ConversationRow | ProjectRow

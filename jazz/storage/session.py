@@ -17,7 +17,7 @@ from jazz.storage import fragments
 from jazz.storage.databases.database import Database, WorkspaceLockNeeded
 from jazz.storage.rows import Row, Statement, Values, require_columns, table_of
 from jazz.storage.scope import PERMISSIONS, PERSON, PLATFORM, WORKSPACE, in_workspace
-from jazz.storage.tables import InWorkspace
+from jazz.storage.tables.base import InWorkspace
 
 IDS = sa.bindparam("ids", expanding=True, type_=sa.Text)
 LIMIT = sa.bindparam("limit", type_=sa.Integer)

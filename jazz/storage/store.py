@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from domain.ports.store import Clock, Result, RunUseCase, Store, UseCase
 from domain.records.callers import Caller
-from domain.records.plans import Plan
+from domain.records.governance import Plan
 from domain.records.signals import SignalHub, condense
 from jazz.storage.databases.database import Database, WorkspaceLockNeeded, cannot_use
 from jazz.storage.databases.pools import Pools, connections_needed
@@ -19,7 +19,7 @@ from jazz.storage.databases.sqlite import Sqlite
 from jazz.storage.errors import Cause, StorageError
 from jazz.storage.jobs import SqlJobQueue
 from jazz.storage.migrations import migrate, require_current
-from jazz.storage.tables import JobRow
+from jazz.storage.tables.replies import JobRow
 from jazz.storage.transaction import SqlTransaction
 from jazz.storage.upkeep import SqlUpkeep
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from domain.ports import Clock, Transaction
 from domain.records.callers import Caller
-from domain.records.plans import Plan
+from domain.records.governance import Plan
 from domain.records.signals import Signal
 from jazz.storage.databases.database import Database
 from jazz.storage.jobs import SqlJobs

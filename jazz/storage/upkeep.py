@@ -22,16 +22,11 @@ from jazz.storage.rows import table_of
 from jazz.storage.running_replies import read_past_bookmarks, signal_each, write_checkpoints
 from jazz.storage.scope import WORKSPACE, in_workspace
 from jazz.storage.session import LIMIT
-from jazz.storage.tables import (
-    ConversationRow,
-    CorpusFileRow,
-    FileRow,
-    IdempotencyKeyRow,
-    InWorkspace,
-    LeaseRow,
-    ReplyRow,
-    WorkspaceRow,
-)
+from jazz.storage.tables.base import InWorkspace
+from jazz.storage.tables.governance import WorkspaceRow
+from jazz.storage.tables.history import ConversationRow
+from jazz.storage.tables.library import CorpusFileRow, FileRow
+from jazz.storage.tables.replies import IdempotencyKeyRow, LeaseRow, ReplyRow
 
 _COMPACTION_PAUSE_SECONDS = 0.05
 _NOW = sa.bindparam("now", type_=Time)

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from domain.records.errors import JazzError
-from domain.records.mentions import Mentions
+from domain.use_cases.governance.mentions import Mentions
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from jazz.storage.tables import ConversationRow
+from jazz.storage.tables.history import ConversationRow
 from tests.api.files import making
 from tests.api.governance import actions
 from tests.api.knowledge import keeping

@@ -1,4 +1,4 @@
-"""Collections, and the documents in them."""
+"""Collections and their documents, and corpora: a project's or a collection's files, with one index."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,7 +7,6 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from domain.records.callers import Permission
-from domain.records.library.corpora import Corpus
 from domain.records.library.files import File
 from domain.records.signals import CollectionChange
 
@@ -52,7 +51,7 @@ class Collection:
     audience: Audience
 
     @property
-    def corpus(self) -> Corpus:
+    def corpus(self) -> "Corpus":
         return Corpus(self.workspace_id, self.id, is_collection=True)
 
     @property
@@ -84,3 +83,30 @@ class Document:
 class FiledDocument(NamedTuple):
     document: Document
     file: File
+
+
+class Corpus(NamedTuple):
+    """It is the proof that the caller may read those files, even in another workspace."""
+
+    workspace_id: str
+    holder_id: str
+    # A collection is searched for every question, so it gives passages only to those that it bears on.
+    is_collection: bool = False
+
+
+class Member(NamedTuple):
+    """A file, as a corpus has it."""
+
+    file_id: str
+    # The corpus's version when this file last changed.
+    version: int
+
+
+class Indexed(NamedTuple):
+    """What an index is built from, for one file."""
+
+    title: str
+    # Each passage's packed terms. One that an older release stored has its text instead.
+    terms: list[bytes | str]
+    # Each passage's, or none.
+    vectors: list[bytes]

@@ -7,10 +7,55 @@ from functools import cache
 from zoneinfo import available_timezones
 
 from domain.records.errors import invalid
+from domain.records.inputs import MAX_REFERENCE_LENGTH, check_link
 from domain.records.library.files import MAX_FILES_A_QUESTION
-from domain.records.replies.context import ContextItem, valid_context
 from domain.records.replies.tools import Tool
-from domain.records.text import checked, not_blank
+from domain.records.text import checked, not_blank, trimmed
+
+MAX_CONTEXT_ITEMS = 10
+MAX_CONTEXT_LENGTH = 32_000
+
+
+@dataclass(frozen=True, slots=True)
+class ContextItem:
+    """Something that the person was looking at when they asked."""
+
+    label: str
+    text: str
+    url: str | None = None
+
+    @property
+    def length(self) -> int:
+        return len(self.label) + len(self.text) + len(self.url or "")
+
+
+@dataclass(frozen=True, slots=True)
+class QuestionContext:
+    """Only the conversation's owner reads it."""
+
+    conversation_id: str
+    message_id: str
+    items: tuple[ContextItem, ...]
+
+
+def valid_context(items: Sequence[ContextItem]) -> tuple[ContextItem, ...]:
+    if len(items) > MAX_CONTEXT_ITEMS:
+        raise invalid(f"A question can have up to {MAX_CONTEXT_ITEMS} items of context.", ["context"])
+    if (length := sum(item.length for item in items)) > MAX_CONTEXT_LENGTH:
+        message = f"Context can have up to {MAX_CONTEXT_LENGTH:,} characters in all; this has {length:,}."
+        raise invalid(message, ["context"])
+    return tuple(_valid_item(item, ["context", str(index)]) for index, item in enumerate(items))
+
+
+def _valid_item(item: ContextItem, field: Sequence[str]) -> ContextItem:
+    if item.url:
+        check_link(item.url, "A context URL", [*field, "url"])
+    return ContextItem(
+        trimmed(item.label, "A context label", MAX_REFERENCE_LENGTH, [*field, "label"]),
+        checked(item.text, "Context", MAX_CONTEXT_LENGTH, [*field, "text"]),
+        item.url or None,
+    )
+
 
 MAX_CLIENT_TOOLS = 32
 MAX_TOOL_NAME_LENGTH = 128

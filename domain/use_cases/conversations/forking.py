@@ -10,7 +10,7 @@ from domain.records.ids import IdKind, new_id
 from domain.records.inputs import MAX_TITLE_LENGTH
 from domain.records.library.files import Attachment, Citation, File
 from domain.records.paging import MAX_LOADED_BYTES, TooMuchToLoad
-from domain.records.replies.context import ContextItem, QuestionContext
+from domain.records.replies.options import ContextItem, QuestionContext
 from domain.records.replies.parts import Part, TextPart, length_of, result_ids, with_results
 from domain.records.text import trimmed_or_none
 from domain.use_cases.access import MESSAGE_FIELD, available_project, own_conversation, visible_message

@@ -9,8 +9,7 @@ from datetime import timedelta
 from hashlib import sha256
 
 from domain.ports import Store, Transaction
-from domain.ports.embedder import Embedder, Embedding
-from domain.ports.model import FailureKind, ModelFailure, TokenCount
+from domain.ports.model import Embedder, Embedding, FailureKind, ModelFailure, TokenCount
 from domain.records.callers import OPERATOR, Caller
 from domain.records.errors import JazzError
 from domain.records.governance import ModelRequestPurpose, ModelRequestStatus

@@ -10,12 +10,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from domain.ports import Store, Transaction
-from domain.ports.embedder import Embedder
-from domain.ports.model import FailureKind, ModelFailure
+from domain.ports.model import Embedder, FailureKind, ModelFailure
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode, JazzError
 from domain.records.jobs import EMBED
-from domain.records.library.corpora import Member
+from domain.records.library.knowledge import Member
 from domain.use_cases.embedding.calls import call_model
 from domain.use_cases.jobs import JobKind
 

@@ -10,8 +10,8 @@ from domain.records.callers import Caller
 from domain.records.folding import fold
 from domain.records.history import AnswerVersion
 from domain.records.inputs import MAX_QUESTION_LENGTH
-from domain.records.library.corpora import Corpus
 from domain.records.library.files import Citation, File, Found, Query
+from domain.records.library.knowledge import Corpus
 from domain.records.paging import page_size
 from domain.records.text import trimmed
 from domain.use_cases.files.uses import all_in_project

@@ -6,9 +6,8 @@ from dataclasses import replace
 from domain.ports import Transaction
 from domain.records.errors import ErrorCode, JazzError, invalid
 from domain.records.history import Project
-from domain.records.library.corpora import Corpus
 from domain.records.library.files import MAX_FILES_A_PROJECT, UNUSED_LIFETIME, File
-from domain.records.library.knowledge import MAX_DOCUMENT_PASSAGES, MAX_DOCUMENTS
+from domain.records.library.knowledge import MAX_DOCUMENT_PASSAGES, MAX_DOCUMENTS, Corpus
 from domain.records.paging import Cursors, Page, PageRequest, time_and_id
 from domain.use_cases.access import own_files, own_project
 from domain.use_cases.files import deleting

@@ -8,9 +8,16 @@ from datetime import datetime
 from domain.ports import Store, Transaction
 from domain.records.callers import MAX_IDENTITY_LENGTH, NOBODY, OPERATOR, Caller, Permission
 from domain.records.errors import invalid
-from domain.records.governance import AuditAction, Month
+from domain.records.governance import (
+    AuditAction,
+    Month,
+    Period,
+    Plan,
+    PlanOverrides,
+    WorkspaceUsage,
+    valid_bound,
+)
 from domain.records.paging import Cursors, Page
-from domain.records.plans import Period, Plan, PlanOverrides, WorkspaceUsage, valid_bound
 from domain.records.text import not_blank
 from domain.use_cases import audit
 from domain.use_cases.governance import removal

@@ -17,9 +17,9 @@ from domain.records.governance import (
     UsageKey,
     UsageOrder,
     UsageRow,
+    valid_bound,
 )
 from domain.records.paging import Cursors, Page, time_and_id
-from domain.records.plans import valid_bound
 from domain.records.text import checked
 from domain.use_cases.governance import allowances
 from domain.use_cases.governance.settings import MAX_RETENTION_DAYS, MAX_TOKENS

@@ -15,7 +15,7 @@ from domain.records.governance import AuditAction
 from domain.records.history import AnswerVersion, Bulk, Conversation, Message, Project, Role, Span
 from domain.records.library.files import File, Found
 from domain.records.paging import MAX_PAGE_SIZE, PageRequest
-from domain.records.replies.context import ContextItem
+from domain.records.replies.options import ContextItem
 from domain.records.replies.parts import Part, result_ids, with_results
 from domain.use_cases import audit
 from domain.use_cases.conversations.answers import all_versions

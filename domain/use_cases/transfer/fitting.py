@@ -24,7 +24,7 @@ from domain.records.incoming import (
 )
 from domain.records.library.files import Attachment
 from domain.records.replies.assistant import ASSISTANT_KEY
-from domain.records.replies.context import QuestionContext, valid_context
+from domain.records.replies.options import QuestionContext, valid_context
 from domain.records.replies.parts import Part, TextPart, ToolCall, text_of
 from domain.records.replies.tools import as_structured
 from domain.records.text import cut, repair

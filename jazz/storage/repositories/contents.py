@@ -11,7 +11,7 @@ from jazz.storage.databases.database import Database, RowShape
 from jazz.storage.rows import Statement, by_name, select_record, values_of
 from jazz.storage.scope import in_reach, in_workspace
 from jazz.storage.session import CallerSession
-from jazz.storage.tables import FilePieceRow, FileRow, PassageRow
+from jazz.storage.tables.library import FilePieceRow, FileRow, PassageRow
 
 _OF_FILE: RowShape = {"file": sa.Text(), "number": sa.Integer()}
 # How many rows of each table one transaction deletes.

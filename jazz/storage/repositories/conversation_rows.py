@@ -14,7 +14,7 @@ from jazz.storage.databases.database import TITLE_POSITION
 from jazz.storage.keyset import NewestFirst
 from jazz.storage.rows import Row, by_name, values_of
 from jazz.storage.scope import Condition, in_workspace, owned, unindexed, visible_conversation
-from jazz.storage.tables import ConversationRow
+from jazz.storage.tables.history import ConversationRow
 
 # The column of each field of a Scope.
 _SCOPE_COLUMNS = {

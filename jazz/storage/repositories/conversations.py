@@ -33,7 +33,9 @@ from jazz.storage.scope import (
     visible_conversation,
 )
 from jazz.storage.session import IDS, CallerSession
-from jazz.storage.tables import AwaitedProjectRow, ConversationRow, ProjectRow, ReplyRow, ReportRow
+from jazz.storage.tables.history import AwaitedProjectRow, ConversationRow, ProjectRow
+from jazz.storage.tables.quality import ReportRow
+from jazz.storage.tables.replies import ReplyRow
 
 _GET = select_record(ConversationRow).where(visible_conversation(), col(ConversationRow.id).in_(IDS))
 _COUNT = (

@@ -9,14 +9,14 @@ import sqlalchemy as sa
 
 from domain.records.callers import NOBODY, OPERATOR, Permission
 from domain.records.jobs import EMBED, Job
-from domain.records.library.corpora import Corpus, Indexed, Member
 from domain.records.library.files import File, Found, Passage
+from domain.records.library.knowledge import Corpus, Indexed, Member
 from jazz.storage.databases.database import Database, RowShape
 from jazz.storage.repositories.contents import TERMS
 from jazz.storage.rows import Statement, by_name, select_record, table_of
 from jazz.storage.scope import PERSON, WORKSPACE, Condition
 from jazz.storage.session import IDS, CallerSession
-from jazz.storage.tables import CorpusFileRow, CorpusRow, FileRow, PassageRow, VectorRow
+from jazz.storage.tables.library import CorpusFileRow, CorpusRow, FileRow, PassageRow, VectorRow
 
 _CORPORA, _MEMBERS, _VECTORS = table_of(CorpusRow), table_of(CorpusFileRow), table_of(VectorRow)
 _FILES, _PASSAGES = table_of(FileRow), table_of(PassageRow)

@@ -31,7 +31,8 @@ from jazz.storage.scope import (
     visible_project,
 )
 from jazz.storage.session import IDS, LIMIT, CallerSession, possible_ids
-from jazz.storage.tables import AttachmentRow, DocumentRow, FileRow, ProjectFileRow, ProjectRow
+from jazz.storage.tables.history import ProjectRow
+from jazz.storage.tables.library import AttachmentRow, DocumentRow, FileRow, ProjectFileRow
 
 _FILES = select_record(FileRow)
 _BY_ID = in_workspace(FileRow) & col(FileRow.id).in_(IDS)

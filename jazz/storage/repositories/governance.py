@@ -22,6 +22,7 @@ from domain.records.governance import (
     ModelRequest,
     ModelRequestPurpose,
     Month,
+    Plan,
     UsageGrouping,
     UsageKey,
     UsageOrder,
@@ -29,30 +30,25 @@ from domain.records.governance import (
     WorkspaceSettings,
 )
 from domain.records.paging import PageRequest, TimeKey
-from domain.records.plans import Plan
 from jazz.storage.columns import KEY
 from jazz.storage.databases.database import Database
 from jazz.storage.keyset import NewestFirst, least_of
 from jazz.storage.rows import select_record, table_of, values_of
 from jazz.storage.scope import PERSON, Condition, in_workspace, offered_collection, owned
 from jazz.storage.session import CallerSession
-from jazz.storage.tables import (
+from jazz.storage.tables import WORKSPACE_SIGNS
+from jazz.storage.tables.governance import (
     IS_EXPIRY,
     IS_HISTORY_EXPORT,
     IS_NOT_EXPIRY,
-    WORKSPACE_SIGNS,
     AuditEventRow,
-    ConversationRow,
-    FileRow,
-    IdempotencyKeyRow,
-    JobRow,
     ModelRequestRow,
     MonthlyUsageRow,
-    ProjectRow,
-    ReplyRow,
-    ReservationRow,
     WorkspaceRow,
 )
+from jazz.storage.tables.history import ConversationRow, ProjectRow
+from jazz.storage.tables.library import FileRow
+from jazz.storage.tables.replies import IdempotencyKeyRow, JobRow, ReplyRow, ReservationRow
 
 _WHOLE_WORKSPACE = ""
 # A call counts in the month in which its reply was admitted, and starts at most this long after that.

@@ -24,7 +24,8 @@ from jazz.storage.scope import (
     unindexed,
 )
 from jazz.storage.session import IDS, LIMIT, CallerSession
-from jazz.storage.tables import AnswerRow, CollectionRow, ConversationRow, DocumentRow, FileRow
+from jazz.storage.tables.history import AnswerRow, ConversationRow
+from jazz.storage.tables.library import CollectionRow, DocumentRow, FileRow
 
 _COLLECTIONS = select_record(CollectionRow, workspace_id=col(CollectionRow.workspace_id)).order_by(
     CollectionRow.key, CollectionRow.audience

@@ -10,7 +10,7 @@ from domain.records.replies.reply import Lease
 from jazz.storage.rows import select_record, values_of
 from jazz.storage.scope import in_workspace, owned
 from jazz.storage.session import CallerSession, possible_ids
-from jazz.storage.tables import LeaseRow, ReservationRow
+from jazz.storage.tables.replies import LeaseRow, ReservationRow
 
 _OWN_LEASE = owned(LeaseRow, "person_id")
 _THE_LEASE = in_workspace(LeaseRow) & (col(LeaseRow.reply_id) == sa.bindparam("reply"))

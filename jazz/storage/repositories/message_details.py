@@ -13,8 +13,8 @@ from domain.records.governance import FeedbackTotal
 from domain.records.history import AnswerDetails, AnswerVersion, Bulk, Rating
 from domain.records.ids import IdKind, new_id
 from domain.records.paging import MAX_PAGE_SIZE
-from domain.records.replies.context import ContextItem, QuestionContext
 from domain.records.replies.evidence import without_project
+from domain.records.replies.options import ContextItem, QuestionContext
 from domain.records.replies.parts import Part, ToolCall, calls_in, for_colleagues, result_ids
 from domain.records.replies.tools import MAX_STRUCTURED_BYTES_IN_REPLY
 from jazz.storage.databases.database import Database, RowShape
@@ -29,7 +29,9 @@ from jazz.storage.scope import (
     visible_conversation,
 )
 from jazz.storage.session import IDS, CallerSession
-from jazz.storage.tables import AnswerRow, AttachmentRow, ContextRow, MessageRow, ReplyRow, ResultRow
+from jazz.storage.tables.history import AnswerRow, ContextRow, MessageRow, ResultRow
+from jazz.storage.tables.library import AttachmentRow
+from jazz.storage.tables.replies import ReplyRow
 
 MessageKeys = Collection[tuple[str, str]]
 

@@ -21,7 +21,7 @@ from jazz.storage.scope import (
     visible_conversation,
 )
 from jazz.storage.session import IDS, CallerSession
-from jazz.storage.tables import AnswerRow, ContextRow, MessageRow, ResultRow
+from jazz.storage.tables.history import AnswerRow, ContextRow, MessageRow, ResultRow
 
 _SPAN: RowShape = {
     "number": sa.Integer(),

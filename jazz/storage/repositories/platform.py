@@ -3,13 +3,13 @@
 import sqlalchemy as sa
 from sqlmodel import col, func, select
 
-from domain.records.governance import ModelRequestPurpose, WorkspaceSettings
+from domain.records.governance import ModelRequestPurpose, Period, Plan, WorkspaceSettings, WorkspaceUsage
 from domain.records.paging import PageRequest
-from domain.records.plans import Period, Plan, WorkspaceUsage
 from jazz.storage.columns import KEY
 from jazz.storage.keyset import least_of
 from jazz.storage.session import CallerSession
-from jazz.storage.tables import WORKSPACE_SIGNS, ModelRequestRow, WorkspaceRow
+from jazz.storage.tables import WORKSPACE_SIGNS
+from jazz.storage.tables.governance import ModelRequestRow, WorkspaceRow
 
 _AFTER = sa.bindparam("after", type_=KEY)
 _NEXT_WORKSPACE = least_of(

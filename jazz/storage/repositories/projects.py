@@ -11,7 +11,7 @@ from domain.use_cases.projects import sort_name
 from jazz.storage.rows import Statement, by_name, select_record, values_of
 from jazz.storage.scope import owned, shared_project, visible_project
 from jazz.storage.session import IDS, CallerSession
-from jazz.storage.tables import ProjectRow
+from jazz.storage.tables.history import ProjectRow
 
 _PROJECTS = select_record(ProjectRow)
 # Prebuilt: lists of conversations, and every change to a filed one, look their projects up.

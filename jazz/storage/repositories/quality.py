@@ -34,7 +34,8 @@ from jazz.storage.scope import (
     unindexed,
 )
 from jazz.storage.session import IDS, CallerSession
-from jazz.storage.tables import CollectionRow, DocumentCountRow, DocumentRow, ReplyCountRow, ReportRow
+from jazz.storage.tables.library import CollectionRow, DocumentRow
+from jazz.storage.tables.quality import DocumentCountRow, ReplyCountRow, ReportRow
 
 Counts = type[ReplyCountRow | DocumentCountRow]
 

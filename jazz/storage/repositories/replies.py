@@ -12,12 +12,12 @@ from domain.records.paging import PageRequest, TimeKey
 from domain.records.replies.progress import Progress, ProgressChunk
 from domain.records.replies.reply import Reply
 from domain.records.replies.states import TRANSITIONS, ReplyState, ReplyStatus, Trigger
+from jazz.storage.columns import CHUNK_SEPARATOR, dump_chunk, load_chunks
 from jazz.storage.keyset import NewestFirst
-from jazz.storage.parts_json import CHUNK_SEPARATOR, dump_chunk, load_chunks
 from jazz.storage.rows import Row, Statement, select_record, values_of
 from jazz.storage.scope import in_workspace, owned, unindexed
 from jazz.storage.session import IDS, CallerSession, possible_ids
-from jazz.storage.tables import IdempotencyKeyRow, ProgressRow, ReplyRow
+from jazz.storage.tables.replies import IdempotencyKeyRow, ProgressRow, ReplyRow
 
 
 def chunks_past(offset: sa.ColumnElement[int]) -> sa.ScalarSelect[str]:

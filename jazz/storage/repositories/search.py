@@ -23,7 +23,7 @@ from jazz.storage.repositories import conversation_rows as rows
 from jazz.storage.rows import Row, Statement, select_record, table_of
 from jazz.storage.scope import Condition, in_workspace, unindexed
 from jazz.storage.session import IDS, CallerSession
-from jazz.storage.tables import ConversationRow, MessageRow
+from jazz.storage.tables.history import ConversationRow, MessageRow
 
 _FIRST_SCAN = 10
 _SCAN_GROWTH = 8

@@ -5,8 +5,7 @@ from decimal import Decimal
 
 import sqlalchemy as sa
 
-from domain.records.governance import AuditAction, ModelRequestPurpose, ModelRequestStatus
-from domain.records.plans import PlanOverrides
+from domain.records.governance import AuditAction, ModelRequestPurpose, ModelRequestStatus, PlanOverrides
 from jazz.storage.columns import KEY, Dollars, Json, Time, one_of
 from jazz.storage.tables.base import InWorkspace, column, index
 

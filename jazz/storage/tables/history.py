@@ -6,11 +6,10 @@ import sqlalchemy as sa
 
 from domain.records.history import Rating, Role, ScopeKind
 from domain.records.library.files import Citation
-from domain.records.replies.context import ContextItem
 from domain.records.replies.evidence import NO_SOURCES, Sources
+from domain.records.replies.options import ContextItem
 from domain.records.replies.parts import Part
-from jazz.storage.columns import KEY, Json, Time, one_of
-from jazz.storage.parts_json import Parts
+from jazz.storage.columns import KEY, Json, Parts, Time, one_of
 from jazz.storage.tables.base import InWorkspace, Searchable, column, index, list_indexes, part_of
 
 

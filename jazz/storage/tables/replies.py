@@ -1,4 +1,4 @@
-"""Replies, and what they hold while they run."""
+"""Work that outlives its request: replies, what they hold while they run, and jobs."""
 
 from datetime import datetime
 from typing import Any
@@ -93,3 +93,18 @@ class IdempotencyKeyRow(InWorkspace, table=True):
     fingerprint: str = column(sa.Text)
     result: list[str] = column(sa.JSON)
     created_at: datetime = column(Time)
+
+
+class JobRow(InWorkspace, table=True):
+    __tablename__ = "jobs"
+    __table_args__ = (sa.Index("jobs_by_due", "due_at"),)
+
+    person_id: str = column(KEY, key=True)
+    kind: str = column(KEY, key=True)
+    subject: str = column(KEY, key=True)
+    token: str | None = column(KEY)
+    failures: int
+    # When an instance may take it. While it runs, that is the end of its lease.
+    due_at: datetime = column(Time)
+    # True if it was added while it ran. It then runs again, since that run may have missed the new work.
+    added_again: bool

@@ -20,7 +20,7 @@ from domain.records.incoming import (
     Skipped,
 )
 from domain.records.library.files import Citation
-from domain.records.replies.context import ContextItem
+from domain.records.replies.options import ContextItem
 from domain.records.replies.parts import PART_KINDS, Part, ReasoningPart, TextPart, ToolCall, ToolCallStatus
 from domain.use_cases.transfer.exporting import Section
 from jazz.transfer.formats.loose import Json, as_time

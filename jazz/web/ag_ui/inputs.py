@@ -9,8 +9,7 @@ from pydantic import BaseModel, ConfigDict, StrictBool, ValidationError
 from pydantic.alias_generators import to_camel
 
 from domain.records.errors import invalid
-from domain.records.replies.context import ContextItem
-from domain.records.replies.options import ReplyOptions, client_tool
+from domain.records.replies.options import ContextItem, ReplyOptions, client_tool
 from domain.records.replies.tools import Tool, ToolResult
 from domain.records.text import not_blank
 from domain.use_cases.idempotency import MAX_KEY_LENGTH

@@ -15,7 +15,7 @@ from domain.use_cases.replies.admitting import admission
 from domain.use_cases.replies.generating import steps
 from domain.use_cases.replies.generating.planner import CallPlanner
 from domain.use_cases.replies.tools.toolbox import NO_TOOLS
-from jazz.storage.tables import IdempotencyKeyRow
+from jazz.storage.tables.replies import IdempotencyKeyRow
 from tests.api.governance.actions import FIRST_WORDS, LEASE_SECONDS, MODEL
 
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from domain.records.callers import Caller
 from domain.records.jobs import JobLost
 from domain.use_cases.jobs import JobKind, JobRunner
-from jazz.storage.tables import JobRow
+from jazz.storage.tables.replies import JobRow
 from tests.api.governance.actions import erase
 from tests.support.server import Clock
 

@@ -7,7 +7,7 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
-from jazz.storage.tables import LeaseRow
+from jazz.storage.tables.replies import LeaseRow
 from tests.api.governance.backstage import admit_and_die
 from tests.api.replies.asking import (
     START,

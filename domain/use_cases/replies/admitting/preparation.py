@@ -6,8 +6,8 @@ from typing import NamedTuple
 from domain.ports import Transaction
 from domain.ports.model import ModelGateway, ModelProfile
 from domain.records.errors import invalid
+from domain.records.governance import Plan
 from domain.records.library.files import File
-from domain.records.plans import Plan
 from domain.records.replies.reply import Reply
 from domain.use_cases.replies import failures
 from domain.use_cases.replies.dependencies import Dependencies, ReplyPolicy

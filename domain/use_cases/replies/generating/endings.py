@@ -8,7 +8,7 @@ from domain.ports.model import FinishReason
 from domain.records.errors import JazzError
 from domain.records.history import AnswerVersion, Conversation, Message, Role, Turn
 from domain.records.library.files import Attachment
-from domain.records.replies.context import QuestionContext
+from domain.records.replies.options import QuestionContext
 from domain.records.replies.parts import TextPart, calls_in, may_have_written
 from domain.records.replies.reply import Reply
 from domain.records.replies.states import STORES_ANSWER, ReplyState, Trigger

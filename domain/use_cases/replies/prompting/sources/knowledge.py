@@ -6,9 +6,8 @@ from typing import Self
 
 from domain.ports import Transaction
 from domain.records.inputs import MAX_QUESTION_LENGTH
-from domain.records.library.corpora import Corpus
 from domain.records.library.files import File, Found, Query
-from domain.records.library.knowledge import Collection
+from domain.records.library.knowledge import Collection, Corpus
 from domain.records.replies.tools import ToolResult
 from domain.records.text import trimmed
 from domain.use_cases.files import passages

@@ -12,7 +12,7 @@ from schema.common import Node
 from schema.context import Context, Info
 from schema.describing import resolved
 from schema.history import Reply, find_node
-from schema.replies.parts import Part, present_part
+from schema.parts import Part, present_part
 
 
 @strawberry.type(description="More of an answer, or its end.")

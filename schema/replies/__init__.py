@@ -1,1 +1,0 @@
-"""The types for asking Jazz and watching it answer."""
