@@ -10,6 +10,8 @@ from pathlib import Path
 from jazz.setting_types import sqlite_url
 from jazz.storage.migrations import latest_revision
 from tests.api.files import making
+from tests.api.knowledge import keeping
+from tests.api.quality import rating
 from tests.api.teammate.calling import COMPLETE, ask, call_id, calling, client_tool, idle
 from tests.support.postgres import Postgres, programs_folder
 from tests.support.provider import Call, Provider, Script
@@ -21,7 +23,7 @@ EVERYTHING = """{
   projects { nodes { id name description shared conversationCount createdAt updatedAt instructions
     files { nodes { id name } } passages(question: "holidays") { text } } }
   conversations(first: 50, filter: {archived: null}) { nodes {
-    id title state pinned messageCount archivedAt createdAt updatedAt project { id }
+    id title state pinned messageCount archivedAt createdAt updatedAt project { id } threadKey
     scope { kind subjectId draftKey label returnUrl } forkedFrom { conversationId messageId }
     messages(first: 10) { nodes {
       id role text applied hostRequestId truncated version createdAt versions { version text }
@@ -33,12 +35,20 @@ EVERYTHING = """{
   folded: conversations(filter: {search: "strasse", archived: null}) { nodes { id } }
   ideograph: conversations(filter: {search: "京", archived: null}) { nodes { id } }
   middle: conversations(filter: {search: "terly fore", archived: null}) { nodes { id } }
+  collections { id key name permission documents { nodes { path title url digest status } } }
+  byWords: knowledge(question: "Staff holiday") { title url text }
+  byMeaning: knowledge(question: "Any vacation?") { title url text }
   workspace {
+    feedbackReports { nodes { id rating comment question answer assistantKey citedTitles } }
+    insights { assistants { key replies down searches } }
     plan { monthlyTokens models } organizationName aiEnabled monthlyTokens monthlyTokensPerPerson
     modelRequests { nodes { id personId model status inputTokens outputTokens costUsd promptHash } }
     auditEvents { nodes { id action actorId subjectId detail } }
   }
 }"""
+
+SETTINGS = {"platform_workspace": WORKSPACE, "embedding_model": "openai/scripted-vectors"}
+ASSISTANTS = "assistants: [{key: billing, name: Billing}]"
 
 
 def change(api, call, selection=""):
@@ -54,6 +64,14 @@ def fill_with_files_and_tools(api, provider):
     )
     api.mutate(COMPLETE, id=call_id(reply), result="Opened.")
     idle(api, reply)
+
+
+def fill_with_a_manual_and_a_report(api, provider):
+    collection_id = keeping.create(api)
+    keeping.put(api, "time-off.md", "# Time off\n\nStaff get a holiday.", url="https://example.com/off")
+    eventually(lambda: keeping.documents(api, collection_id)[0]["status"] == "READY")
+    answer_id, _ = rating.answer(api, provider, "A staff holiday?", "Yes [1].", threadKey="customer:7")
+    rating.rate(api, answer_id, comment="Too short", share=True)
 
 
 def fill(api):
@@ -78,17 +96,23 @@ def fill(api):
         change(api, "conversationCreate(input: {})")
 
 
-def record(database_url, name, read_database):
+def record(database_url, name, read_database, assistants):
+    stem = RELEASED / f"{latest_revision()}-{name}"
     with (
         Provider() as provider,
-        Server(database_url, provider, workspace=WORKSPACE, platform_workspace=WORKSPACE) as server,
+        Server(
+            database_url, provider, workspace=WORKSPACE, assistants_config=assistants, **SETTINGS
+        ) as server,
     ):
         api, operator = server.client(), server.client(permissions=["platform:admin"])
         change(operator, f'workspacePlanSet(workspaceId: "{WORKSPACE}", plan: {{monthlyTokens: 9000000000}})')
         fill_with_files_and_tools(api, provider)
         fill(api)
-        seen = {"query": EVERYTHING, "data": api.data(EVERYTHING)}
-    stem = RELEASED / f"{latest_revision()}-{name}"
+        fill_with_a_manual_and_a_report(api, provider)
+        if name == "sqlite":
+            stem.with_suffix(".zip").write_bytes(api.request("GET", "/export").raise_for_status().content)
+        # Insights cover the last 30 days, so they are read again at this time.
+        seen = {"query": EVERYTHING, "data": api.data(EVERYTHING), "at": server.clock().isoformat()}
     stem.with_suffix(".json").write_text(json.dumps(seen, ensure_ascii=False) + "\n", encoding="utf-8")
     stem.with_suffix(".gz").write_bytes(gzip.compress(read_database()))
 
@@ -101,5 +125,7 @@ def dump(url):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, Postgres() as postgres:
         file, url = Path(folder, "jazz.db"), postgres.create_database()
-        record(sqlite_url(file), "sqlite", file.read_bytes)
-        record(url, "postgresql", lambda: dump(url))
+        assistants = Path(folder, "assistants.yaml")
+        assistants.write_text(ASSISTANTS)
+        record(sqlite_url(file), "sqlite", file.read_bytes, assistants)
+        record(url, "postgresql", lambda: dump(url), assistants)

@@ -1,14 +1,15 @@
-"""Databases that a release wrote open whole. `record_release` adds a release's; none is ever replaced."""
+"""Databases and exports that a release wrote open whole. `record_release` adds them; none is replaced."""
 
 import gzip
 import json
 import subprocess
+from datetime import datetime
 
 import pytest
 import sqlalchemy as sa
 
 from jazz.setting_types import sqlite_url
-from tests.storage.record_release import RELEASED, WORKSPACE
+from tests.storage.record_release import RELEASED, SETTINGS, WORKSPACE
 from tests.support.postgres import programs_folder
 from tests.support.server import eventually
 
@@ -53,7 +54,10 @@ def test_a_file_is_read_again_and_no_citation_opens_other_text(recording, reques
 def test_what_a_release_stored_can_be_read_found_and_deleted(recording, request, tmp_path, start_server):
     url = restored(recording, request, tmp_path)
     seen = json.loads(recording.with_suffix(".json").read_bytes())
-    api = start_server(url, workspace=WORKSPACE).client()
+    server = start_server(url, workspace=WORKSPACE, **SETTINGS)
+    if "at" in seen:
+        server.clock.set(datetime.fromisoformat(seen["at"]))
+    api = server.client()
 
     assert api.data(seen["query"]) == seen["data"]
     assert all(seen["data"][search]["nodes"] for search in ("folded", "ideograph", "middle"))
@@ -65,3 +69,30 @@ def test_what_a_release_stored_can_be_read_found_and_deleted(recording, request,
 
     api.mutate(DELETE, ids=[each["id"] for each in seen["data"]["conversations"]["nodes"]])
     assert api.data(seen["query"])["conversations"]["nodes"] == []
+
+
+def contents(data):
+    """What an export carries, without the ids, which an import makes anew."""
+    chats = [
+        (
+            [chat[name] for name in ("title", "pinned", "archivedAt", "createdAt", "scope")],
+            [
+                [message[name] for name in ("role", "text", "versions", "parts", "context")]
+                + [citation["number"] for citation in message["citations"]]
+                + [file["name"] for file in message["files"]]
+                for message in chat["messages"]["nodes"]
+            ],
+        )
+        for chat in data["conversations"]["nodes"]
+    ]
+    projects = [(each["name"], each["instructions"], each["passages"]) for each in data["projects"]["nodes"]]
+    return sorted(chats, key=str), sorted(projects, key=str)
+
+
+@pytest.mark.parametrize("export", sorted(RELEASED.glob("*.zip")), ids=lambda path: path.stem)
+def test_what_a_release_exported_is_imported_whole(export, api):
+    seen = json.loads(export.with_suffix(".json").read_bytes())
+
+    api.request("POST", "/import", content=export.read_bytes()).raise_for_status()
+
+    assert contents(api.data(seen["query"])) == contents(seen["data"])
