@@ -41,7 +41,7 @@ def test_maths_copies_as_its_source_a_phone_keeps_its_width_and_days_regroup(vis
     arabic = "اتصل بنا على الرقم +971 50 123 4567 اليوم"
     answer = f"It is $\\sqrt{{16}}$ in all.\n\n{table}\n\n{arabic}"
     context.clock.install()
-    console = visit(f"conversation/{add_conversation(api, 'Sums', 'How much?', answer)}")
+    console = visit(f"conversation/{add_conversation(api, 'Sums', arabic, answer)}")
     page = console.page
     console.answers.locator("p").first.select_text()
     page.keyboard.press("Control+c")
@@ -52,8 +52,9 @@ def test_maths_copies_as_its_source_a_phone_keeps_its_width_and_days_regroup(vis
     context.clock.fast_forward(10_000)
     expect(console.section("Yesterday")).to_have_text(["Sums"])
 
-    expect(console.answers.locator("bdo")).to_have_text("+971 50 123 4567")
-    expect(console.answers.locator("bdo")).to_have_css("direction", "ltr")
+    for messages in (console.answers, console.questions):
+        expect(messages.locator("bdo")).to_have_text("+971 50 123 4567")
+        expect(messages.locator("bdo")).to_have_css("direction", "ltr")
 
     page.set_viewport_size(PHONE)
     console.composer.fill("word " * 710)

@@ -1,5 +1,5 @@
 import { button, iconButton, singleClick } from "../../ui/controls.js";
-import { direction } from "../../ui/direction.js";
+import { direction, withNumbers } from "../../ui/direction.js";
 import { h } from "../../ui/dom.js";
 import { number } from "../../ui/format.js";
 import { icon } from "../../ui/icons.js";
@@ -218,7 +218,11 @@ function failure(app) {
       {},
       h("div", { role: "alert" }, error.message),
       (waiting || (differs && error.retryable)) &&
-        h("blockquote.unanswered", { dir: direction(request.question), tabindex: 0 }, request.question),
+        h(
+          "blockquote.unanswered",
+          { dir: direction(request.question), tabindex: 0 },
+          withNumbers(request.question),
+        ),
       error.retryable && contextLabels(request.context),
     ),
     error.retryable && button("Try again", act("retry")),

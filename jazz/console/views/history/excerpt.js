@@ -1,3 +1,4 @@
+import { withNumbers } from "../../ui/direction.js";
 import { h } from "../../ui/dom.js";
 
 const CONTEXT_BEFORE_HIT = 28; // More would push the hit out of a two-line excerpt.
@@ -13,5 +14,9 @@ export function excerpt({ before, text, after, message }) {
   const lead = [...plain(before).replace(/\s+/g, " ")];
   const kept = lead.slice(-CONTEXT_BEFORE_HIT).join("");
   const start = lead.length > CONTEXT_BEFORE_HIT ? `…${kept.replace(/^\S*\s+/, "")}` : kept;
-  return [start, h("mark", {}, text), plain(after)];
+  return withNumbers(start + text + plain(after), (piece, at) => {
+    const [from, to] = [0, text.length].map((offset) => Math.max(0, start.length + offset - at));
+    const hit = piece.slice(from, to);
+    return [piece.slice(0, from), hit && h("mark", {}, hit), piece.slice(to)];
+  });
 }

@@ -3,7 +3,7 @@
 import { PASSAGES } from "../../api/file-documents.js";
 import { button } from "../../ui/controls.js";
 import { openDialog } from "../../ui/dialog.js";
-import { directed } from "../../ui/direction.js";
+import { directed, withNumbers } from "../../ui/direction.js";
 import { h } from "../../ui/dom.js";
 import { icon } from "../../ui/icons.js";
 import { download } from "../files.js";
@@ -39,7 +39,7 @@ export function citing(app, messageId, shown) {
 export function passageView(app, passage) {
   if (!passage) return h("p", {}, GONE);
   return [
-    h("blockquote.instruction", { tabindex: 0, dir: "auto" }, passage.text),
+    h("blockquote.instruction", { tabindex: 0, dir: "auto" }, withNumbers(passage.text)),
     h(
       "div.buttons",
       {},

@@ -2,8 +2,8 @@ import { callsIn } from "../../state/asking/parts.js";
 import { projectOf, viewKey } from "../../state/asking/replies.js";
 import { editKey } from "../../state/drafts.js";
 import { button, copyButton, iconButton, singleClick } from "../../ui/controls.js";
-import { direction, isolated } from "../../ui/direction.js";
-import { h } from "../../ui/dom.js";
+import { direction, isolated, withNumbers } from "../../ui/direction.js";
+import { h, render } from "../../ui/dom.js";
 import { dateTime, when } from "../../ui/format.js";
 import { icon } from "../../ui/icons.js";
 import { menuButton } from "../../ui/menu.js";
@@ -40,7 +40,11 @@ function turn(kind, props, content, footer) {
 /** Opaque, so that a search's mark in it outlasts a redraw. @param {string} text */
 function bubble(text) {
   /** @param {HTMLElement} element */
-  const updated = (element) => element.textContent === text || element.replaceChildren(text);
+  const updated = (element) => {
+    if (element.textContent === text) return;
+    element.replaceChildren();
+    render(element, withNumbers(text));
+  };
   return h("p.bubble", { dir: direction(text), opaque: true, updated });
 }
 
