@@ -96,6 +96,6 @@ async def open_embedder(settings: Settings) -> AsyncIterator[Embedder | None]:
 def _quantized(vectors: list[list[float]]) -> list[bytes]:
     import numpy as np
 
-    from jazz.ranking.vectors import quantized
+    from jazz.ranking.index import quantized
 
     return list(map(quantized, np.asarray_chkfinite(vectors, np.float32)))

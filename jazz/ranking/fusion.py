@@ -1,14 +1,15 @@
 """One ranking from words and meaning, without the collections that a question does not bear on."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from domain.records.library.files import Query
+from jazz.ranking.index import quantized
 from jazz.ranking.matching import Matches, Searched, match
-from jazz.ranking.vectors import quantized
 
 _MIN_CANDIDATES = 100
 # Words count from 0 to 1, for the best match. The cosine is not scaled so, because a model that cannot read
@@ -52,6 +53,14 @@ def rank(
     return [
         _fused({each: of_query[each] for each in sources}, limit) if sources else [] for of_query in matches
     ]
+
+
+def best_in_turn(
+    searched: Sequence[Searched], queries: Sequence[Query], limit: int, meaning: Meaning | None = None
+) -> list[tuple[int, int]]:
+    """The queries take turns to name their best."""
+    hits = filter(None, chain(*zip_longest(*rank(searched, queries, limit, meaning))))
+    return list(dict.fromkeys((hit.source, hit.text) for hit in hits))[:limit]
 
 
 def _vector(query: Query, meaning: Meaning | None) -> NDArray[np.int8] | None:

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from jazz.ranking.terms import TERM
 
@@ -27,6 +27,12 @@ class Index(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.lengths)
+
+
+def quantized(vector: ArrayLike) -> bytes:
+    """A vector as it is stored: a signed byte for each dimension. Only its direction counts."""
+    values = np.asarray(vector, np.float32)
+    return bytes(np.round(values * (127 / (np.abs(values).max() or 1))).astype(np.int8).data)
 
 
 def texts_of(postings: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -15,6 +15,7 @@ from domain.records.history import Span
 from domain.records.library.files import File
 from domain.records.library.knowledge import Corpus, Indexed, Member
 from jazz.ranking.index import Index, build, join, keep
+from jazz.ranking.matching import Searched
 from jazz.ranking.terms import packed_terms
 
 _FILES_AT_ONCE = 100
@@ -42,9 +43,9 @@ class Kept:
         at = int(self.starts.searchsorted(place, side="right")) - 1
         return self.members[at], place - int(self.starts[at])
 
-    def places_of(self, file_ids: Collection[str]) -> list[slice]:
-        found = (at for at, each in enumerate(self.members) if each.file_id in file_ids)
-        return [slice(self.starts[at], self.starts[at + 1]) for at in found] if file_ids else []
+    def searched(self, corpus: Corpus, without: Collection[str]) -> Searched:
+        found = (at for at, each in enumerate(self.members if without else ()) if each.file_id in without)
+        return Searched(self.index, [slice(*self.starts[at : at + 2]) for at in found], corpus.is_collection)
 
 
 _EMPTY = Kept(build([]), 0)
@@ -62,10 +63,7 @@ class Indexes:
         versions = tx.corpora.versions(corpora)
         return [self._current(tx, *each) for each in zip(corpora, versions, strict=True)]
 
-    def of_files(self, tx: Transaction, files: Sequence[File]) -> list[Index]:
-        return [self._of_file(tx, file) for file in files]
-
-    def of_conversation(self, tx: Transaction, conversation_id: str, last: int) -> list[Index]:
+    def of_conversation(self, tx: Transaction, conversation_id: str, last: int) -> list[Searched]:
         """Of its messages up to that position, in order."""
         key = (tx.caller.workspace_id, conversation_id)
         # The last message is not kept, as another version can take its place. The others never change.
@@ -74,14 +72,14 @@ class Indexes:
         if last - older.size > _MAX_LATEST_MESSAGES:
             older = join([older, build(_messages(tx, conversation_id, older.size + 1, last - 1))])
             self._put(key, Kept(older, 0))
-        return [older, build(_messages(tx, conversation_id, older.size + 1, last))]
+        return [Searched(older), Searched(build(_messages(tx, conversation_id, older.size + 1, last)))]
 
-    def _of_file(self, tx: Transaction, file: File) -> Index:
+    def of_file(self, tx: Transaction, file: File) -> Searched:
         key = (file.id, file.passage_count, file.stored_bytes)  # These change if it is read again.
         if (kept := self._get(key)) is _EMPTY:
             passages = _passages(Indexed(file.name, tx.contents.terms(file), []), is_document=False)
             kept = self._put(key, Kept(build(passages), 0))
-        return kept.index
+        return Searched(kept.index)
 
     def _current(self, tx: Transaction, corpus: Corpus, version: int) -> Kept:
         with self._lock:

@@ -11,7 +11,7 @@ from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import LocalEntryNotFoundError
 from tokenizers import Tokenizer
 
-from jazz.ranking.vectors import quantized
+from jazz.ranking.index import quantized
 from jazz.runtime.child import serve
 
 # What the model was trained to read.
