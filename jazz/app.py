@@ -32,7 +32,6 @@ from domain.use_cases.services import Services
 from jazz.assistants import read_assistants
 from jazz.demo.samples import seed
 from jazz.files.reader import ProcessFileReader
-from jazz.files.sql.runner import ProcessSheetRunner
 from jazz.gateway import create_gateway
 from jazz.gateway.embedders import open_embedder
 from jazz.gateway.streams.internals import close_connections
@@ -147,7 +146,7 @@ async def _open_dependencies(
     opened.push_async_callback(close_connections)
     gateway = await opened.enter_async_context(create_gateway(settings, more_models))
     schemas = opened.enter_context(closing(BoundedChecker()))
-    sheets = opened.enter_context(closing(ProcessSheetRunner()))
+    sheets = opened.enter_context(closing(ProcessFileReader()))
     retriever = IndexRetriever(store, embedder, settings)
     return Dependencies(
         store, gateway, toolsets, retriever, sheets, schemas, observability, _policy(settings)

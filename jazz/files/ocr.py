@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 
-from PIL import Image
 from pypdfium2 import PdfDocument
 
 from jazz.files.document import clean
@@ -25,18 +24,16 @@ _SETTINGS = {
 def _recognize(page_number: int | None, data: bytes) -> list[object]:
     from rapidocr import RapidOCR  # Not before, so that a spare process stays small.
 
-    picture = _rendered(data, page_number) if page_number else upright(data, _LONGEST_SIDE)
+    if page_number:
+        page = PdfDocument(data)[page_number - 1]
+        picture = page.render(scale=_LONGEST_SIDE / max(page.get_size())).to_pil()
+    else:
+        picture = upright(data, _LONGEST_SIDE)
     found = RapidOCR(params=_SETTINGS)(picture)
     if not getattr(found, "txts", None):
         return [""]
     corners = [[complex(x, -y) for x, y in box] for box in found.boxes]
     return [clean(page_text(_lines(found.txts, corners))[0])]
-
-
-def _rendered(data: bytes, page_number: int) -> Image.Image:
-    page = PdfDocument(data)[page_number - 1]
-    picture: Image.Image = page.render(scale=_LONGEST_SIDE / max(page.get_size())).to_pil()
-    return picture
 
 
 def _lines(texts: Iterable[str], boxes: Sequence[Sequence[complex]]) -> list[Line]:

@@ -1,19 +1,19 @@
-"""Each file is read by a new process, so that a hostile file can learn nothing of the next.
+"""Each file and each query gets a new process, so that a hostile one can learn nothing of the next.
 
 Only one workspace's small documents share a process, since starting one takes far longer than reading a page.
 """
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from io import SEEK_END
 from itertools import chain
 from typing import IO
 
 from domain.records.callers import LIBRARIAN, Caller
-from domain.records.errors import ErrorCode, JazzError
+from domain.records.errors import ErrorCode, JazzError, invalid
 from domain.records.library.files import FileContents, Passage, TablePart
-from domain.records.library.sheets import SheetTable
+from domain.records.library.sheets import QueryResult, SheetTable
 from jazz.files.document import too_demanding
 from jazz.runtime.workers import WorkerEnded, Workers
 
@@ -26,6 +26,7 @@ class ProcessFileReader:
     def __init__(self) -> None:
         # No workspace takes both processes, so another's upload never waits for its files.
         self._workers = Workers("jazz.files.worker", 2, single_use=True, forks=True, per_workspace=1)
+        self._sql = Workers("jazz.files.sql.worker", 2, single_use=True, forks=True, per_workspace=1)
         self._ocr = Workers("jazz.files.ocr", 1, single_use=True)
 
     async def read(
@@ -60,6 +61,21 @@ class ProcessFileReader:
             logger.warning("A page stays unread: its text recognition failed, or passed a limit")
             return ""
 
+    async def query(
+        self, caller: Caller, sql: str, files: Sequence[tuple[str, Sequence[str], bytes]]
+    ) -> QueryResult:
+        try:
+            answer = await self._sql.ask(
+                caller, [sql, [each[:2] for each in files], *(each[2] for each in files)]
+            )
+        except WorkerEnded as ended:
+            raise ended.outage or invalid(
+                "The query takes more memory or time than is allowed.", []
+            ) from None
+        if len(answer) == 1:
+            raise invalid(answer[0], [])
+        return QueryResult(*answer)
+
     def close(self) -> None:
-        self._workers.close()
-        self._ocr.close()
+        for workers in (self._workers, self._sql, self._ocr):
+            workers.close()

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import regex
 
-from jazz.files.document import EXPONENT
 from jazz.files.tables import AMOUNT, has_figures, markdown_table
 
 # Gaps, in heights of the type. A wide one always parts two cells.
@@ -45,10 +44,6 @@ class Piece(NamedTuple):
     def middle(self) -> float:
         return (self.top + self.bottom) / 2
 
-    def is_exponent_of(self, base: "Piece") -> bool:
-        is_raised = 0.2 * base.height < self.bottom - base.bottom < base.height
-        return is_raised and self.height < 0.9 * base.height and bool(EXPONENT.match(self.text))
-
     def gap_to(self, other: "Piece") -> float:
         """Negative where one is above the other."""
         return max(self.left - other.right, other.left - self.right)
@@ -58,9 +53,8 @@ class Piece(NamedTuple):
         left, right = self.left - other.left, self.right - other.right
         return min(map(abs, (left, right, left + right))) < _NARROW_GAP * self.height
 
-    def rise_to(self, other: "Piece") -> float:
-        """Negative where they are side by side."""
-        return max(self.bottom - other.top, other.bottom - self.top)
+    def is_beside(self, other: "Piece") -> bool:
+        return max(self.bottom - other.top, other.bottom - self.top) < -min(self.height, other.height) / 3
 
 
 Line = list[Piece]
@@ -97,7 +91,7 @@ def in_rows(lines: Sequence[Line]) -> Iterator[Line]:
     """
     # A cell's lines, and the lines that start in it.
     cells: list[tuple[list[Piece], list[Line]]] = []
-    for line in _across_columns(_with_exponents(lines)):
+    for line in _across_columns(lines):
         if not (cells and _wraps(cells[-1][0][-1], line[0])):
             cells.append(([], []))
         cells[-1][0].append(line[0])
@@ -109,7 +103,7 @@ def in_rows(lines: Sequence[Line]) -> Iterator[Line]:
     for pieces, own_lines in cells:
         cell = _joined(pieces)._replace(text="\n".join(piece.text for piece in pieces))
         if own_lines and own_lines[0][0] is pieces[0]:
-            if row and cell.left > row[-1].right and any(_is_beside(cell, each) for each in row):
+            if row and cell.left > row[-1].right and any(map(cell.is_beside, row)):
                 went_up = True
             else:
                 yield from [row] if went_up and not is_long else drawn
@@ -161,26 +155,9 @@ def _is_one_table(levels: Sequence[Sequence[Line]]) -> bool:
     return has_amounts or not (are_cells or any(map(_is_prose, sides)))
 
 
-def _is_beside(one: Piece, other: Piece) -> bool:
-    return one.rise_to(other) < -min(one.height, other.height) / 3
-
-
 def _wraps(above: Piece, below: Piece) -> bool:
     is_next = -_LEADING < (above.bottom - below.top) / (above.height or 1) < _LEADING
     return is_next and above.gap_to(below) <= 0
-
-
-def _with_exponents(lines: Sequence[Line]) -> list[Line]:
-    """PDFium can start a new line at raised text."""
-    joined: list[Line] = []
-    for line in lines:
-        base, first = joined[-1][-1] if joined else line[0], line[0]
-        if joined and abs(first.left - base.right) < _NARROW_GAP * base.height and _is_beside(base, first):
-            sign = "^" if EXPONENT.match(first.text) and first.top > base.top else ""
-            joined[-1][-1:] = [_joined([base, first])._replace(text=base.text + sign + first.text), *line[1:]]
-        else:
-            joined.append(list(line))
-    return joined
 
 
 def place(addition: Piece, lines: list[Line], *, as_cell: bool) -> None:
@@ -194,7 +171,7 @@ def place(addition: Piece, lines: list[Line], *, as_cell: bool) -> None:
         return min(max(addition.gap_to(cell), 0) + 20 * abs(addition.middle - cell.middle) for cell in line)
 
     line = min(lines, key=distance)
-    if addition.rise_to(line[0]) >= 0 and as_cell:
+    if as_cell and not addition.is_beside(line[0]):
         lines.insert(lines.index(line) + 1, [addition])
     elif as_cell:
         line.insert(sum(cell.left < addition.left for cell in line), addition)
@@ -220,13 +197,8 @@ def page_text(lines: Sequence[Line], earlier: Sequence[Line] = ()) -> tuple[str,
             written += ["", *markdown_table(list(zip(*columns, strict=True))), ""]
             last = block
         else:
-            for line in block:
-                written.append(
-                    "".join(cell.text + ("\n" if "\n" in cell.text else " ") for cell in line)[:-1]
-                )
-    text = (
-        "\n".join(written).replace("~~ ~~", " ").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    )
+            written += map(_plain, block)
+    text = "\n".join(written).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     def rejoined(word: re.Match[str]) -> str:
         has_own_hyphen = not word[2][0].islower() or f"{word[1]}-{word[2]}" in text
@@ -235,13 +207,17 @@ def page_text(lines: Sequence[Line], earlier: Sequence[Line] = ()) -> tuple[str,
     return _HYPHENATED.sub(rejoined, text) if "-\n" in text else text, last
 
 
+def _plain(line: Line) -> str:
+    return "".join(cell.text + ("\n" if "\n" in cell.text else " ") for cell in line)[:-1]
+
+
 def _joined(pieces: Sequence[Piece]) -> Piece:
     text = pieces[0].text
     for each in pieces[1:]:
         is_stray = not each.after_space and _UNSPACED.match(text[-1:] + each.text[:1])
         text += each.text if is_stray else f" {each.text}"
     _, lefts, rights, bottoms, tops, _ = zip(*pieces, strict=True)
-    return Piece(text, min(lefts), max(rights), min(bottoms), max(tops))
+    return Piece(text.replace("~~ ~~", " "), min(lefts), max(rights), min(bottoms), max(tops))
 
 
 def _blocks(lines: Sequence[Line]) -> Iterator[list[Line]]:
@@ -266,7 +242,7 @@ def _blocks(lines: Sequence[Line]) -> Iterator[list[Line]]:
 def _starts_another(line: Line, block: Sequence[Line]) -> bool:
     """It is far below, or it would be the second row and does not line up with the first."""
     is_under_a_page_header = len(block) == 1 and len(block[0]) < len(line)
-    if line[0].rise_to(block[-1][0]) > (1.5 if is_under_a_page_header else 3) * line[0].height:
+    if abs(block[-1][0].bottom - line[0].top) > (1.5 if is_under_a_page_header else 3) * line[0].height:
         return True
     if any(len(each) > 1 for each in islice(block, 1, None)):
         return False
@@ -281,8 +257,10 @@ def _continued(table: Sequence[Line], block: Sequence[Line]) -> list[tuple[str, 
     header, first = ([cell.text for cell in line] for line in (table[0], block[0]))
     if has_figures(header) or not (has_figures(first) or len(first) < len(header)):
         return []
-    aligned = sum(any(map(cell.lines_up_with, chain(*table))) for cell in block[0])
-    rows = list(zip(*_columns([*table, *block]), strict=True)) if aligned >= max(2, len(first) - 1) else []
+    # One cell may be in a column that was empty so far. A line alone may be the page's footer.
+    strays = sum(not any(map(cell.lines_up_with, chain(*table))) for cell in block[0])
+    lines_up = not strays or (strays == 1 and len(block) > 1 and len(first) > 2)
+    rows = list(zip(*_columns([*table, *block]), strict=True)) if lines_up else []
     return [rows[0], *rows[len(table) :]] if rows and len(rows[0]) == len(_columns(table)) else []
 
 

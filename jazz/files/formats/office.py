@@ -13,6 +13,7 @@ _PICTURE = re.compile(r"\[Picture\]")
 _SLIDE_LABEL = re.compile(r"^\[Slide \d+.*\]$", re.MULTILINE)
 _RTF_COMMENT = re.compile(rb"(?<!\\)(?:\{\\\*\\atnauthor ([^{}]*)\}[^{}]*)?\{\\\*\\annotation\b")
 _RTF_MARGIN = re.compile(rb"(?<!\\)\{\\(header|footer)[lrf]?\b")
+_MARGIN_NOTE = re.compile(r"(?ms)^(\[\^\w+\]): (Page (?:header|footer):.*?)(?=^\[\^|\Z)")
 _DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 
 
@@ -30,7 +31,7 @@ def read_slides(data: bytes) -> Document:
         for shapes in root.iterfind("{*}cSld/{*}spTree"):
             shapes.insert(0, _text_box(shapes, lines))
         package.replace(name, root)
-    return converted(package.saved())
+    return with_margins(document_text(package.saved()))
 
 
 def read_open_document(data: bytes) -> Document:
@@ -42,13 +43,19 @@ def read_open_document(data: bytes) -> Document:
         for margin in page.iter("{*}header", "{*}footer")
         if (text := words(margin, "p"))
     ]
-    return converted(package.saved(), margins)
+    return with_margins(document_text(package.saved()), margins)
 
 
 def read_rtf(data: bytes) -> Document:
     """The converter skips comments, page headers and page footers, so they become footnotes."""
     data = _RTF_COMMENT.sub(lambda it: rb"{\footnote Comment%b: " % (b" by " + it[1] if it[1] else b""), data)
-    return converted(_RTF_MARGIN.sub(rb"{\\footnote Page \1: ", data))
+    text = document_text(_RTF_MARGIN.sub(rb"{\\footnote Page \1: ", data))
+    # Word writes six for each section, most of them empty. They belong to no place in the text.
+    margins = {mark: " ".join(note.split()) for mark, note in _MARGIN_NOTE.findall(text)}
+    text = re.sub(
+        r"\[\^\w+\]", lambda mark: "" if mark[0] in margins else mark[0], _MARGIN_NOTE.sub("", text)
+    )
+    return with_margins(text.strip(), (each for each in margins.values() if ": " in each))
 
 
 def open_document(data: bytes) -> Package:
@@ -76,8 +83,7 @@ def open_document(data: bytes) -> Package:
     return package
 
 
-def converted(data: bytes, margins: Iterable[str] = ()) -> Document:
-    text = document_text(data)
+def with_margins(text: str, margins: Iterable[str] = ()) -> Document:
     if not _SLIDE_LABEL.sub("", _PICTURE.sub("", text)).strip():
         if _PICTURE.search(text):
             raise unreadable(

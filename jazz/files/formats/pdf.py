@@ -11,14 +11,24 @@ import regex
 from pypdfium2 import PdfDocument, PdfiumError, PdfObject, PdfPage, PdfTextPage, raw
 
 from domain.records.library.files import MAX_PAGES
-from jazz.files.document import Document, check_length, comment, has_ocr, locked, over_limit, unreadable
+from jazz.files.document import (
+    EXPONENT,
+    Document,
+    check_length,
+    comment,
+    has_ocr,
+    locked,
+    over_limit,
+    unreadable,
+)
 from jazz.files.formats.layout import Line, Piece, cells_of, in_rows, page_text, place
 
 # PDFium puts U+FFFE, and no line break, where a word is hyphenated at a line's end.
 _LINE = re.compile("[^\r\n\ufffe]+\ufffe?")
 _WORD = re.compile(r"\S+")
 _RUN = re.compile(r"\S(?:.*\S)?")
-_POWER = re.compile(r"\w[-−]?\d[.,;)]?$")
+_POWER = re.compile(r"\w\0*[-−]?\d[.,;)\0]*$")
+_BREAK = re.compile(r"(?<=\S)\r\n(?=\S)")
 _SPACE = re.compile(" ")
 _ARABIC_LETTERS = re.compile("[\u0620-\u064a\u066e-\u06d3]{2,}")
 _COMBINING = regex.compile(r"\p{M}")
@@ -85,9 +95,9 @@ def _bounds(drawn: PdfObject) -> Piece:
     return Piece("", left, right, bottom, top)
 
 
-def _character(characters: PdfTextPage, index: int, text: str = "") -> Piece:
+def _character(characters: PdfTextPage, index: int) -> Piece:
     left, bottom, right, top = characters.get_charbox(index, loose=True)
-    return Piece(text, left, right, bottom, top)
+    return Piece("", left, right, bottom, top)
 
 
 def _struck(path: PdfObject, characters: PdfTextPage, text: str) -> range:
@@ -157,12 +167,13 @@ def _with_exponent(characters: PdfTextPage, word: re.Match[str]) -> str:
     text, base = word[0], _character(characters, word.start())
 
     def is_raised(at: int) -> bool:
-        return _character(characters, word.start() + at, text[at:]).is_exponent_of(base)
+        each = _character(characters, word.start() + at)
+        return 0.2 * base.height < each.bottom - base.bottom < base.height and each.height < 0.9 * base.height
 
-    if not is_raised(len(text.rstrip(".,;)")) - 1):
+    if not is_raised(len(text.rstrip(".,;)\0")) - 1):
         return text
-    first = next(filter(is_raised, range(len(text))))
-    return f"{text[:first]}^{text[first:]}"
+    first = next(at for at in range(len(text)) if text[at] != "\0" and is_raised(at))
+    return f"{text[:first]}^{text[first:]}" if EXPONENT.match(text, first) else text
 
 
 def _text(characters: PdfTextPage) -> str:
@@ -173,7 +184,15 @@ def _text(characters: PdfTextPage) -> str:
         text = text.replace("\x02", "\ufffe")
     if not text.isascii() and _COMBINING.search(text):
         text = "".join(_without_repeats(characters, text))
-    return _ARABIC_LETTERS.sub(lambda word: _in_reading_order(characters, word), text)
+
+    def mended(found: re.Match[str]) -> str:
+        """PDFium can start a new line at raised text."""
+        one, other = _character(characters, found.start() - 1), _character(characters, found.end())
+        return (
+            "\0\0" if abs(other.left - one.right) < 0.15 * one.height and one.is_beside(other) else found[0]
+        )
+
+    return _ARABIC_LETTERS.sub(lambda word: _in_reading_order(characters, word), _BREAK.sub(mended, text))
 
 
 def _without_repeats(characters: PdfTextPage, text: str) -> Iterator[str]:

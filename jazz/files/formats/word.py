@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from lxml import etree
 
 from jazz.files.document import Document, check_length, comment
-from jazz.files.formats.office import converted, mark_exponents
+from jazz.files.formats.converter import document_text
+from jazz.files.formats.office import mark_exponents, with_margins
 from jazz.files.formats.packages import Element, Package, attribute, sibling_tag
 from jazz.files.formats.word_numbers import prepare_numbering, with_numerals
 
@@ -54,7 +55,7 @@ def read_word(data: bytes) -> Document:
         for name in package.related(main, kind).values()
         for text in _paragraphs(package.xml(name))
     ]
-    return Document([with_numerals(text) for text in converted(package.saved(), margins).texts])
+    return with_margins(with_numerals(document_text(package.saved())), margins)
 
 
 def _insert_word_comments(root: Element, comments: Element) -> None:

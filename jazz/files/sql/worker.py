@@ -5,6 +5,7 @@ import io
 import time
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import partial
 
 import apsw
 from apsw.ext import query_info
@@ -20,10 +21,11 @@ _MOST_CHARACTERS = 16_000
 _LONGEST_CELL = 1_000
 
 
-class _Total:
+class _Sum:
     """SQLite's own adds binary fractions, which loses cents, and takes text for 0."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
+        self.name = name
         self.total, self.count, self.fractions = Decimal(), 0, 0
 
     def step(self, value: object, sign: int = 1) -> None:
@@ -38,20 +40,13 @@ class _Total:
         self.step(value, -1)
 
     def value(self) -> float | None:
-        return float(self.total)
+        if not self.count:
+            return 0.0 if self.name == "total" else None
+        if self.name == "avg":
+            return float(self.total / self.count)
+        return float(self.total) if self.fractions or self.name == "total" else int(self.total)
 
-    def final(self) -> float | None:
-        return self.value()
-
-
-class _Sum(_Total):
-    def value(self) -> float | None:
-        return (float if self.fractions else int)(self.total) if self.count else None
-
-
-class _Average(_Total):
-    def value(self) -> float | None:
-        return float(self.total / self.count) if self.count else None
+    final = value
 
 
 def _answer(sql: str, files: Sequence[tuple[str, Sequence[str]]], *contents: bytes) -> list[object]:
@@ -94,8 +89,8 @@ def _database(tables: dict[str, Table]) -> apsw.Connection:
     database = apsw.Connection(":memory:")
     database.pragma("temp_store", "memory")
     database.config(apsw.SQLITE_DBCONFIG_DQS_DML, 0)  # Or a misspelt name in double quotes would be a string.
-    for name, function in {"sum": _Sum, "total": _Total, "avg": _Average}.items():
-        database.create_window_function(name, function, 1)
+    for name in ("sum", "total", "avg"):
+        database.create_window_function(name, partial(_Sum, name), 1)
     for name, table in tables.items():
         columns = (f"`{key}` {each.type.replace('DATE', 'TEXT')}" for key, each in table.columns.items())
         database.execute(f"CREATE TABLE `{name}` ({', '.join(columns)})")

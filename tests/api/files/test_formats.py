@@ -265,12 +265,12 @@ def test_rtf_is_read_under_any_name():
 def test_rtf_keeps_its_comments_and_its_page_header(between):
     note = rb"{\*\annotation{\*\atnref 0}\pard\plain {\chatn}Make it {\b 250}.\par Or more.}"
     author = rb"{\*\atnid Z}{\*\atnauthor Zo\'eb}"
-    source = rb"{\rtf1\ansi{\headerr\pard Draft\par}\pard The fee is 200{%b%b%b} a month.\par}"
+    source = rb"{\rtf1\ansi{\headerr\pard Draft\par}{\footer\par}\pard The fee is 200{%b%b%b} a month.\par}"
 
     text = " ".join(text_of(source % (author, between, note)).split())
 
     assert re.search(r"is 200(\[.*?\]) a month.*\1: Comment by Zoë: Make it 250. Or more.", text)
-    assert "Page header: Draft" in text
+    assert text.startswith("The fee") and text.endswith("more. Page header: Draft")
 
 
 def test_an_email_has_its_headers_its_body_and_the_names_of_its_attachments():

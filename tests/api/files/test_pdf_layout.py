@@ -85,7 +85,8 @@ def test_a_table_of_sentences_is_not_taken_for_columns_of_prose():
 def test_a_table_that_goes_on_over_pages_keeps_its_header_and_its_empty_columns(count):
     paid_in, paid_out = [("5 May", "Refund", "", "40.00")] * count, [("6 May", "Fee", "9.00", "")] * count
     top = shown("Statement", 60, 820) + shown("2", 420, 820)
-    data = drawn_pdf(grid(LEFTS, *STATEMENT), top + grid(LEFTS, *paid_in), grid(LEFTS, *paid_out))
+    foot = shown("Harbour Bank", 60, 30) + shown("Private", 170, 30) + shown("3", 420, 30)
+    data = drawn_pdf(grid(LEFTS, *STATEMENT), top + grid(LEFTS, *paid_in), grid(LEFTS, *paid_out) + foot)
 
     pages = read_document("a.pdf", data)[1].texts
 
