@@ -92,6 +92,11 @@ class JobRunner:
                 await asyncio.sleep(PAUSE_SECONDS)
         except JobLost:
             return
+        except asyncio.CancelledError:
+            # The instance is stopping. The next one need not wait for the lease to run out.
+            with suppress(Unavailable):
+                await self._queue.release(job, self._clock(), job.failures)
+            raise
         except Exception:
             retry = self._clock() + timedelta(seconds=min(2**job.failures, _LONGEST_BACK_OFF_SECONDS))
             await self._queue.release(job, min(retry, next_run or retry), job.failures + 1)

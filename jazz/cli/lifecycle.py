@@ -4,6 +4,7 @@ import asyncio
 import logging
 import multiprocessing
 import os
+import re
 import signal
 import threading
 from collections.abc import Callable
@@ -143,4 +144,4 @@ def _is_unexpected(record: logging.LogRecord) -> bool:
     """Cutting off slow requests is part of a stop, and a failed start was explained already."""
     if record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError):
         return False
-    return not str(record.msg).startswith(("Cancel %s running task", "Application startup failed"))
+    return not re.match(r"Cancel \d+ running task|Application startup failed", record.getMessage())
