@@ -4,16 +4,16 @@ import json
 from collections import Counter, defaultdict
 
 from tests.faults import jobs, leavers, library, tools, uploads
-from tests.faults.deployment import LEASE_SECONDS, whole_answer
+from tests.faults.deployment import whole_answer
 from tests.faults.neighbour import WORKSPACE
 
 # The neighbour writes only questions, and keeps no journal.
 _NOT_NOISY = f"workspace_id <> '{WORKSPACE}'"
+_RECONNECT_SECONDS = 3
 
 
-def violations(sql, journal, deployment):
-    """`sql` runs a query and gives its rows."""
-    conversations = defaultdict(list)
+def violations(journal, deployment):
+    sql, conversations = deployment.sql, defaultdict(list)
     for row in sql(
         f"SELECT conversation_id, position, text, truncated FROM messages WHERE {_NOT_NOISY} ORDER BY 1, 2"
     ):
@@ -35,7 +35,7 @@ def violations(sql, journal, deployment):
         *tools.violations(sql, journal, deployment.tools),
         *uploads.violations(sql, journal),
         *library.violations(sql, journal, deployment.library_prompts),
-        *jobs.violations(sql, deployment),
+        *jobs.violations(deployment),
         *leavers.violations(sql, journal),
         *unfinished(sql),
         *metering(sql),
@@ -122,10 +122,11 @@ def _reports_and_counts(sql, journal):
 
 def _interruptions(journal, deployment):
     """Only a fault may interrupt a reply, while it lasts or while the instances reconnect. Load may not."""
+    reconnecting = _RECONNECT_SECONDS if deployment.postgres else 0
     for question, ended_at in journal.ended_at.items():
         interrupted = any(reply["error"] == {"code": "INTERRUPTED"} for reply in journal.endings[question])
         if interrupted and not any(
-            began <= ended_at and journal.asked_at[question] <= over + LEASE_SECONDS
+            began <= ended_at and journal.asked_at[question] <= over + reconnecting
             for began, over in deployment.fault_times
         ):
             yield f"{question} was interrupted, though no fault struck"
@@ -137,7 +138,7 @@ def unfinished(sql):
         ("model_requests", "status = 'RUNNING'"),
         ("leases", "true"),
         ("reservations", "true"),
-        ("jobs", "kind = 'purge'"),
+        ("jobs", "workspace_id <> '' AND kind <> 'request'"),
         ("corpus_files", "model = '' AND error IS NULL"),
         ("conversations", "owner_id = ''"),
         ("files", "owner_id = ''"),
@@ -169,6 +170,10 @@ def metering(sql):
 
 
 def _surprises(journal, deployment):
+    yield from journal.surprises
+    # 1 is a stop that took too long, which a loaded machine can cause.
+    if statuses := set(deployment.exit_statuses) - {0, 1}:
+        yield f"a stop ended with the status {statuses}"
     if unexpected := {"INTERNAL", "IDEMPOTENCY_CONFLICT", "INVALID_INPUT"} & set(journal.codes):
         yield f"clients were told {unexpected}"
     for instance in deployment.instances:

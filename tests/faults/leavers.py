@@ -19,14 +19,13 @@ _CONVERSATIONS = 300
 
 
 class Eraser(Tab):
-    """An administrator of the leavers' workspace. `operator` is a tab of the platform's."""
+    """An administrator of the leavers' workspace."""
 
-    def __init__(self, token_for, operator, *arguments):
-        super().__init__(*arguments)
-        self._token_for = token_for
-        self._operator = operator
+    token_for = None
+    operator = None  # A tab of the platform's.
 
     async def act(self):
+        self._journal.operations.update(["import"])
         number = next(self._journal.numbers)
         person, name = f"leaver-{number}-", f"leaver-{number}- 5"
         export = [chat(f"{person}{n}", f"note {person}", f"re: note {person}") for n in range(_CONVERSATIONS)]
@@ -46,8 +45,7 @@ class Eraser(Tab):
             if self._random.random() < 0.5:
                 await self.send("erase person", ERASE_PERSON, id=person)
             else:
-                await self._operator.send("erase workspace", ERASE_WORKSPACE, id=WORKSPACE)
-        await asyncio.sleep(2)
+                await self.operator.send("erase workspace", ERASE_WORKSPACE, id=WORKSPACE)
 
     async def _post(self, person, route, body, begun):
         async def chunks():
@@ -57,7 +55,7 @@ class Eraser(Tab):
             yield body[100:]
 
         url = self._random.choice(self._urls).replace("/graphql", route)
-        headers = {"Authorization": f"Bearer {self._token_for(WORKSPACE, person)}"}
+        headers = {"Authorization": f"Bearer {self.token_for(WORKSPACE, person)}"}
         with suppress(TimeoutError, aiohttp.ClientError):
             async with self._http.post(url, data=chunks(), headers=headers, expect100=True) as response:
                 assert response.status in (200, 201, 409, 429, 503), await response.text()

@@ -1,6 +1,5 @@
 """Documents that are replaced and deleted while people ask, and what every question must have seen."""
 
-import asyncio
 import re
 import time
 from collections import defaultdict
@@ -35,7 +34,6 @@ class Librarian(Tab):
     async def act(self):
         path = self._random.choice([*_STEADY, "draft", "draft", "secret"])
         await self._change("DELETE" if path == "draft" and self._random.random() < 0.5 else "PUT", path)
-        await asyncio.sleep(0.3)
 
     async def _change(self, method, path):
         journal = self._journal
@@ -60,7 +58,6 @@ class Librarian(Tab):
 class Reader(Tab):
     async def act(self):
         await self.ask_and_wait()
-        await asyncio.sleep(0.2)
 
     def _question(self):
         question = f"question about {SUBJECT} {next(self._journal.numbers)}"

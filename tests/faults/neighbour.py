@@ -6,8 +6,6 @@ import string
 from tests.faults.people import APPEND, CREATE, Tab
 
 WORKSPACE = "noisy"
-# Each fork takes a small part of a lease, and together they take more than one.
-FORKS_AT_ONCE = 80
 _FORKS_DELETED = 10
 _MESSAGES = 10
 _WORDS_A_MESSAGE = 900
@@ -32,11 +30,9 @@ class NoisyNeighbour(Tab):
         found = await self.send("read", _LAST_MESSAGE, id=self._original)
         self._message = found["lastMessage"]["id"]
 
-    async def act(self):
-        """One burst: forks and an append, all at once, and then a bulk delete."""
-        forks = (
-            self.send("heavy fork", _FORK, id=self._message, key=self._key()) for _ in range(FORKS_AT_ONCE)
-        )
+    async def burst(self, count):
+        """Forks and an append, all at once, and then a bulk delete."""
+        forks = (self.send("heavy fork", _FORK, id=self._message, key=self._key()) for _ in range(count))
         _, *payloads = await asyncio.gather(self._append(), *forks)
         if ids := [payload["conversation"]["id"] for payload in payloads if payload["conversation"]]:
             await self.send("heavy delete", _DELETE, ids=ids[:_FORKS_DELETED])

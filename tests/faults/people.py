@@ -58,6 +58,7 @@ class Journal:
     ended_at: dict = field(default_factory=dict)
     approved: dict = field(default_factory=dict)  # Task to the call, from before the approval is sent.
     task_endings: dict = field(default_factory=dict)  # Reply to its status.
+    surprises: list = field(default_factory=list)  # What clients could not go on from.
     numbers: itertools.count = field(default_factory=itertools.count)
 
     def note_ending(self, question, reply):
@@ -116,9 +117,7 @@ class Tab:
         asking = self._question()
         if reply := (await self.send("reply", GENERATE, input=asking))["reply"]:
             self._journal.note_ending(asking["question"], reply)
-            for answer in reply["messages"][1:]:
-                refusals = (await self.send("report", REPORT, id=answer["id"]))["userErrors"]
-                self._journal.reported[answer["id"]] = None if refusals else reply
+            await self._report(reply)
 
     async def ask_and_watch(self, asking=None):
         asking = asking or self._question()
@@ -131,6 +130,8 @@ class Tab:
         ending, *_ = await asyncio.gather(*tasks)
         if ending and ending["status"] == "FAILED" and self._random.random() < 0.5:
             await self.ask_and_watch(asking)
+        elif ending and self._random.random() < 0.3:
+            await self._report(ending)
 
     async def send(self, name, query, **variables):
         """Until it has an answer. Now and then it throws one away, as if the response had been lost."""
@@ -185,6 +186,11 @@ class Tab:
         existing = self._conversations and self._random.random() < 0.8
         conversation = self._random.choice(self._conversations) if existing else None
         return {"question": question, "conversationId": conversation, "idempotencyKey": question}
+
+    async def _report(self, reply):
+        for answer in reply["messages"][1:]:
+            refusals = (await self.send("report", REPORT, id=answer["id"]))["userErrors"]
+            self._journal.reported[answer["id"]] = None if refusals else reply
 
     async def _cancel(self, reply_id):
         await asyncio.sleep(self._random.uniform(0, 0.25))

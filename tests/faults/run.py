@@ -1,23 +1,29 @@
-"""One run: people work while faults strike, and then everything is checked."""
+"""A run: people work while faults strike, and then everything is checked."""
 
 import asyncio
 import time
-from contextlib import contextmanager
+import traceback
+from contextlib import suppress
 
 import aiohttp
-import sqlalchemy as sa
 
-from jazz.settings import Settings
-from tests.faults import checks, jobs, leavers, library
-from tests.faults.deployment import LEASE_SECONDS, PLATFORM_WORKSPACE, TOOL_WORKSPACE
-from tests.faults.neighbour import WORKSPACE, NoisyNeighbour
-from tests.faults.people import ALLOW, PLAN, Journal, Tab
+from tests.faults import checks, jobs, leavers, library, neighbour
+from tests.faults.deployment import PLATFORM_WORKSPACE, TOOL_WORKSPACE
+from tests.faults.leavers import Eraser
+from tests.faults.library import Librarian, Reader
+from tests.faults.people import ALLOW, PATIENCE_SECONDS, PLAN, Journal, Tab
 from tests.faults.tools import Approver
 from tests.faults.uploads import Uploader
 
 PEOPLE = (("roomy", "ada"), ("roomy", "grace"), ("roomy", "edsger"), ("tight", "ada"), ("tight", "alan"))
 TABS_EACH = 2
 APPROVERS = ("barbara", "donald", "frances", "niklaus")
+# Seconds between two actions. Reading a file and importing take a core that the others need.
+RESTS = {Tab: 0, Approver: 0, Uploader: 1, Eraser: 2, Librarian: 0.3, Reader: 0.2}
+_OPERATIONS_A_BURST = 1_000
+# So that each fault hits running replies.
+_OPERATIONS_BETWEEN_FAULTS = 25
+_MAX_SURPRISES = 10
 
 
 def client_session():
@@ -25,112 +31,104 @@ def client_session():
     return aiohttp.ClientSession(timeout=timeout, connector=aiohttp.TCPConnector(limit=0))
 
 
-@contextmanager
-def reading(database_url):
-    engine = sa.create_engine(Settings(database_url=database_url).database_url, poolclass=sa.NullPool)
-    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+class Run:
+    """With `forks`, a noisy neighbour makes that many at once, now and then.
 
-        def sql(query):
-            result = connection.exec_driver_sql(query)
-            return result.all() if result.returns_rows else None
-
-        yield sql
-
-
-def run(deployment, *, seed, operations, faults, noisy=False, tasks=0):
-    """The journal, and what is wrong afterwards. `noisy` adds a neighbour who writes heavily.
-
-    It lasts for at least so many operations, faults, and tasks with tools.
+    `observe` is called ten times a second, and ends the work early by returning True.
     """
-    journal = Journal()
-    with reading(deployment.database_url) as sql:
-        jobs.record_takeovers(sql, deployment)
-    asyncio.run(_work(deployment, journal, seed, operations, faults, noisy, tasks))
-    with reading(deployment.database_url) as sql:
-        # A reply whose admission was never acknowledged has nobody watching it, and ends with its lease.
-        deadline = time.monotonic() + 5 * LEASE_SECONDS
-        while list(checks.unfinished(sql)) and time.monotonic() < deadline:
+
+    def __init__(self, deployment, seed, *, forks=0, rests=RESTS, observe=lambda: False):
+        self.journal = Journal()
+        self._deployment = deployment
+        self._seed = seed
+        self._rounds = 0
+        self._forks = forks
+        self._rests = rests
+        self._observe = observe
+        jobs.record_takeovers(deployment)
+
+    def work(self, operations, faults=0):
+        """Until the run has had at least so many of each. Gives all that is wrong afterwards."""
+        self._rounds += 1
+        asyncio.run(self._work(operations, faults))
+        # Jobs go on, and a reply whose admission was never acknowledged ends only with its lease.
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while list(checks.unfinished(self._deployment.sql)) and time.monotonic() < deadline:
             time.sleep(0.2)
-        return journal, checks.violations(sql, journal, deployment)
+        return checks.violations(self.journal, self._deployment)
 
-
-async def _work(deployment, journal, seed, operations, faults, noisy, least_tasks):
-    urls = [instance.url for instance in deployment.instances]
-    # No fault strikes during the neighbour's first burst, so that nothing excuses an interruption there.
-    calm_is_over = asyncio.Event()
-
-    def done():
-        return (
-            calm_is_over.is_set()
-            and journal.operations.total() >= operations
-            and deployment.faults.total() >= faults
-            and journal.operations["task"] >= least_tasks
-        )
-
-    async def keep_working(tab):
-        # A run that asks only for tasks with tools needs nobody else at work.
-        while not done() and (operations or isinstance(tab, Approver)):
-            await tab.act()
-
-    async def keep_a_library(librarian, reader):
-        if operations:
-            await librarian.prepare()
-            await reader.act()
-            await asyncio.gather(keep_working(librarian), keep_working(reader))
-
-    async def keep_disturbing(neighbour):
-        await neighbour.prepare()
-        while not journal.ended_at:  # noqa: ASYNC110 - until the instances are warm, and replies are running
-            await asyncio.sleep(0.05)
-        while not done():
-            began = time.monotonic()
-            await neighbour.act()
-            calm_is_over.set()
-            rest_until = time.monotonic() + 4 * (time.monotonic() - began)
-            while time.monotonic() < rest_until and not done():  # noqa: ASYNC110
+    async def _work(self, operations, faults):
+        self._over, self._calm_is_over = asyncio.Event(), asyncio.Event()
+        async with client_session() as self._http, asyncio.TaskGroup() as tasks:
+            for tab in await self._people(operations):
+                tasks.create_task(self._keep_working(tab))
+            tasks.create_task(self._keep_disturbing())
+            failing = tasks.create_task(self._keep_failing(operations, faults))
+            while not (self._observe() or len(self.journal.surprises) >= _MAX_SURPRISES):
                 await asyncio.sleep(0.1)
+                if failing.done() and self.journal.operations.total() >= operations:
+                    break
+            self._over.set()
 
-    async def keep_failing():
-        await calm_is_over.wait()
-        for number in range(1, faults + 1):
-            # Spread over the run, and with enough work between two that each one hits running replies.
-            due = max(operations * number // (faults + 1), journal.operations.total() + 25)
-            while journal.operations.total() < due:  # noqa: ASYNC110
-                await asyncio.sleep(0.05)
-            await asyncio.to_thread(deployment.inflict_a_fault)
-
-    async with client_session() as http, asyncio.TaskGroup() as tasks:
-        operator = Tab(http, urls, deployment.instances[0].token(PLATFORM_WORKSPACE), [], journal, seed)
+    async def _people(self, operations):
+        operator, tabs = self._tab(Tab, PLATFORM_WORKSPACE, "operator"), []
         for workspace, person in PEOPLE:
-            token, conversations = deployment.instances[0].token(workspace, person), []
-            tabs = [
-                Tab(http, urls, token, conversations, journal, f"{seed} {workspace} {person} {n}")
-                for n in range(TABS_EACH)
-            ]
+            conversations = []
+            tabs += [self._tab(Tab, workspace, person, conversations, n) for n in range(TABS_EACH)]
             # The tight workspace runs out part of the way through.
-            allowance = 10**9 if workspace == "roomy" else 1_500 + 4 * operations
+            allowance = 10**9 if workspace == "roomy" else min(1_500 + 4 * operations, 10**9)
             await operator.send("settings", PLAN, workspace=workspace, tokens=allowance)
-            await tabs[0].send("settings", ALLOW, all=None, each=allowance * 3 // 4)
-            for tab in tabs:
-                tasks.create_task(keep_working(tab))
-        for person in APPROVERS:
-            token = deployment.instances[0].token(TOOL_WORKSPACE, person)
-            approver = Approver(http, urls, token, [], journal, f"{seed} {person}")
-            await approver.send("settings", ALLOW, all=10**9, each=10**9)
-            tasks.create_task(keep_working(approver))
-        token = deployment.instances[0].token("roomy", "uploader")
-        tasks.create_task(keep_working(Uploader(http, urls, token, [], journal, f"{seed} uploader")))
-        token_for = deployment.instances[0].token
-        admin = (http, urls, token_for(leavers.WORKSPACE, "admin"), [], journal, f"{seed} eraser")
-        tasks.create_task(keep_working(leavers.Eraser(token_for, operator, *admin)))
-        librarian, reader = (
-            kind(http, urls, token_for(library.WORKSPACE, kind.__name__), [], journal, f"{seed} {kind}")
-            for kind in (library.Librarian, library.Reader)
+            await tabs[-1].send("settings", ALLOW, all=None, each=allowance * 3 // 4)
+        tabs += [self._tab(Approver, TOOL_WORKSPACE, person) for person in APPROVERS]
+        await tabs[-1].send("settings", ALLOW, all=10**9, each=10**9)
+        librarian = self._tab(Librarian, library.WORKSPACE, "librarian")
+        await librarian.prepare()
+        eraser = self._tab(Eraser, leavers.WORKSPACE, "admin")
+        eraser.token_for, eraser.operator = self._deployment.instances[0].token, operator
+        reader, uploader = (
+            self._tab(Reader, library.WORKSPACE, "reader"),
+            self._tab(Uploader, "roomy", "uploader"),
         )
-        tasks.create_task(keep_a_library(librarian, reader))
-        if noisy:
-            token = deployment.instances[0].token(WORKSPACE, "neighbour")
-            tasks.create_task(keep_disturbing(NoisyNeighbour(http, urls, token, [], journal, seed)))
-        else:
-            calm_is_over.set()
-        tasks.create_task(keep_failing())
+        return [*tabs, librarian, reader, uploader, eraser]
+
+    def _tab(self, kind, workspace, person, conversations=None, number=0):
+        instances = self._deployment.instances
+        urls, token = [instance.url for instance in instances], instances[0].token(workspace, person)
+        seed = f"{self._seed} {self._rounds} {workspace} {person} {number}"
+        return kind(
+            self._http, urls, token, [] if conversations is None else conversations, self.journal, seed
+        )
+
+    async def _keep_working(self, tab):
+        while not self._over.is_set():
+            try:
+                await tab.act()
+            except Exception:
+                self.journal.surprises.append(f"a client failed: {traceback.format_exc()}")
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._over.wait(), self._rests[type(tab)])
+
+    async def _keep_disturbing(self):
+        if self._forks:
+            tab = self._tab(neighbour.NoisyNeighbour, neighbour.WORKSPACE, "neighbour")
+            await tab.prepare()
+            due = self.journal.operations.total() + _OPERATIONS_BETWEEN_FAULTS
+            while await self._reach(due):
+                await tab.burst(self._forks)
+                self._calm_is_over.set()
+                due += _OPERATIONS_A_BURST
+        self._calm_is_over.set()
+
+    async def _keep_failing(self, operations, faults):
+        # No fault strikes during the neighbour's first burst, so that nothing excuses an interruption there.
+        await self._calm_is_over.wait()
+        for number in range(self._deployment.faults.total() + 1, faults + 1):
+            soonest = self.journal.operations.total() + _OPERATIONS_BETWEEN_FAULTS
+            if await self._reach(max(operations * number // (faults + 1), soonest)):
+                await asyncio.to_thread(self._deployment.inflict_a_fault)
+
+    async def _reach(self, operations):
+        """False if the work is over first."""
+        while self.journal.operations.total() < operations and not self._over.is_set():  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        return not self._over.is_set()

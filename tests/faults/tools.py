@@ -63,7 +63,7 @@ class Approver(Tab):
 
     async def _once_idle(self, reply_id):
         while (reply := await self.send(None, READ, id=reply_id))["status"] == "RUNNING":  # noqa: ASYNC110
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(0.25)
         return reply
 
 

@@ -1,6 +1,5 @@
 """Uploads that faults cut short, and what must hold of the files afterwards."""
 
-import asyncio
 import io
 from collections import defaultdict
 
@@ -25,7 +24,6 @@ class Uploader(Tab):
         if len(self._journal.uploaded) % 2 == 0:
             await self.send("file delete", DELETE, id=file_id)
             self._journal.deleted.add(file_id)
-        await asyncio.sleep(1)  # Reading a file takes a core that the others need.
 
     async def _upload(self, name):
         async for url in self._attempts("upload"):

@@ -112,12 +112,13 @@ class JazzProcess:
         whole_lines = self.output.split("\n")[:-1]
         return [json.loads(line) for line in whole_lines if line.startswith("{")]
 
-    def start(self, wait=True):
+    def start(self, wait=True, program=None):
+        program = program or self._program
         options = {"cwd": self.folder, "env": environment(self.folder, self.settings, self._env)}
         with self._output.open("a") as output:
-            if self._program:
+            if program:
                 self.process = subprocess.Popen(
-                    [*self._program, *self._arguments],
+                    [*program, *self._arguments],
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=output,
