@@ -14,6 +14,7 @@ class Size:
     chats: int
     neighbour_chats: int
     long_messages: int
+    forked_messages: int
     chunks: int
     long_chunks: int
     streams_beside_list: int
@@ -35,6 +36,7 @@ SIZES = {
         chats=5_000,
         neighbour_chats=50,
         long_messages=10_000,
+        forked_messages=250,
         chunks=200,
         long_chunks=1_000,
         streams_beside_list=25,
@@ -53,6 +55,7 @@ SIZES = {
         chats=20,
         neighbour_chats=10,
         long_messages=100,
+        forked_messages=3,
         chunks=10,
         long_chunks=25,
         streams_beside_list=2,

@@ -55,6 +55,7 @@ MEASUREMENTS: dict[str, Callable[[Lab], AsyncIterator[Row]]] = {
     "xquad": ranking.xquad,
     "locomo": ranking.locomo,
     "import": imports.large_import,
+    "forks": imports.write_beside_forks,
     "live": live.live_streams,
     "burst": bursts.small_burst,
     "workers": bursts.large_burst_on_two_workers,

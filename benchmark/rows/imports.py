@@ -1,7 +1,8 @@
-"""A large ChatGPT export, uploaded to a server that keeps answering."""
+"""Much text at once, an import or forks, in a server that keeps answering others."""
 
 import asyncio
 from collections.abc import AsyncIterator
+from random import Random
 
 from benchmark import samples
 from benchmark.lab import Lab
@@ -10,19 +11,21 @@ from benchmark.reporting.results import (
     Figure,
     Measure,
     Row,
-    System,
     Target,
     Unit,
     beside_open_webui,
     under_load_row,
 )
+from benchmark.servers import documents
 from benchmark.servers.clients import expect
 from benchmark.servers.jazz_server import Jazz
-from benchmark.timing import meanwhile, timed, under_load
+from benchmark.timing import in_turn, meanwhile, timed, under_load
 
 # Seldom enough that the lists take no noticeable share of the server from the import.
 LIST_PAUSE_SECONDS = 0.25
 MEMORY_PAUSE_SECONDS = 0.1
+FORKS = 20
+LONG_MESSAGE = 7_900
 
 
 async def _import(lab: Lab, jazz: Jazz) -> tuple[Figure, Figure, tuple[Figure, Figure]]:
@@ -52,14 +55,39 @@ async def _import(lab: Lab, jazz: Jazz) -> tuple[Figure, Figure, tuple[Figure, F
 
 async def large_import(lab: Lab) -> AsyncIterator[Row]:
     rates, memory, lists = {}, {}, {}
-    earlier = [each for each in lab.earlier if each.database is System.SQLITE]
-    contenders: list[Contender] = [*lab.chosen(System.SQLITE), *earlier]
+    contenders: list[Contender] = [*lab.databases, *lab.earlier]
     for each in contenders:
         async with lab.own_jazz(each) as jazz:
             rates[each], memory[each], lists[each] = await _import(lab, jazz)
 
     work = f"Import of {lab.size.import_bytes / 1e6:g} MB"
     fast, small = Target(Measure.ITSELF, at_least=5000), Target(Measure.ITSELF, at_most=200)
-    yield beside_open_webui(f"{work}: messages a second", rates, fast, Unit.COUNT)
+    # The answer comes once every message can be read and found. Indexing follows, and is not timed.
+    yield beside_open_webui(f"{work}: messages stored a second, before indexing", rates, fast, Unit.COUNT)
     yield beside_open_webui(f"{work}: extra memory, MB", memory, small)
     yield under_load_row("List, during that import", lists, Target(Measure.P95_MULTIPLE))
+
+
+async def write_beside_forks(lab: Lab) -> AsyncIterator[Row]:
+    count, rng, corpus = lab.size.forked_messages, Random(0), lab.histories.corpus
+    texts = [" ".join(corpus.text(rng) for _ in range(30))[:LONG_MESSAGE] for _ in range(count)]
+
+    async def longest_wait(contender: Contender) -> Figure:
+        async with lab.own_jazz(contender) as jazz:
+            forker, other = jazz.client("forker"), jazz.client("other", workspace="another")
+            original = (await forker.mutate(documents.CREATE))["conversation"]["id"]
+            await other.mutate(documents.CREATE)
+            for text in texts:
+                await forker.append(original, text)
+            last = (await forker.query(documents.OPEN, id=original))["conversation"]["messages"]["nodes"][-1]
+
+            async def fork() -> None:
+                await asyncio.gather(*(forker.mutate(documents.FORK, id=last["id"]) for _ in range(FORKS)))
+                # Long enough to meet the job that indexes them, too.
+                await asyncio.sleep(10 * lab.size.effort.idle_seconds)
+
+            return Figure.of_times([max(await meanwhile(await samples.renaming(other), fork()))])
+
+    contenders: list[Contender] = [*lab.databases, *lab.earlier]
+    work = f"Another workspace's slowest write, beside {FORKS} forks of {count} long messages"
+    yield beside_open_webui(work, await in_turn(contenders, longest_wait), Target(Measure.ITSELF))

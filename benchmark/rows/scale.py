@@ -97,8 +97,9 @@ async def ten_times_the_history(lab: Lab) -> AsyncIterator[Row]:
 
 
 async def hard_searches(lab: Lab) -> AsyncIterator[Row]:
+    target = Target(Measure.MULTIPLE, at_most=2, databases=DATABASES)
     for work, prepare in _searches(lab, HARD_SEARCHES).items():
-        yield await _timed_row(lab, work, _both_sizes(lab), prepare, Target(Measure.MULTIPLE))
+        yield await _timed_row(lab, work, _both_sizes(lab), prepare, target)
 
 
 async def list_during_hard_searches(lab: Lab) -> AsyncIterator[Row]:
@@ -129,7 +130,7 @@ async def list_during_hard_searches(lab: Lab) -> AsyncIterator[Row]:
 
 
 async def memory(lab: Lab) -> AsyncIterator[Row]:
-    """After every kind of search, one of which reads the whole history."""
+    """After every kind of search."""
 
     async def resident(key: tuple[System, Side]) -> Figure:
         database, side = key

@@ -25,6 +25,12 @@ mutation Rename($id: ID!, $title: String!) {{
   result: conversationRename(id: $id, title: $title) {{ conversation {{ id title updatedAt }} {_ERRORS} }}
 }}"""
 
+CREATE = (
+    f"mutation Create {{ result: conversationCreate(input: {{}}) {{ conversation {{ id }} {_ERRORS} }} }}"
+)
+
+FORK = f"mutation Fork($id: ID!) {{ result: conversationFork(input: {{messageId: $id}}) {{ {_ERRORS} }} }}"
+
 APPEND = f"""
 mutation Append($id: ID!, $text: String!) {{
   result: messagesAppend(conversationId: $id, messages: [{{role: USER, text: $text}}]) {{

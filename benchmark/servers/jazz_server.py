@@ -180,8 +180,8 @@ class Jazz:
     http: aiohttp.ClientSession
     database_url: str
 
-    def client(self, person: str, permission: str = "ai:use") -> JazzClient:
-        claims = {"workspace": WORKSPACE, "sub": person, "scope": permission, "exp": time.time() + 6 * 3600}
+    def client(self, person: str, permission: str = "ai:use", workspace: str = WORKSPACE) -> JazzClient:
+        claims = {"workspace": workspace, "sub": person, "scope": permission, "exp": time.time() + 6 * 3600}
         return JazzClient(self.http, jwt.encode(claims, self.secret))
 
     @property

@@ -91,7 +91,11 @@ class Messages(Protocol):
 
     def ids(self, spans: Sequence[Span]) -> list[list[str]]: ...
 
-    def add(self, messages: Sequence[Message]) -> None: ...
+    def add(self, messages: Sequence[Message]) -> None:
+        """Much text at once is left for the job INDEX. Searches find it all the same."""
+
+    def index_some(self, subject: str) -> bool:
+        """One step of that job. Says whether it found anything to do."""
 
     def save(self, message: Message) -> None: ...
 

@@ -6,6 +6,8 @@ from domain.records.errors import ErrorCode, JazzError
 
 # Gives a corpus's files their vectors.
 EMBED = "embed"
+# Puts messages into the search index. Its subject is what names their owner there.
+INDEX = "index"
 # Removes the rows of what was deleted in a workspace.
 PURGE = "purge"
 # Reads a stored file again.

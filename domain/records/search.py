@@ -83,11 +83,14 @@ def quote_break(phrase: Phrase) -> str:
     return "" if ">" in phrase else "\n>"
 
 
-def _comparable(text: str) -> str:
-    folded = fold(text)
+def plain_punctuation(folded: str) -> str:
     for typographic, plain in TYPOGRAPHIC.items():
         folded = folded.replace(typographic, plain)
     return folded
+
+
+def _comparable(text: str) -> str:
+    return plain_punctuation(fold(text))
 
 
 def _places(term: str, comparable: str) -> list[_Place]:

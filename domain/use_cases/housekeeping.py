@@ -11,7 +11,7 @@ from domain.ports import Clock, Store, Transaction
 from domain.ports.store import UseCase
 from domain.records.callers import Caller
 from domain.records.errors import ErrorCode
-from domain.records.jobs import EMPTY_COLLECTION, PURGE, READ_AGAIN, RECOGNIZE, REQUEST
+from domain.records.jobs import EMPTY_COLLECTION, INDEX, PURGE, READ_AGAIN, RECOGNIZE, REQUEST
 from domain.records.signals import Change, ChangeKind
 from domain.use_cases.conversations.soft_delete import CONVERSATIONS_AT_ONCE
 from domain.use_cases.conversations.temporary import deleting_job
@@ -35,6 +35,9 @@ _WAITS_AT_ONCE = 50
 def job_kinds(store: Store, files: FileService, clock: Clock) -> list[JobKind]:
     return [
         JobKind(PURGE, partial(_purge, store)),
+        JobKind(
+            INDEX, lambda caller, subject: store.write(caller, lambda tx: tx.messages.index_some(subject))
+        ),
         JobKind(READ_AGAIN, partial(read_again, store, files)),
         JobKind(RECOGNIZE, partial(read_again, store, files)),
         JobKind(

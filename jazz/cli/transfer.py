@@ -1,6 +1,7 @@
 """`jazz import` and `jazz export`."""
 
 import asyncio
+import math
 import os
 import zipfile
 from contextlib import aclosing
@@ -56,6 +57,8 @@ def import_file(
             open_files(settings, store) as files,
             Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
         ):
+            # Nobody waits on this process, and indexing at once is less work than leaving it to a server.
+            store.database.inline_index_characters = math.inf
             bar = progress.add_task("Importing", total=None)
 
             def show(done: int, total: int) -> None:

@@ -4,6 +4,9 @@ Any piece of a word then starts a fragment, however short it is and in whatever 
 enough to be rare where the word is rare, and each begins with its owner's tag, so a lookup costs what its
 hits cost, whatever the size of anyone's history. The index only proposes; the text itself decides.
 
+Common words make a rare phrase, so it also holds the letters on both sides of each gap between two words.
+And it holds each punctuation mark, alone and with the next.
+
 Stored indexes depend on every detail here, and PostgreSQL's migration has the same rules in SQL.
 """
 
@@ -11,12 +14,12 @@ import re
 from base64 import b32encode
 from functools import lru_cache
 from hashlib import sha256
-from itertools import chain
-from string import ascii_lowercase, digits
+from itertools import chain, pairwise
+from string import ascii_lowercase, digits, punctuation
 from typing import NamedTuple
 
 from domain.records.folding import fold
-from domain.records.search import Phrase, Terms
+from domain.records.search import MARKUP, Phrase, Terms, plain_punctuation
 
 # A longer text is indexed under the bare tag, which every lookup includes.
 MAX_INDEXED_LENGTH = 40_000
@@ -28,6 +31,10 @@ _IDEOGRAPH = re.compile(f"[{_FIRST_IDEOGRAPH}-\U0010ffff]")
 _SEPARATORS_TO_SPACES = bytes(
     byte if byte > 127 or chr(byte) in digits + ascii_lowercase else ord(" ") for byte in range(256)
 )
+_PUNCTUATION = re.compile(f"[{re.escape(punctuation)}]+")
+# Folded text has no capitals, so no word's fragment starts with one of these.
+_GAP, _MARK = "Ä", "Ö"
+_BEFORE_GAP, _AFTER_GAP = 2, 3
 _MAX_CACHED_WORD_BYTES = 32
 _MAX_CACHED_WORDS = 65_536
 _MAX_PROBES = 8
@@ -54,8 +61,16 @@ def folded_column(text: str) -> str | None:
     return None if folded.encode() == text.encode().lower() else folded
 
 
+def whole_entry(tag: str, folded: str) -> str:
+    """All that the index holds for a text, tagged and separated by spaces."""
+    if len(folded) > MAX_INDEXED_LENGTH:
+        return tag
+    plain = plain_punctuation(folded)
+    return f" {tag}".join([index_entry(tag, folded), *_gaps(_phrase_words(plain)), *_marks(plain)])
+
+
 def index_entry(tag: str, folded: str) -> str:
-    """A text's tagged fragments, separated by spaces."""
+    """The part for its words. The earlier migrations call this, when an entry has no more."""
     if len(folded) > MAX_INDEXED_LENGTH:
         return tag
     return "".join(map(_fragments_of.__getitem__, set(_words(folded)))).replace(" ", " " + tag)
@@ -69,15 +84,47 @@ def literal_parts(term: str) -> list[str]:
 
 
 def probes(terms: Terms) -> list[Probe]:
-    """The most selective ones. There are none for a search of only punctuation."""
-    found: set[Probe] = set()
-    for word in chain.from_iterable(map(literal_parts, terms)):
+    """The most selective ones. There are none for a search of only control characters."""
+    found = set(chain.from_iterable(map(_probes_of, terms)))
+    selective = {probe for probe in found if len(probe.text.encode()) >= _SELECTIVE_BYTES}
+    # Markdown's signs can stand between two marks of a phrase.
+    marks = _marks(" ".join(" ".join(term) if isinstance(term, Phrase) else term for term in terms))
+    chosen = selective or found | {Probe(mark, False) for mark in marks}
+    return sorted(chosen, key=lambda probe: (-len(probe.text.encode()), probe))[:_MAX_PROBES]
+
+
+def _probes_of(term: str) -> set[Probe]:
+    words = _phrase_words(term)
+    # The term may start and end inside words of the text.
+    if words and len(words[0]) < _BEFORE_GAP:
+        del words[0]
+    found = {Probe(gap, False) for gap in _gaps(words[:-1])}
+    found.update(Probe(gap, len(words[-1]) < _AFTER_GAP) for gap in _gaps(words[-2:]))
+    has_gaps = bool(found)
+    for word in literal_parts(term):
         whole = [word[at:end] for at in range(len(word)) if (end := at + _length_at(word, at)) <= len(word)]
         found.update(Probe(text, False) for text in (*whole[::2], *whole[-1:]))
-        if _length_at(word, 0) > len(word):
+        # Looking up a prefix reads all of its hits, and those of "the" are most of a history.
+        if _length_at(word, 0) > len(word) and not has_gaps:
             found.add(Probe(word, True))
-    selective = [probe for probe in found if len(probe.text.encode()) >= _SELECTIVE_BYTES]
-    return sorted(selective or found, key=lambda probe: (-len(probe.text.encode()), probe))[:_MAX_PROBES]
+    return found
+
+
+def _phrase_words(plain: str) -> list[str]:
+    """Without Markdown's signs, which a phrase reads past."""
+    spaced = plain.encode().translate(_SEPARATORS_TO_SPACES, MARKUP.encode())
+    return list(map(bytes.decode, spaced.split()))
+
+
+def _gaps(words: list[str]) -> set[str]:
+    return {f"{_GAP}{left[-_BEFORE_GAP:]}{right[:_AFTER_GAP]}" for left, right in pairwise(words)}
+
+
+def _marks(plain: str) -> set[str]:
+    """In hexadecimal, since the index would take the marks themselves for separators."""
+    runs = set(_PUNCTUATION.findall(plain))
+    found = {run[at : at + length] for run in runs for at in range(len(run)) for length in (1, 2)}
+    return {_MARK + each.encode().hex() for each in found}
 
 
 def _length_at(word: str, at: int) -> int:

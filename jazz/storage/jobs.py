@@ -2,14 +2,14 @@
 
 import secrets
 from collections.abc import Collection
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 from sqlmodel import col, delete, update
 
 from domain.ports import Clock
 from domain.records.callers import NOBODY
-from domain.records.jobs import Job, JobLost
+from domain.records.jobs import INDEX, Job, JobLost
 from jazz.storage.databases.database import Database
 from jazz.storage.databases.pools import Pools
 from jazz.storage.rows import table_of
@@ -18,6 +18,8 @@ from jazz.storage.session import CallerSession
 from jazz.storage.tables.replies import JobRow
 
 _JOBS = table_of(JobRow)
+# These wait until they have not been added for so long. An index would slow the import that it follows.
+_QUIET_TIMES = {INDEX: timedelta(seconds=3)}
 _DUE = (
     sa.select(*(_JOBS.c[name] for name in Job._fields))
     .where(_JOBS.c.due_at <= sa.bindparam("now"), _JOBS.c.kind.in_(sa.bindparam("kinds", expanding=True)))
@@ -33,11 +35,12 @@ def _row_of(job: Job) -> Condition:
 
 def _adding(database: Database, job: Job, due_at: datetime) -> sa.Insert:
     """If the job is already there, it becomes due no later than this, but a lease is never cut short."""
-    insert = database.insert(_JOBS).values(**job._asdict(), due_at=due_at, added_again=False)
-    is_sooner = _JOBS.c.token.is_(None) & (insert.excluded.due_at < _JOBS.c.due_at)
-    sooner = sa.case((is_sooner, insert.excluded.due_at), else_=_JOBS.c.due_at)
+    quiet = _QUIET_TIMES.get(job.kind, timedelta())
+    insert = database.insert(_JOBS).values(**job._asdict(), due_at=due_at + quiet, added_again=False)
+    moves = _JOBS.c.token.is_(None) & (sa.true() if quiet else insert.excluded.due_at < _JOBS.c.due_at)
+    due = sa.case((moves, insert.excluded.due_at), else_=_JOBS.c.due_at)
     return insert.on_conflict_do_update(
-        index_elements=list(_JOBS.primary_key), set_={"due_at": sooner, "added_again": True}
+        index_elements=list(_JOBS.primary_key), set_={"due_at": due, "added_again": True}
     )
 
 

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from jazz.storage.databases.database import SearchEntry
 from jazz.storage.fragments import owner_tag
+from tests.api.governance.backstage import finish_indexing
 from tests.storage.record_release import RELEASED, WORKSPACE
 from tests.storage.test_migrations import SEARCH, open_database
 from tests.storage.test_released_data import DELETE
@@ -92,6 +93,7 @@ def test_released_text_is_found_sorted_and_deleted_by_the_new_rules(released, da
 
     server = start_server(database_url, workspace=WORKSPACE)
     api = server.client()
+    finish_indexing(server)
 
     for text in [
         "ISIK",

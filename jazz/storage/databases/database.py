@@ -53,6 +53,8 @@ class Database(ABC):
     writer_number: sa.ColumnElement[int] = sa.literal_column("0")
     # How long a read may run on the event loop before it is started again in a thread.
     inline_read_seconds: float = 0
+    # Where one write adds more text than this, a job indexes it afterwards.
+    inline_index_characters: float = 20_000
 
     @abstractmethod
     def outage(self, error: BaseException) -> Outage | None:

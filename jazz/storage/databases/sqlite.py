@@ -22,7 +22,7 @@ from jazz.storage.databases.database import (
     SlowRead,
 )
 from jazz.storage.errors import Cause, Outage, StorageError
-from jazz.storage.fragments import Probe, index_entry
+from jazz.storage.fragments import Probe, whole_entry
 from jazz.storage.scope import Condition
 
 # RETURNING came with 3.35.
@@ -204,7 +204,7 @@ class Sqlite(Database):
         numbered = list(enumerate(entries, last_id + 1))
         places = [(entry_id, entry.conversation_id, entry.position) for entry_id, entry in numbered]
         _insert(connection, "search_entries (id, conversation_id, position)", places)
-        fragments = [(entry_id, index_entry(tag, entry.folded)) for entry_id, entry in numbered]
+        fragments = [(entry_id, whole_entry(tag, entry.folded)) for entry_id, entry in numbered]
         _insert(connection, "search_index (rowid, fragments)", fragments)
 
     def unindex(
@@ -224,7 +224,7 @@ class Sqlite(Database):
         # The index keeps no copy of what it was given, so it has to be told what to take out.
         entries = connection.exec_driver_sql(_INDEXED_TEXT, wanted).all()
         for batch in _batches(entries):
-            removals = [("delete", entry_id, index_entry(tag, folded)) for entry_id, tag, folded in batch]
+            removals = [("delete", entry_id, whole_entry(tag, folded)) for entry_id, tag, folded in batch]
             _insert(connection, "search_index (search_index, rowid, fragments)", removals)
             connection.exec_driver_sql(
                 "DELETE FROM search_entries WHERE id IN (SELECT value FROM json_each(?))",

@@ -2,18 +2,22 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache
+from itertools import accumulate
 from operator import itemgetter
 
 import sqlalchemy as sa
-from sqlmodel import col, delete
+from sqlmodel import col, delete, update
 
+from domain.records.callers import NOBODY
 from domain.records.folding import fold
 from domain.records.history import Message, Span
+from domain.records.jobs import INDEX, Job
 from domain.records.paging import MAX_PAGE_SIZE, PageRequest
 from domain.records.search import Terms
 from jazz.storage import fragments, matching
 from jazz.storage.databases.database import Database, RowShape, SearchEntry
-from jazz.storage.rows import Statement, Values, by_name, select_record, values_of
+from jazz.storage.repositories.search import AWAITS_INDEX
+from jazz.storage.rows import Statement, Values, by_name, select_record, table_of, values_of
 from jazz.storage.scope import (
     conversation_is,
     in_workspace,
@@ -34,6 +38,32 @@ _VISIBLE = select_record(MessageRow).where(
     in_workspace(MessageRow), conversation_is(col(MessageRow.conversation_id), visible_conversation())
 )
 _GET = _VISIBLE.where(col(MessageRow.id).in_(IDS))
+
+
+# One step of indexing. On SQLite every other write waits for it.
+_INDEXED_BYTES, _INDEXED_MESSAGES = 100_000, 300
+_MARK_INDEXED = (
+    update(MessageRow)
+    .where(in_workspace(MessageRow), col(MessageRow.id).in_(IDS))
+    .values(in_index=True)
+    .returning(
+        col(MessageRow.conversation_id),
+        col(MessageRow.position),
+        sa.func.coalesce(MessageRow.folded, sa.func.lower(MessageRow.text)),
+    )
+)
+
+
+@cache
+def _to_index(database: Database) -> Statement:
+    """It skips rows that are being changed or deleted, since waiting for them could deadlock."""
+    return (
+        sa.select(col(MessageRow.id), database.byte_length(table_of(MessageRow).c.text).label("size"))
+        .where(AWAITS_INDEX)
+        .order_by(col(MessageRow.created_at))
+        .limit(_INDEXED_MESSAGES)
+        .with_for_update(skip_locked=True)
+    )
 
 
 @cache
@@ -81,12 +111,26 @@ class SqlMessages:
         return [[row["id"] for row in rows] for rows in self._read(spans, ids_only=True)]
 
     def add(self, new: Sequence[Message]) -> None:
-        self._session.insert(MessageRow, [self._values(message) for message in new])
-        self._index(new)
+        session = self._session
+        at_once = sum(len(message.text) for message in new) <= session.database.inline_index_characters
+        session.insert(MessageRow, [self._values(message, in_index=at_once) for message in new])
+        if at_once:
+            self._index(new)
+        else:
+            session.added_jobs.add(Job(session.caller.workspace_id, NOBODY, INDEX, session.search_tag))
+
+    def index_some(self, subject: str) -> bool:
+        session = self._session
+        waiting = session.rows(_to_index(session.database), tags=[subject])
+        sizes_before = accumulate((row.size for row in waiting), initial=0)
+        ids = [row.id for row, before in zip(waiting, sizes_before, strict=False) if before < _INDEXED_BYTES]
+        entries = [SearchEntry(*row) for row in session.rows(_MARK_INDEXED, ids=ids)]
+        session.database.index(session.get_bind(), subject, entries)
+        return bool(entries)
 
     def save(self, message: Message) -> None:
         self._unindex(Span(message.conversation_id, message.position, message.position))
-        self._session.update(MessageRow, self._values(message), id=message.id)
+        self._session.update(MessageRow, self._values(message, in_index=True), id=message.id)
         self._index([message])
 
     def delete(self, span: Span) -> None:
@@ -126,9 +170,9 @@ class SqlMessages:
                 found[values.pop("number")].append(values)
         return found
 
-    def _values(self, message: Message) -> dict[str, object]:
+    def _values(self, message: Message, *, in_index: bool) -> dict[str, object]:
         searchable = {"search_tag": self._session.search_tag, "folded": fragments.folded_column(message.text)}
-        return values_of(message) | searchable
+        return values_of(message) | searchable | {"in_index": in_index}
 
     def _unindex(self, span: Span) -> None:
         session = self._session

@@ -31,6 +31,13 @@ _LARGEST_BATCH = 1_000
 # Reading goes on while at least one conversation in this many matches.
 _WORTH_SCANNING = 6
 
+AWAITS_INDEX: Condition = sa.and_(
+    in_workspace(MessageRow),
+    col(MessageRow.search_tag).in_(sa.bindparam("tags", expanding=True)),
+    # Spelt as its partial index is, or SQLite would not see that the index applies.
+    sa.text("NOT in_index"),
+)
+
 
 def hit_position(
     database: Database, conversation: type[ConversationRow], terms: Terms
@@ -69,9 +76,13 @@ def _scan(database: Database, shape: ConversationFilter, resumed: bool) -> State
 @lru_cache(maxsize=256)
 def _proposals(database: Database, shape: ConversationFilter) -> Statement:
     order = rows.newest_first(shape.order)
+    # One statement, so that a message is in one or the other even while the job is indexing it.
+    proposed: sa.SelectBase = sa.union_all(
+        select(MessageRow.conversation_id).where(AWAITS_INDEX), database.index_lookup()
+    )
     return select(order.time.label("time"), col(ConversationRow.id)).where(
         in_workspace(ConversationRow),
-        database.among(table_of(ConversationRow).c.id, database.index_lookup()),
+        database.among(table_of(ConversationRow).c.id, proposed),
         unindexed(rows.selected_by(shape) & order.past_cursor),
     )
 
@@ -128,6 +139,7 @@ class Search:
         proposals = self._session.rows(
             _proposals(self._database, self._shape),
             index_query=self._database.index_query(tags, probes),
+            tags=tags,
             **self._parameters,
             **NewestFirst.parameters(PageRequest(wanted, after)),
         )

@@ -93,7 +93,11 @@ class AwaitedProjectRow(InWorkspace, table=True):
 
 class MessageRow(Searchable, table=True):
     __tablename__ = "messages"
-    __table_args__ = (part_of("conversation"), index("messages_by_id", "id", unique=True))
+    __table_args__ = (
+        part_of("conversation"),
+        index("messages_by_id", "id", unique=True),
+        index("messages_to_index", "search_tag", "created_at", "conversation_id", where="NOT in_index"),
+    )
 
     conversation_id: str = column(KEY, key=True)
     position: int = column(sa.Integer, key=True)
@@ -106,6 +110,8 @@ class MessageRow(Searchable, table=True):
     version_count: int
     created_at: datetime = column(Time)
     text: str = column(KEY)
+    # Until a message is in the search index, every search of its owner's reads its conversation.
+    in_index: bool = column(sa.Boolean, internal=True)
 
 
 class AnswerRow(InWorkspace, table=True):

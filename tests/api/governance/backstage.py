@@ -15,8 +15,10 @@ from domain.use_cases.replies.admitting import admission
 from domain.use_cases.replies.generating import steps
 from domain.use_cases.replies.generating.planner import CallPlanner
 from domain.use_cases.replies.tools.toolbox import NO_TOOLS
+from jazz.storage.tables.history import MessageRow
 from jazz.storage.tables.replies import IdempotencyKeyRow
 from tests.api.governance.actions import FIRST_WORDS, LEASE_SECONDS, MODEL
+from tests.support.server import eventually
 
 
 def tables_holding(server, *needles):
@@ -28,6 +30,18 @@ def tables_holding(server, *needles):
             if table != "search_index"  # It can be read only through its own tables, which are listed too.
         }
     return {table for table, rows in contents.items() if any(needle in rows for needle in needles)}
+
+
+def awaiting_index(server):
+    """How many of the workspace's messages the search index does not have yet."""
+    waiting = (MessageRow.workspace_id == server.workspace) & ~MessageRow.in_index
+    with server.services.store.database.engine.connect() as connection:
+        return connection.scalar(sa.select(sa.func.count()).where(waiting))
+
+
+def finish_indexing(server):
+    server.clock.advance(seconds=5)
+    eventually(lambda: not awaiting_index(server))
 
 
 @contextmanager

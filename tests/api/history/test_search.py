@@ -4,7 +4,9 @@ import unicodedata
 import pytest
 
 from tests.api.governance import actions
+from tests.api.governance.backstage import awaiting_index, finish_indexing
 from tests.api.history.person import ids
+from tests.api.history.statements import statements_for
 
 MATCH = "edges { node { id } match { before text after message { id } } }"
 FOUND = [
@@ -70,6 +72,13 @@ FOUND = [
     ("**提示：**明天**放**假", '"提示：明天放假"'),
     ("a/b 5% c\\d", '"a/b 5% c\\d"'),
     ("so 5 * 3", '"5 * 3"'),
+    ("data about it", '"a about i"'),
+    ("is a b, or c", '"is a b, or"'),
+    ("well—so it’s", '"well-so it\'s"'),
+    ("what?*!*", '"?!"'),
+    ("then —> this", "->"),
+    ("snake_case-name", "e_case-n"),
+    ("bell\x07", "\x07"),
 ]
 NOT_FOUND = [
     ("doesnt", "doesn't"),
@@ -122,6 +131,46 @@ def test_case_form_width_and_accents_are_ignored_and_all_else_is_literal(ada):
     for text, search in (*FOUND, *NOT_FOUND):
         ada.do("conversationsMove", ids=made[text], projectId=None)
         check(text, search)
+
+
+def test_the_index_rules_out_common_words_in_another_order_and_other_punctuation(server, ada):
+    ada.create("The meeting and the customer, - or > so.")
+    hit = ada.create("To the **customer** and the\nmeeting -> 5%")
+    for _ in range(10):
+        ada.create(title="#")
+
+    for search in ('"the customer and the meeting"', "%", "->"):
+        with statements_for(server, ada) as statements:
+            assert ada.listed(search=search) == [hit["id"]]
+        assert [each["ids"] for each in statements if "term_0" in str(each) and "ids" in each] == [
+            [hit["id"]]
+        ]
+
+
+def test_much_text_is_found_before_and_after_a_job_indexes_it_and_not_once_deleted(server, ada, grace):
+    server.clock.freeze()
+    project = ada.create_project(shared=True)["id"]
+    chat = ada.create(*(f"needle{number}. " + "hay " * 1_900 for number in range(20)), projectId=project)
+    last = ada.messages(chat)[-1]
+    early, late = ada.fork(last), ada.fork(last)
+    server.clock.advance(seconds=1)
+    for _ in range(10):
+        ada.create(title="#", projectId=project)
+
+    def check(*expected):
+        for search in ("needle0.", '"needle19. hay"'):
+            assert set(ada.listed(search=search)) == set(ids(expected))
+            assert set(grace.listed(search=search, projectId=project)) == set(ids(expected))
+            assert grace.listed(search=search) == []
+
+    check(chat, early, late)
+    assert awaiting_index(server) == 60
+    ada.do("conversationDelete", id=early["id"])
+    check(chat, late)
+    finish_indexing(server)
+    check(chat, late)
+    ada.do("conversationDelete", id=late["id"])
+    check(chat)
 
 
 def test_every_matching_message_of_a_conversation_can_be_reached(server, api):

@@ -8,6 +8,7 @@ from random import Random
 
 import pytest
 
+from tests.api.governance.backstage import finish_indexing
 from tests.api.history import plain_search
 from tests.api.history.person import scope
 from tests.api.history.statements import statements_for
@@ -192,6 +193,7 @@ def test_the_end_of_a_very_long_text_is_found_until_it_is_deleted(server, ada, g
     for _ in range(12):
         history.chats.append(Chat(ada, [], ada.create(title="#")))
 
+    finish_indexing(server)
     assert history.check("needle", {}, ada) == len(answers)
     for answer in answers:
         assert history.check(answer[-4:] + "ne", {}, ada) == 1

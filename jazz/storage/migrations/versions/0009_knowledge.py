@@ -1,4 +1,4 @@
-"""Add jobs, collections, assistants, threads and reports. Fold text again, and have each file read again."""
+"""Add jobs, collections, assistants, threads and reports. Have text indexed, and files read, again."""
 
 import json
 import zlib
@@ -8,6 +8,8 @@ from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
+
+from jazz.storage.fragments import whole_entry
 
 revision = "0009"
 down_revision = "0008"
@@ -25,6 +27,7 @@ _NEW_COLUMNS: dict[str, dict[str, Any]] = {
     "passages": {"table_parts": sa.Text, "terms": sa.LargeBinary},
 }
 _NEW_COLUMNS_WITH_DEFAULTS: list[tuple[str, str, Any, Any]] = [
+    ("messages", "in_index", sa.Boolean, sa.false()),
     ("model_requests", "purpose", sa.String(32), "REPLY"),
     ("files", "stored_bytes", sa.BigInteger, "0"),
     ("files", "ocr_pages_left", sa.Integer, "0"),
@@ -45,6 +48,55 @@ _PASSAGE = sa.text(
     " WHERE workspace_id = :workspace AND file_id = :file AND number = :number"
 )
 
+# The rest of the rules of jazz.storage.fragments: the gaps between words, and punctuation.
+_GAPS_FUNCTION = r"""
+CREATE FUNCTION jazz_gaps_and_marks(tag text, folded text) RETURNS tsvector
+LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 100 AS $$
+DECLARE
+    plain text COLLATE "C" = folded;
+    words text[];
+    marks bytea;
+BEGIN
+    IF length(folded) > 40000 THEN
+        RETURN '';
+    ELSIF length(folded) < octet_length(folded) THEN
+        plain = translate(plain, '‘’“”–—', E'\'\'""--');
+    END IF;
+    words = string_to_array(btrim(regexp_replace(
+        regexp_replace(plain, '[*_`~]+', '', 'g'), '[\x01-\x2f\x3a-\x60\x7b-\x7f]+', ' ', 'g')), ' ');
+    marks = convert_to(regexp_replace(plain, '[^\x21-\x2f\x3a-\x40\x5b-\x60\x7b-\x7e]+', ' ', 'g'), 'UTF8');
+    RETURN array_to_tsvector(ARRAY(
+        SELECT tag || 'Ä' || right(word, 2) || left(following, 3)
+        FROM unnest(words, words[2:]) AS gaps(word, following) WHERE following IS NOT NULL
+        UNION ALL
+        SELECT tag || 'Ö' || encode(substr(marks, place, size), 'hex')
+        FROM generate_series(1, length(marks)) AS place, (VALUES (1), (2)) AS sizes(size)
+        WHERE position(' ' IN substr(marks, place, size)) = 0
+    ));
+END
+$$
+"""
+# Neither function calls the other, which a restore, with its empty search path, would not find.
+_ENTRY = (
+    "(jazz_fragments(search_tag, coalesce(folded, lower({0})))"
+    " || jazz_gaps_and_marks(search_tag, coalesce(folded, lower({0}))))"
+)
+# As in revision 0002.
+_LOOKUP_FUNCTION = f"""
+CREATE OR REPLACE FUNCTION jazz_lookup(workspace text, wanted tsquery) RETURNS SETOF text
+LANGUAGE plpgsql STABLE STRICT ROWS 10
+SET enable_seqscan = off SET jit = off SET max_parallel_workers_per_gather = 0 AS $$
+BEGIN
+    RETURN QUERY
+    SELECT conversation_id FROM messages
+    WHERE in_index AND {_ENTRY.format("text")} @@ wanted AND coalesce(workspace_id = workspace, false)
+    UNION
+    SELECT id FROM conversations
+    WHERE {_ENTRY.format("title")} @@ wanted AND coalesce(workspace_id = workspace, false);
+END
+$$
+"""
+
 
 def upgrade() -> None:
     is_sqlite = op.get_bind().dialect.name == "sqlite"
@@ -59,6 +111,31 @@ def upgrade() -> None:
     _add_jobs()
     # Folding now ignores the nukta. That migration brings stored text in line with today's `fold`.
     import_module("jazz.storage.migrations.versions.0005_fold_more").upgrade()
+    # The new index starts with the titles. Jobs add the messages, so the upgrade does not wait for that.
+    (_restart_sqlite_index if is_sqlite else _restart_postgresql_index)()
+
+
+def _restart_sqlite_index() -> None:
+    op.execute("INSERT INTO search_index (search_index) VALUES ('delete-all')")
+    op.execute("DELETE FROM search_entries")
+    op.execute("INSERT INTO search_entries SELECT rowid, id, 0 FROM conversations")
+    op.get_bind().connection.create_function("whole_entry", 2, whole_entry)
+    op.execute(
+        "INSERT INTO search_index (rowid, fragments) SELECT rowid,"
+        " whole_entry(search_tag, coalesce(folded, lower(title))) FROM conversations ORDER BY rowid"
+    )
+
+
+def _restart_postgresql_index() -> None:
+    op.get_bind().exec_driver_sql(_GAPS_FUNCTION)
+    op.get_bind().exec_driver_sql(_LOOKUP_FUNCTION)
+    for table, text, only in (("conversations", "title", ""), ("messages", "text", "WHERE in_index")):
+        op.drop_index(f"search_{table}")
+        op.execute(
+            f"CREATE INDEX search_{table} ON {table} USING gin ({_ENTRY.format(text)})"
+            f" WITH (gin_pending_list_limit = 256) {only}"
+        )
+        op.execute(f"ALTER INDEX search_{table} ALTER COLUMN 1 SET STATISTICS 0")
 
 
 def _table(name: str, key: dict[str, Any], required: dict[str, Any], **optional: Any) -> None:
@@ -100,6 +177,9 @@ def _change_tables() -> None:
     for table, column, kind, default in _NEW_COLUMNS_WITH_DEFAULTS:
         op.add_column(table, sa.Column(column, kind, nullable=False, server_default=default))
 
+    _index(
+        "messages_to_index", "messages", "search_tag", "created_at", "conversation_id", where="NOT in_index"
+    )
     keyed = "thread_key IS NOT NULL"
     _index("conversations_by_thread", "conversations", "owner_id", "thread_key", where=keyed, unique=True)
     for name, time in (("by_assistant", "updated_at"), ("by_assistant_by_message", "last_message_at")):
@@ -238,6 +318,10 @@ def _add_jobs() -> None:
         " SELECT workspace_id, retained_from AS due_at FROM conversations WHERE length(owner_id) = 0"
         " UNION ALL SELECT workspace_id, review_at FROM files WHERE review_at IS NOT NULL AND owner_id = ''"
         ") AS deleted GROUP BY workspace_id"
+    )
+    op.execute(
+        f"{add} workspace_id, '', 'index', search_tag, min(retained_from), 0, false FROM conversations"
+        " GROUP BY workspace_id, search_tag"
     )
     # Until a file is read again, its passages' terms are taken from their text.
     op.execute(
