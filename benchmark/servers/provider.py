@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from tests.support.provider import Call, Provider, Request, Script
-from tests.support.provider_wire import OpenAIWire, Usage
+from tests.support.provider.wire import OpenAIWire, Usage
 
 PACE_SECONDS = 0.02
 # An answer that keeps time begins with its start, by a clock that all of a machine's processes share.

@@ -11,6 +11,7 @@ from jazz.demo.sample_host.serving import write_assistants
 from jazz.settings import Settings, SettingsError
 from tests.api.teammate.test_assistants import FILE, MANUAL
 from tests.cli.test_commands import only_line
+from tests.support.migrated import migrated_sqlite_url
 from tests.support.process import SECRET, run_jazz
 from tests.support.tool_server import write_config
 
@@ -85,9 +86,9 @@ def test_a_mistake_stops_the_start_and_fails_the_command(saved, tmp_path):
     assert (result.returncode, "gone.json: it cannot be read" in only_line(result)) == (1, True)
 
 
-def test_the_command_shows_what_each_gives_a_person(saved, tmp_path, migrated_sqlite_file):
+def test_the_command_shows_what_each_gives_a_person(saved, tmp_path):
     def shown(*arguments):
-        settings = saved(FILE) | {"database_url": f"sqlite:///{migrated_sqlite_file}"}
+        settings = saved(FILE) | {"database_url": migrated_sqlite_url(tmp_path / "jazz.db")}
         result = run_jazz("assistants", *arguments, folder=tmp_path, **settings)
         assert result.returncode == 0, result.stderr
         return " ".join(result.stdout.split())

@@ -7,9 +7,9 @@ from domain.ports.model import ModelCall
 from jazz.gateway import create_gateway
 from jazz.gateway.library import load_litellm
 from jazz.gateway.streams.internals import close_connections
-from jazz.setting_types import sqlite_url
 from jazz.settings import Settings
 from tests.gateway.streams import Reader
+from tests.support.migrated import migrated_sqlite_url
 from tests.support.server import Server, close_litellms_shared_client, new_workspace
 
 MODELS = {"openai": "openai/gpt-4o", "anthropic": "anthropic/claude-sonnet-4-5"}
@@ -36,7 +36,7 @@ def wire(request):
 
 @pytest.fixture(scope="module")
 def wire_server(wire, shared_provider, tmp_path_factory):
-    database_url = sqlite_url(tmp_path_factory.mktemp(wire) / "jazz.db")
+    database_url = migrated_sqlite_url(tmp_path_factory.mktemp(wire) / "jazz.db")
     with Server(database_url, shared_provider, **shared_provider.settings(MODELS[wire])) as server:
         yield server
 

@@ -1,13 +1,11 @@
 """Servers for tests. `server` and `api` are the cheap default; `start_server` gives a test its own."""
 
-import shutil
 from contextlib import ExitStack
 
 import pytest
 
 from jazz.setting_types import sqlite_url
-from jazz.storage.migrations import migrate
-from jazz.storage.store import connect
+from tests.support.migrated import migrated_postgresql_url, migrated_sqlite_url
 from tests.support.provider import Provider
 from tests.support.server import Server, new_workspace
 
@@ -62,24 +60,20 @@ def api(server):
     return server.client()
 
 
-@pytest.fixture(scope="session")
-def migrated_sqlite_file(tmp_path_factory):
-    path = tmp_path_factory.mktemp("template") / "jazz.db"
-    database = connect(sqlite_url(path))
-    migrate(database)
-    database.engine.dispose()
-    return path
-
-
 @pytest.fixture
-def start_server(provider, migrated_sqlite_file, tmp_path):
+def start_server(provider, tmp_path, request):
     """`start_server(database_url, **settings)`. They share one workspace, and end with the test."""
-    workspace, usual_file = new_workspace(), tmp_path / "jazz.db"
+    workspace = new_workspace()
+
+    def migrate_quickly(url):
+        if url == sqlite_url(tmp_path / "jazz.db"):
+            migrated_sqlite_url(tmp_path / "jazz.db")
+        elif "postgresql_url" in request.fixturenames and url == request.getfixturevalue("postgresql_url"):
+            migrated_postgresql_url(request.getfixturevalue("postgres"), url)
 
     def start(database_url, **options):
-        # Migrating is most of a start. The demo needs an empty database to add its samples.
-        if database_url == sqlite_url(usual_file) and not usual_file.exists() and not options.get("demo"):
-            shutil.copy(migrated_sqlite_file, usual_file)
+        if not options.get("demo"):  # It adds its samples only to an empty database.
+            migrate_quickly(database_url)
         return servers.enter_context(Server(database_url, provider, **{"workspace": workspace, **options}))
 
     with ExitStack() as servers:

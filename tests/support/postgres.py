@@ -94,12 +94,12 @@ class Postgres:
         """As a hosting provider prints it, which both Jazz and psycopg take."""
         return f"postgresql://jazz@127.0.0.1:{self.port}/{database}"
 
-    def create_database(self, name=None):
+    def create_database(self, name=None, template="template1"):
         """Returns its URL. One of that name that exists already is kept."""
         name = name or f"jazz_{uuid.uuid4().hex}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
             if not connection.execute("SELECT 1 FROM pg_database WHERE datname = %s", [name]).fetchone():
-                connection.execute(f'CREATE DATABASE "{name}"')
+                connection.execute(f'CREATE DATABASE "{name}" TEMPLATE "{template}"')
         return self.url(name)
 
     def drop_database(self, url):

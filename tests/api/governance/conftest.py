@@ -2,8 +2,8 @@
 
 import pytest
 
-from jazz.setting_types import sqlite_url
 from tests.api.governance.actions import FALLBACK, LEASE_SECONDS, MODEL, REPLIES_PER_MINUTE
+from tests.support.migrated import migrated_postgresql_url, migrated_sqlite_url
 from tests.support.server import Server, new_workspace
 
 SETTINGS = {
@@ -16,14 +16,14 @@ SETTINGS = {
 
 @pytest.fixture(scope="package")
 def sqlite_instances(tmp_path_factory, shared_provider):
-    url = sqlite_url(tmp_path_factory.mktemp("governance") / "jazz.db")
+    url = migrated_sqlite_url(tmp_path_factory.mktemp("governance") / "jazz.db")
     with Server(url, shared_provider, **SETTINGS) as only:
         yield only, only
 
 
 @pytest.fixture(scope="package")
 def postgresql_instances(postgres, shared_provider):
-    url = postgres.create_database()
+    url = migrated_postgresql_url(postgres)
     with (
         Server(url, shared_provider, **SETTINGS) as first,
         Server(url, shared_provider, clock=first.clock, **SETTINGS) as second,

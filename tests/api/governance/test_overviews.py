@@ -16,7 +16,7 @@ from tests.api.governance.actions import (
 )
 from tests.api.replies.asking import ask
 from tests.support.provider import Script
-from tests.support.provider_wire import Usage
+from tests.support.provider.wire import Usage
 from tests.support.server import eventually, new_workspace
 
 EVENT = "id action subjectId createdAt count"

@@ -4,11 +4,11 @@ import pytest
 
 from domain.records.callers import Caller
 from domain.use_cases.embedding import calls
-from jazz.setting_types import sqlite_url
 from tests.api.files.making import passages, project_with
 from tests.api.governance import actions
 from tests.api.governance.backstage import tables_holding
 from tests.api.knowledge.keeping import REFUNDS, ask, create, documents, put, sent, texts
+from tests.support.migrated import migrated_postgresql_url, migrated_sqlite_url
 from tests.support.process import run_jazz
 from tests.support.provider import Script
 from tests.support.server import Server, eventually, new_workspace
@@ -22,14 +22,14 @@ ROW = "purpose replyId personId model status inputTokens costUsd"
 
 @pytest.fixture(scope="module")
 def on_sqlite(tmp_path_factory, shared_provider):
-    url = sqlite_url(tmp_path_factory.mktemp("meaning") / "jazz.db")
+    url = migrated_sqlite_url(tmp_path_factory.mktemp("meaning") / "jazz.db")
     with Server(url, shared_provider, embedding_model=MODEL) as server:
         yield server
 
 
 @pytest.fixture(scope="module")
 def on_postgresql(postgres, shared_provider):
-    with Server(postgres.create_database(), shared_provider, embedding_model=MODEL) as server:
+    with Server(migrated_postgresql_url(postgres), shared_provider, embedding_model=MODEL) as server:
         yield server
 
 

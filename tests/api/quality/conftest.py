@@ -2,16 +2,16 @@
 
 import pytest
 
-from jazz.setting_types import sqlite_url
+from tests.support.migrated import migrated_postgresql_url, migrated_sqlite_url
 from tests.support.server import Server, new_workspace
 
 
 @pytest.fixture(scope="package", params=["sqlite", "postgresql"])
 def instance(request, tmp_path_factory, shared_provider):
     if request.param == "sqlite":
-        url = sqlite_url(tmp_path_factory.mktemp("quality") / "jazz.db")
+        url = migrated_sqlite_url(tmp_path_factory.mktemp("quality") / "jazz.db")
     else:
-        url = request.getfixturevalue("postgres").create_database()
+        url = migrated_postgresql_url(request.getfixturevalue("postgres"))
     with Server(url, shared_provider, platform_workspace="vendor") as server:
         yield server
 

@@ -18,6 +18,7 @@ from tests.api.replies.asking import (
     start,
     stored,
 )
+from tests.support.migrated import migrated_postgresql_url
 from tests.support.provider import Gate, Script
 from tests.support.server import Server, eventually
 
@@ -27,7 +28,7 @@ FALLBACKS = ["openai/second", "openai/third"]
 
 @pytest.fixture(scope="module")
 def server_with_fallbacks(postgres, shared_provider):
-    with Server(postgres.create_database(), shared_provider, model_fallbacks=FALLBACKS) as server:
+    with Server(migrated_postgresql_url(postgres), shared_provider, model_fallbacks=FALLBACKS) as server:
         yield server
 
 

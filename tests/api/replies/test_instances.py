@@ -30,13 +30,14 @@ from tests.api.replies.asking import (
     stored,
     wait_for_text,
 )
+from tests.support.migrated import migrated_postgresql_url
 from tests.support.provider import Gate, Script
 from tests.support.server import Server, eventually, new_workspace
 
 
 @pytest.fixture(scope="module")
 def instances(postgres, shared_provider):
-    url = postgres.create_database()
+    url = migrated_postgresql_url(postgres)
     with Server(url, shared_provider) as one, Server(url, shared_provider) as other:
         yield one, other
     postgres.drop_database(url)

@@ -1,6 +1,6 @@
 import pytest
 
-from jazz.setting_types import sqlite_url
+from tests.support.migrated import migrated_postgresql_url, migrated_sqlite_url
 from tests.support.server import Server, new_workspace
 from tests.support.tool_server import ToolServer
 
@@ -20,9 +20,9 @@ def tools(_tool_server):
 @pytest.fixture(scope="package", params=["sqlite", "postgresql"])
 def _server_with_tools(request, tmp_path_factory, shared_provider, _tool_server):
     if request.param == "sqlite":
-        url = sqlite_url(tmp_path_factory.mktemp("tools") / "jazz.db")
+        url = migrated_sqlite_url(tmp_path_factory.mktemp("tools") / "jazz.db")
     else:
-        url = request.getfixturevalue("postgres").create_database()
+        url = migrated_postgresql_url(request.getfixturevalue("postgres"))
     with Server(url, shared_provider, **_tool_server.settings()) as server:
         yield server
 

@@ -17,6 +17,7 @@ from tests.api.knowledge import keeping
 from tests.api.replies.asking import REGENERATE, ask, conversation_ids, create_project, ended
 from tests.api.teammate import calling
 from tests.api.teammate.test_ag_ui import run, user
+from tests.support.migrated import migrated_postgresql_url
 from tests.support.server import JWT_SECRET, Server, new_workspace
 from tests.transfer import helpers
 
@@ -39,7 +40,7 @@ def _configured(request, tmp_path_factory, shared_provider, _tool_server):
     folder = tmp_path_factory.mktemp("assistants")
     url = sqlite_url(folder / "jazz.db")
     if request.param == "postgresql":
-        url = request.getfixturevalue("postgres").create_database()
+        url = migrated_postgresql_url(request.getfixturevalue("postgres"))
     settings = saved(folder, FILE) | _tool_server.settings()
     with Server(url, shared_provider, jwt_name_claim="profile.name", **settings) as server:
         yield server

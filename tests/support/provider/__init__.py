@@ -9,23 +9,19 @@ As a process, `python -m tests.support.provider [--port N] [--script JSON]` prin
 question that holds `Script(...).directive()` chooses its own script.
 """
 
-import argparse
 import asyncio
-import contextlib
-import dataclasses
 import itertools
 import json
 import re
 import threading
 import zlib
 from collections import deque
-from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
 from http.client import responses
 
-from tests.support.provider_prompt import objection, prefix_of, tools_in, turns_in
-from tests.support.provider_wire import (
+from tests.support.provider.prompt import objection, prefix_of
+from tests.support.provider.script import DIRECTIVE, PATIENCE_SECONDS, Gate, Request, Script
+from tests.support.provider.wire import (
     AnthropicWire,
     Call,
     GeminiWire,
@@ -37,8 +33,6 @@ from tests.support.provider_wire import (
 
 __all__ = ["Call", "Gate", "Provider", "Request", "Script", "Usage"]
 
-DIRECTIVE = "@script"
-PATIENCE_SECONDS = 60
 _WIRES = {
     "/chat/completions": OpenAIWire,
     "/responses": ResponsesWire,
@@ -62,126 +56,6 @@ def scripted_vector(text, model=""):
             3 if synonyms else len(word) > 4
         )
     return vector
-
-
-class Gate:
-    """Put among a script's chunks, it holds every stream that reaches it until `release`."""
-
-    def __init__(self):
-        self._reached = threading.Semaphore(0)
-        self._released = Future()
-        self._released.set_running_or_notify_cancel()  # One stream's hang-up must not cancel it for all.
-
-    def wait(self, streams=1):
-        """Blocks until that many more streams have arrived."""
-        for _ in range(streams):
-            assert self._reached.acquire(timeout=PATIENCE_SECONDS), "no stream reached the gate"
-
-    def release(self):
-        if not self._released.done():
-            self._released.set_result(None)
-
-    async def hold(self):
-        self._reached.release()
-        await asyncio.wrap_future(self._released)
-
-
-@dataclass(frozen=True)
-class Script:
-    chunks: Sequence[str | Gate] = ("Hello", " there.")
-    repeat: int = 1  # Times that `chunks`, or `raw`, is sent.
-    reasoning: Sequence[str | Gate] = ()
-    signature: str = ""  # Of the reasoning; with Gemini, of the first call.
-    calls: Sequence[Call | Gate] = ()  # After the chunks. A gate here holds them all.
-    delay: float = 0  # Seconds before the response's headers.
-    pace: float = 0  # Seconds between chunks.
-    usage: Usage | None = field(default_factory=Usage)
-    finish: str | None = None  # "stop", "length" or "content_filter". By default, what suits the script.
-    # After the chunks: "stall", "drop" (the connection), "eof" (an end with no finish) or "error" (an event).
-    # In place of them: "html" (a 200 page), "json" (a 200 that is no completion) or "too_long".
-    fault: str | None = None
-    status: int = 200
-    retry_after: float | str | None = None
-    error_message: str = "The scripted provider's own words."
-    error_code: str | None = None
-    headers: dict[str, str] = field(default_factory=dict)
-    # In place of what the format would send: an error's JSON, or the pieces of a stream (text or bytes).
-    body: dict | list | None = None
-    raw: Sequence[str | bytes | Gate] | None = None
-
-    @property
-    def text(self):
-        return "".join(chunk for chunk in self.chunks if isinstance(chunk, str)) * self.repeat
-
-    @property
-    def finish_reason(self):
-        return self.finish or ("tool_calls" if self.calls else "stop")
-
-    def directive(self):
-        plain = dataclasses.asdict(Script())
-        return DIRECTIVE + json.dumps({k: v for k, v in dataclasses.asdict(self).items() if v != plain[k]})
-
-    @classmethod
-    def parse(cls, text):
-        fields, _ = json.JSONDecoder().raw_decode(text)
-        if fields.get("usage"):
-            fields["usage"] = Usage(**fields["usage"])
-        fields["calls"] = [Call(**call) for call in fields.get("calls", ())] or ()
-        return cls(**fields)
-
-
-@dataclass
-class Request:
-    id: str
-    wire: str
-    headers: dict[str, str]
-    body: dict
-    client_port: int = 0
-    closed_early: bool = False
-    objection: str | None = None  # Why it was refused as malformed.
-    ended: threading.Event = field(default_factory=threading.Event)
-
-    @property
-    def turns(self):
-        """(role, text) pairs, the instruction first, in any format. A step's results are one "tool" turn."""
-        return [
-            (turn.role, turn.text or "\n".join(text for _, text in turn.results))
-            for turn in turns_in(self.body)
-        ]
-
-    @property
-    def tools(self):
-        """{name: {description, parameters}}"""
-        return tools_in(self.body)
-
-    @property
-    def calls(self):
-        """The prompt's earlier calls, as (id, name, arguments). Any that are written out as text are not."""
-        return [call for turn in turns_in(self.body) for call in turn.calls]
-
-    @property
-    def results(self):
-        return [text for turn in turns_in(self.body) for _, text in turn.results]
-
-    @property
-    def question(self):
-        """The last turn: after a call, its results."""
-        return self.turns[-1][1]
-
-    @property
-    def max_tokens(self):
-        names = ("max_completion_tokens", "max_output_tokens", "max_tokens")
-        return next((self.body[name] for name in names if name in self.body), None)
-
-    @property
-    def alternates(self):
-        roles = ["user" if role == "tool" else role for role, _ in self.turns if role != "system"]
-        return roles == ["user", "assistant"] * (len(roles) // 2) + ["user"]
-
-    def wait_closed(self):
-        """Blocks until the response is over, and says whether the client hung up first."""
-        assert self.ended.wait(PATIENCE_SECONDS), "the response is still open"
-        return self.closed_early
 
 
 class Provider:
@@ -413,18 +287,3 @@ class _Connection(asyncio.Protocol):
 
     def end(self):
         self._write(b"0\r\n\r\n")
-
-
-def main():
-    parser = argparse.ArgumentParser(description="A scripted model provider on loopback.")
-    parser.add_argument("--port", type=int, default=0)
-    parser.add_argument("--script", type=Script.parse, help="the default script's fields, as JSON")
-    options = parser.parse_args()
-    with Provider(options.script, port=options.port, record=False) as provider:
-        print(provider.url, flush=True)
-        with contextlib.suppress(KeyboardInterrupt):
-            threading.Event().wait()
-
-
-if __name__ == "__main__":
-    main()
