@@ -14,7 +14,8 @@ import platformdirs
 from benchmark.inputs.cache import progress, scratch_folder
 from benchmark.inputs.data import Data
 from benchmark.lab import Lab
-from benchmark.reporting.report import PAGE, line, origin, tables, write_docs
+from benchmark.reporting.docs import PAGE, write_docs
+from benchmark.reporting.report import line, origin, table
 from benchmark.reporting.results import DATABASES, Failure, Measure, Row, System, Target
 from benchmark.rows import DEFAULT, MEASUREMENTS
 from benchmark.servers import commits
@@ -28,8 +29,8 @@ OPEN_FILES = 10_000
 def _names(text: str) -> list[str]:
     names = text.replace(",", " ").split()
     for name in names:
-        if name not in [*MEASUREMENTS, *System]:
-            raise argparse.ArgumentTypeError(f"{name} is not one of {', '.join([*MEASUREMENTS, *System])}")
+        if name not in [*MEASUREMENTS, *DATABASES]:
+            raise argparse.ArgumentTypeError(f"{name} is not one of {', '.join([*MEASUREMENTS, *DATABASES])}")
     return names
 
 
@@ -42,8 +43,8 @@ def _commit(name: str) -> str:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
     add = parser.add_argument
-    add("--all", action="store_true", help="every row, and the floors")
-    names = f"rows ({', '.join(MEASUREMENTS)}) and systems ({', '.join(System)}), separated by commas"
+    add("--all", action="store_true", help="every row")
+    names = f"rows ({', '.join(MEASUREMENTS)}) and databases ({', '.join(DATABASES)}), separated by commas"
     add("--only", type=_names, action="extend", default=[], metavar="NAMES", help=names)
     add("--open-webui", action="store_true", help="measure it too; the first run installs it from PyPI")
     add("--against", type=_commit, metavar="COMMIT", help="measure that commit too, taking turns with it")
@@ -52,7 +53,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--cache", type=Path, default=cache, metavar="FOLDER", help="for loaded data (default: %(default)s)")
     add("--public-sets", type=Path, metavar="FOLDER", help="holds xquad.*.json, locomo/ and mtrag/")
     docs = ROOT / "docs"
-    add("--write", nargs="?", const=docs, type=Path, metavar="FOLDER", help="update docs, or a copy of it")
+    add("--write", nargs="?", const=docs, type=Path, metavar="FOLDER", help="put the rows in the docs")
     return parser
 
 
@@ -61,32 +62,15 @@ def _options() -> argparse.Namespace:
     options = parser.parse_args()
     named_rows = [name for name in MEASUREMENTS if name in options.only]
     options.rows = named_rows or [name for name in MEASUREMENTS if options.all or name in DEFAULT]
-    options.systems = {system for system in System if system in options.only}
-    if not options.systems & set(DATABASES):
-        options.systems |= set(DATABASES)
-    options.systems |= {System.FLOORS} if options.all else set()
+    options.systems = {database for database in DATABASES if database in options.only} or set(DATABASES)
     options.systems |= {System.OPEN_WEBUI} if options.open_webui else set()
     if System.POSTGRESQL in options.systems and programs_folder() is None:
         parser.error(f"{MISSING}. Install them, or add --only sqlite.")
     if options.public_sets and not options.public_sets.is_dir():
         parser.error(f"{options.public_sets} is not a folder.")
-    if options.write and (named_rows or options.against):
-        parser.error("The docs hold whole runs of this commit, so --write takes no rows and no --against.")
     if options.write and not (options.write / PAGE).is_file():
         parser.error(f"{options.write} has no {PAGE}.")
     return options
-
-
-def _command(options: argparse.Namespace) -> str:
-    """The part of the command line that decides what is measured."""
-    words = ["scripts/benchmark"]
-    words += ["--all"] if options.all else []
-    words += ["--open-webui"] if options.open_webui else []
-    words += ["--against", options.against] if options.against else []
-    words += ["--public-sets", "FOLDER"] if options.public_sets else []
-    words += ["--only", ",".join(options.only)] if options.only else []
-    words += ["--size", options.size] if options.size != "full" else []
-    return " ".join(words)
 
 
 async def _measure(name: str, lab: Lab) -> list[Row]:
@@ -109,13 +93,12 @@ async def _run(options: argparse.Namespace) -> int:
     async with AsyncExitStack() as exits:
         scratch = exits.enter_context(scratch_folder())
         lab = Lab(data, options.systems, scratch, exits, options.against, options.public_sets)
-        results = {name: await _measure(name, lab) for name in options.rows}
+        run = origin(options.size, options.systems)
+        rows = [row for name in options.rows for row in await _measure(name, lab)]
         # Before the servers stop, so that one that will not cannot lose the results.
-        rows = [row for group in results.values() for row in group]
-        run = origin(_command(options), options.systems)
-        print(run, tables(rows), sep="\n\n", flush=True)
+        print(run, table(rows), sep="\n\n", flush=True)
         if options.write:
-            write_docs(options.write, run, results, data.size, every_row=options.all)
+            write_docs(options.write, run, [row for row in rows if row.beside != options.against])
     return int(any(row.failures for row in rows))
 
 

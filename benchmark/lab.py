@@ -12,8 +12,8 @@ from benchmark.inputs.cache import copy_contents
 from benchmark.inputs.data import Data
 from benchmark.inputs.jazz_data import served_database
 from benchmark.reporting.results import DATABASES, Contender, Earlier, System
+from benchmark.servers.bare_loop import BareLoop, running_bare_loop
 from benchmark.servers.clients import ChatClient, ChatServer, fetch, session
-from benchmark.servers.floor_client import Floor, running_floor
 from benchmark.servers.jazz_server import Jazz, running_jazz
 from benchmark.servers.open_webui import OpenWebUI, running_open_webui
 from benchmark.servers.processes import Server, running_provider
@@ -82,15 +82,13 @@ class Lab:
         async with session(await self._provider_url()) as http:
             await fetch(http, "POST", STOP_CLOCKS_PATH)
 
-    async def jazz(self, contender: Contender, data_set: DataSet | None = None, workers: int = 1) -> Jazz:
+    async def jazz(self, contender: Contender, data_set: DataSet | None = None) -> Jazz:
         data_set = data_set or self.histories.usual
-        return await self._once(
-            (contender, data_set, workers), lambda: self.own_jazz(contender, data_set, workers)
-        )
+        return await self._once((contender, data_set), lambda: self.own_jazz(contender, data_set))
 
     @asynccontextmanager
     async def own_jazz(
-        self, contender: Contender, data_set: DataSet | None = None, workers: int = 1, **settings: str
+        self, contender: Contender, data_set: DataSet | None = None, **settings: str
     ) -> AsyncIterator[Jazz]:
         """A server for one row alone. Unless it is given a data set, it has a small history."""
         commit, database = contender if isinstance(contender, Earlier) else (None, contender)
@@ -98,13 +96,13 @@ class Lab:
         folder, provider_url = await asyncio.to_thread(self._copy, loaded), await self._provider_url()
         with served_database(database, folder) as url:
             source = self.data.source(commit)
-            async with running_jazz(url, folder, provider_url, workers, source, settings) as jazz:
+            async with running_jazz(url, folder, provider_url, source, settings) as jazz:
                 yield jazz
 
     async def open_webui(self) -> OpenWebUI:
         @asynccontextmanager
         async def start() -> AsyncIterator[OpenWebUI]:
-            folder = await asyncio.to_thread(lambda: self._copy(self.data.open_webui_with_crowd()))
+            folder = await asyncio.to_thread(lambda: self._copy(self.data.open_webui()))
             async with running_open_webui(
                 self.data.open_webui_program(), folder, await self._provider_url()
             ) as peer:
@@ -112,11 +110,9 @@ class Lab:
 
         return await self._once(System.OPEN_WEBUI, start)
 
-    async def floor(self) -> Floor:
+    async def bare_loop(self) -> BareLoop:
         provider_url = await self._provider_url()
-        return await self._once(
-            System.FLOORS, lambda: running_floor(self.histories.reader, self._scratch, provider_url)
-        )
+        return await self._once(System.BARE_LOOP, lambda: running_bare_loop(self._scratch, provider_url))
 
     async def chat_server(self, contender: Contender) -> ChatServer:
         return await (self.open_webui() if contender is System.OPEN_WEBUI else self.jazz(contender))

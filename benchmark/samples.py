@@ -5,7 +5,7 @@ from itertools import count, cycle
 
 from benchmark.inputs.corpus import MESSAGES_PER_CHAT, History
 from benchmark.inputs.data import Data
-from benchmark.servers.clients import PAGE_SIZE, ChatClient, Lister, Replier, Streamed, expect
+from benchmark.servers.clients import PAGE_SIZE, ChatClient, Replier, Streamed, expect
 from benchmark.servers.jazz_server import JazzClient
 from benchmark.servers.provider import PACE_SECONDS
 from benchmark.timing import PATIENCE_SECONDS, Sample, timed
@@ -14,7 +14,7 @@ from tests.support.provider import Script
 _CHUNKS = ("Here", " is", " the", " draft", ". ")
 
 
-def listing(client: Lister, history: History) -> Sample:
+def listing(client: ChatClient, history: History) -> Sample:
     titles = [history.chat(index).title for index in range(min(history.size, PAGE_SIZE))]
 
     async def sample() -> float:

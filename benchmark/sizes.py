@@ -18,13 +18,12 @@ class Size:
     chunks: int
     long_chunks: int
     streams_beside_list: int
-    small_burst: int
-    # Also the large burst.
+    # Also the size of the burst.
     people: int
+    insight_answers: int
     most_streams: int
     import_bytes: int
     waiting_replies: int
-    project_pages: int
     pdf_pages: int
     collection_passages: int
     synced_documents: int
@@ -40,15 +39,14 @@ SIZES = {
         chunks=200,
         long_chunks=1_000,
         streams_beside_list=25,
-        small_burst=50,
         people=200,
+        insight_answers=40,
         most_streams=1_000,
         import_bytes=500_000_000,
         waiting_replies=10_000,
-        project_pages=10_000,
         pdf_pages=200,
         collection_passages=100_000,
-        synced_documents=1_000,
+        synced_documents=300,
         effort=Effort(12, 5, 0.5),
     ),
     "tiny": Size(
@@ -59,12 +57,11 @@ SIZES = {
         chunks=10,
         long_chunks=25,
         streams_beside_list=2,
-        small_burst=3,
         people=8,
+        insight_answers=4,
         most_streams=3,
         import_bytes=200_000,
         waiting_replies=25,
-        project_pages=20,
         pdf_pages=10,
         collection_passages=300,
         synced_documents=3,

@@ -1,6 +1,9 @@
 """The benchmark's arithmetic and reports. Its runs are in tests/integration."""
 
 import asyncio
+import shutil
+from dataclasses import replace
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -17,9 +20,12 @@ from benchmark.inputs.corpus import (
     History,
 )
 from benchmark.reporting.chart import chart
-from benchmark.reporting.report import line
+from benchmark.reporting.docs import CHART, FULL_TABLE, PAGE, write_docs
+from benchmark.reporting.recorded import Recorded, read_table
+from benchmark.reporting.report import cells, line
 from benchmark.reporting.results import (
     DATABASES,
+    RELEASE,
     Earlier,
     Failure,
     Figure,
@@ -31,9 +37,13 @@ from benchmark.reporting.results import (
 )
 from benchmark.rows.live import Follower, Lags, most_that_pass
 from benchmark.servers.provider import TICK
-from benchmark.sizes import SIZES
 
 CORPUS = Corpus(1)
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def drawn(row):
+    return ElementTree.fromstring(chart([Recorded(*cells(row), "a run")]))
 
 
 @pytest.mark.parametrize("size", [30, 300])
@@ -70,6 +80,8 @@ def test_one_stray_cost_does_not_count_towards_a_replys_cpu():
             Figure(10, 12),
             "| 0.45 / 0.60× at p95 | ≤ 5× at p95 | yes |",
         ),
+        (Target(Measure.DELAY, None, (-10, 12), DATABASES), Figure(30), "-10 / 12 ms later, both | yes |"),
+        (Target(Measure.DELAY, None, (12, 8), DATABASES), Figure(30), "both | **no** |"),
         (Target(Measure.DELAY), Figure(30), "| -15 / 10 ms later |  |  |"),
     ],
 )
@@ -82,7 +94,7 @@ def test_the_charts_bars_are_in_proportion():
     outcomes = {System.SQLITE: Figure(5), System.OPEN_WEBUI: Figure(20)}
     row = beside_open_webui("Open <one>", outcomes, Target(Measure.SPEED_UP, at_least=4))
 
-    drawing = ElementTree.fromstring(chart([row], SIZES["full"]))
+    drawing = drawn(row)
 
     *_, jazz, peer = (rectangle.get("width") for rectangle in drawing.findall("{*}rect"))
     assert float(peer) == 4 * float(jazz)
@@ -90,16 +102,14 @@ def test_the_charts_bars_are_in_proportion():
 
 
 @pytest.mark.parametrize(
-    ("unit", "verdicts"),
-    [(Unit.MILLISECONDS, ["4.00× better", "2.00× worse"]), (Unit.COUNT, ["4.00× worse", "2.00× better"])],
+    ("work", "verdicts"),
+    [("Rename", ["4.00× better", "2.00× worse"]), ("Live streams a worker", ["4.00× worse", "2.00× better"])],
 )
-def test_the_chart_draws_what_jazz_loses_though_it_has_no_target(unit, verdicts):
+def test_the_chart_draws_what_jazz_loses_though_it_has_no_target(work, verdicts):
     outcomes = {System.SQLITE: Figure(5), System.POSTGRESQL: Figure(40), System.OPEN_WEBUI: Figure(20)}
-    row = beside_open_webui("Work", outcomes, Target(Measure.ITSELF), unit)
+    row = beside_open_webui(work, outcomes, Target(Measure.ITSELF))
 
-    assert [
-        text for text in ElementTree.fromstring(chart([row], SIZES["full"])).itertext() if "×" in text
-    ] == verdicts
+    assert [text for text in drawn(row).itertext() if "×" in text] == verdicts
 
 
 def test_each_chunk_of_a_merged_event_has_its_own_lag():
@@ -116,11 +126,12 @@ def test_each_chunk_of_a_merged_event_has_its_own_lag():
 @pytest.mark.parametrize(
     ("capacity", "tried", "found"),
     [
+        (105, [100, 115], 100),
         (120, [100, 115, 133], 115),
-        (90, [100, 86, 99], 86),
-        (50, [100, 86, 65, 42], 42),
+        (90, [100, 75, 87], 87),
+        (50, [100, 75, 49], 49),
         (900, [100, 115, 133], 133),
-        (0, [100, 86, 65, 42, 24, 11, 4, 1], 0),
+        (0, [100, 75, 49, 28, 13, 5, 1], 0),
     ],
 )
 def test_live_streams_are_a_number_that_passed_a_trial(capacity, tried, found):
@@ -141,6 +152,32 @@ def test_each_database_stands_beside_another_commit_on_the_same_one(unit, verdic
     now = {System.SQLITE: Figure(5), System.POSTGRESQL: Figure(11)}
     before = {Earlier("abc", System.SQLITE): Figure(5), Earlier("abc", System.POSTGRESQL): Figure(10)}
 
-    [row] = beside_open_webui("Work", now | before, Target(Measure.SPEED_UP), unit).as_shown()
+    [_, row] = beside_open_webui("Work", now | before, Target(Measure.ITSELF), unit).as_shown()
 
     assert line(row) == f"| Work | 5 | 11 | abc: 5 / 10 | 1.00 / 1.10× | {verdict} |"
+
+
+@pytest.mark.parametrize(("commit", "verdict"), [(RELEASE, "no"), ("abc", "yes")])
+def test_a_gain_is_asked_for_only_over_the_release(commit, verdict):
+    outcomes = {System.SQLITE: Figure(9), Earlier(commit, System.SQLITE): Figure(10)}
+    row = beside_open_webui("Work", outcomes, Target(Measure.SPEED_UP))
+
+    [compared] = replace(row, gain=Target(Measure.MULTIPLE, at_most=0.5)).as_shown()
+
+    assert compared.verdict == verdict
+
+
+def test_a_run_rewrites_its_own_rows_and_the_others_keep_their_origin(tmp_path):
+    (tmp_path / CHART).parent.mkdir()
+    before = {
+        page: read_table(Path(shutil.copy(DOCS / page, tmp_path)).read_text()) for page in (PAGE, FULL_TABLE)
+    }
+    listed = beside_open_webui("List 60", {System.SQLITE: Figure(1)}, Target(Measure.SPEED_UP)).as_headline()
+    failed = replace(listed, work="First token", jazz={System.SQLITE: Failure("gone")})
+
+    write_docs(tmp_path, "A later run.", [listed, failed])
+
+    new = Recorded("List 60", "1", "", "", "", "", "", "A later run.")
+    for page, old in before.items():
+        expected = [new if row.work == new.work else row for row in old]
+        assert read_table((tmp_path / page).read_text()) == expected != old

@@ -6,17 +6,22 @@ from pathlib import Path
 from zlib import crc32
 
 from benchmark.crowd import crowd_names
-from benchmark.inputs.cache import cached, copy_contents
+from benchmark.inputs.cache import cached
 from benchmark.inputs.corpus import SEARCHES, History
 from benchmark.inputs.jazz_data import load_jazz, write_export
 from benchmark.reporting.results import System
 from benchmark.servers import commits, open_webui_install
 from benchmark.servers.clients import PAGE_SIZE
-from benchmark.servers.open_webui import add_people, load_open_webui
+from benchmark.servers.open_webui import load_open_webui
 from benchmark.servers.processes import ROOT
 from benchmark.sizes import DataSet, Histories, Size
-from jazz.storage.migrations import latest_revision
 from tests.transfer.large_export import write_chatgpt_export
+
+
+def _layout() -> str:
+    """Changes with the migrations, so that a database of another shape is not reused."""
+    migrations = sorted(ROOT.glob("jazz/storage/migrations/versions/*.py"))
+    return f"layout{crc32(b''.join(map(Path.read_bytes, migrations))):08x}"
 
 
 class Data:
@@ -35,7 +40,7 @@ class Data:
             load_jazz(self.source(commit), exports, database, folder)
 
         key = crc32(" ".join(history.key for history in data_set).encode())
-        return cached(self.cache / f"{database}-{commit or latest_revision()}-{key:08x}", make)
+        return cached(self.cache / f"{database}-{commit or _layout()}-{key:08x}", make)
 
     def _jazz_export(self, history: History) -> Path:
         name = "conversations.json"
@@ -46,18 +51,9 @@ class Data:
 
     def open_webui(self) -> Path:
         program, history = self.open_webui_program(), self.histories.reader
-        folder = self.cache / f"open-webui-{open_webui_install.VERSION}-{history.key}"
-        return cached(folder, lambda folder: asyncio.run(load_open_webui(program, history, folder)))
-
-    def open_webui_with_crowd(self) -> Path:
-        """Jazz needs no accounts."""
-        loaded, people = self.open_webui(), crowd_names(self.size.people)
-
-        def make(folder: Path) -> None:
-            copy_contents(loaded, folder)
-            asyncio.run(add_people(self.open_webui_program(), self.histories.reader.person, people, folder))
-
-        return cached(self.cache / f"{loaded.name}-crowd{len(people)}", make)
+        people = crowd_names(self.size.people)
+        folder = self.cache / f"open-webui-{open_webui_install.VERSION}-{history.key}-crowd{len(people)}"
+        return cached(folder, lambda folder: asyncio.run(load_open_webui(program, history, people, folder)))
 
     def titles_found(self, history: History) -> dict[str, list[str]]:
         def make(folder: Path) -> None:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from benchmark.inputs.corpus import MESSAGES_PER_CHAT
-from benchmark.reporting.results import DATABASES, OPEN_WEBUI, Figure, Measure, Row, System, Unit, number
-from benchmark.sizes import Size
+from benchmark.reporting.recorded import Recorded, figure_in
+from benchmark.reporting.results import DATABASES, OPEN_WEBUI, Figure, Measure, System, number
 
 WIDTH, MARGIN, TOP = 880, 24, 94
 BARS_LEFT, BAR_WIDTH, BAR_HEIGHT, LINE_HEIGHT, GAP = 350, 330, 10, 13, 11
 QUIET_COLOUR, WORSE_COLOUR = "#57606a", "#c2410c"
+# How the names of the rows end in which more is better.
+COUNTS = ("a worker", "stored whole")
 SERIES = {
     System.SQLITE: ("Jazz on SQLite", "#2563eb"),
     System.POSTGRESQL: ("Jazz on PostgreSQL", "#7fb0f5"),
@@ -25,38 +26,28 @@ def _bar(x: float, y: float, width: float, colour: str) -> str:
     return f'<rect x="{x}" y="{y}" width="{width:.1f}" height="{BAR_HEIGHT}" rx="2" fill="{colour}"/>'
 
 
-def _verdict(y: int, unit: Unit, jazz: Figure, peer: Figure) -> str:
-    low, high = sorted((jazz, peer), key=lambda figure: figure.value)
-    better = jazz is (high if unit is Unit.COUNT else low)
-    words = f"{number(Measure.MULTIPLE.score(high, low))}× {'better' if better else 'worse'}"
-    if jazz.value == peer.value:
-        words, better = "the same", True
+def _verdict(y: int, is_count: bool, jazz: float, peer: float) -> str:
+    better = jazz >= peer if is_count else jazz <= peer
+    times = Measure.MULTIPLE.score(Figure(max(jazz, peer)), Figure(min(jazz, peer)))
+    words = "the same" if jazz == peer else f"{number(times)}× {'better' if better else 'worse'}"
     colour = "" if better else f' fill="{WORSE_COLOUR}"'
     return _text(WIDTH - MARGIN, y, words, f'text-anchor="end" font-size="11" font-weight="600"{colour}')
 
 
-def _figures(row: Row) -> dict[System, Figure]:
-    """None unless both sides have one."""
-    peer = next(iter(row.others.values()), None)
-    jazz = {database: each for database in DATABASES if isinstance(each := row.jazz.get(database), Figure)}
-    return {**jazz, System.OPEN_WEBUI: peer} if jazz and isinstance(peer, Figure) else {}
-
-
-def _group(top: int, row: Row, figures: dict[System, Figure]) -> Iterator[str]:
-    yield _text(MARGIN, top + len(figures) * LINE_HEIGHT / 2 + 3, row.work.removesuffix(f", {row.unit}"))
-    longest = max(figure.value for figure in figures.values()) or 1
+def _group(top: int, work: str, figures: dict[System, float]) -> Iterator[str]:
+    is_count = work.endswith(COUNTS)
+    unit = "" if is_count else " MiB" if work.endswith(", MiB") else " ms"
+    yield _text(MARGIN, top + len(figures) * LINE_HEIGHT / 2 + 3, work.removesuffix(", MiB"))
     for line, (system, figure) in enumerate(figures.items()):
-        y, width = top + line * LINE_HEIGHT, max(1.5, BAR_WIDTH * figure.value / longest)
+        y, width = top + line * LINE_HEIGHT, max(1.5, BAR_WIDTH * figure / (max(figures.values()) or 1))
         yield _bar(BARS_LEFT, y, width, SERIES[system][1])
-        yield _text(
-            BARS_LEFT + width + 6, y + 9, f"{number(figure.value)} {row.unit}".strip(), 'font-size="11"'
-        )
+        yield _text(BARS_LEFT + width + 6, y + 9, f"{figure:,g}{unit}", 'font-size="11"')
         if system in DATABASES:
-            yield _verdict(y + 9, row.unit, figure, figures[System.OPEN_WEBUI])
+            yield _verdict(y + 9, is_count, figure, figures[System.OPEN_WEBUI])
 
 
-def chart(rows: Sequence[Row], size: Size) -> str:
-    title = f"Jazz beside Open WebUI, with {size.chats:,} conversations of {MESSAGES_PER_CHAT} messages"
+def chart(rows: Sequence[Recorded]) -> str:
+    title = "Jazz beside Open WebUI"
     note = "One worker each. Shorter is better, except for counts; each group has its own scale."
     parts = [
         _text(MARGIN, 32, title, 'font-size="17" font-weight="600"'),
@@ -66,9 +57,11 @@ def chart(rows: Sequence[Row], size: Size) -> str:
         x = BARS_LEFT + 160 * place
         parts += [_bar(x, 68, BAR_HEIGHT, colour), _text(x + 16, 77, name, 'font-size="12"')]
     top = TOP
-    for row in sorted(rows, key=lambda row: not row.headline):
-        if row.beside == OPEN_WEBUI and (figures := _figures(row)):
-            parts += _group(top, row, figures)
+    for row in rows:
+        read = zip(SERIES, map(figure_in, (row.sqlite, row.postgresql, row.beside)), strict=True)
+        figures = {system: figure for system, figure in read if figure is not None}
+        if row.beside.startswith(f"{OPEN_WEBUI}: "):
+            parts += _group(top, row.work, figures)
             top += len(figures) * LINE_HEIGHT + GAP
     return "\n".join(
         [

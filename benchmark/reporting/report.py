@@ -1,4 +1,4 @@
-"""The table, the machine that it came from, and their place in the manual."""
+"""The table, and the commit and machine that it came from."""
 
 import os
 import platform
@@ -6,27 +6,22 @@ import re
 import sqlite3
 import subprocess
 import tempfile
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
 import psutil
 
-from benchmark.reporting.chart import chart
-from benchmark.reporting.results import DATABASES, OPEN_WEBUI, Measure, Row, System, number
-from benchmark.reporting.sizing import estimate
-from benchmark.servers import open_webui_install
-from benchmark.sizes import Size
+from benchmark.reporting.results import DATABASES, Measure, Row, System, number
+from benchmark.servers import commits, open_webui_install
 from tests.support.postgres import programs_folder
 
 HEADINGS = ("Work", "SQLite", "PostgreSQL", "Beside", "Ratio", "Target", "Met")
-PAGE, FULL_TABLE = "performance.md", "benchmark-results.md"
-CHART = "images/performance.svg"
-Results = Mapping[str, Sequence[Row]]
+ALIGNMENT = "|---|--:|--:|---|---|---|---|"
 
 
-def _cells(row: Row) -> list[str]:
+def cells(row: Row) -> list[str]:
     measure = row.target.measure
     others = [
         str(row.others[database]) for database in DATABASES if database in row.jazz and database in row.others
@@ -46,35 +41,24 @@ def _cells(row: Row) -> list[str]:
 
 
 def line(row: Row) -> str:
-    return f"| {' | '.join(_cells(row))} |"
+    return f"| {' | '.join(cells(row))} |"
 
 
-def table(rows: Iterable[Row]) -> str:
-    return "\n".join([f"| {' | '.join(HEADINGS)} |", "|---|--:|--:|---|---|---|---|", *map(line, rows)])
-
-
-def summary(rows: Sequence[Row]) -> str:
+def table(rows: Sequence[Row]) -> str:
     verdicts = [row.verdict for row in rows if str(row.target) and row.verdict != "not run"]
     first_failed = {failure: row.work for row in reversed(rows) for failure in row.failures}
-    causes = [f'- From "{work}": {failure.cause}' for failure, work in reversed(first_failed.items())]
-    return "\n".join([f"{verdicts.count('yes')} of {len(verdicts)} targets are met.", *causes])
+    return "\n".join(
+        [
+            f"| {' | '.join(HEADINGS)} |\n{ALIGNMENT}",
+            *map(line, rows),
+            f"\n{verdicts.count('yes')} of {len(verdicts)} targets are met.",
+            *(f"- {row.work}: {note}" for row in rows for note in row.notes),
+            *(f'- From "{work}": {failure.cause}' for failure, work in reversed(first_failed.items())),
+        ]
+    )
 
 
-def _table_with_notes(rows: Sequence[Row]) -> str:
-    notes = "\n".join(f"- {row.work.partition(':')[0]}: {note}" for row in rows for note in row.notes)
-    return f"{table(rows)}\n\n{notes}".strip()
-
-
-def tables(rows: Sequence[Row]) -> str:
-    groups = {
-        "Beside Open WebUI": [row for row in rows if row.others and row.beside == OPEN_WEBUI],
-        "Other comparisons": [row for row in rows if not (row.others and row.beside == OPEN_WEBUI)],
-    }
-    parts = [f"## {name}\n\n{_table_with_notes(group)}" for name, group in groups.items() if group]
-    return "\n\n".join([*parts, summary(rows)])
-
-
-def machine(systems: Collection[System]) -> str:
+def _machine(systems: Collection[System]) -> str:
     cpu_info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.+)", cpu_info.read_text()) if cpu_info.exists() else None
     scratch = Path(tempfile.gettempdir()).resolve()
@@ -93,23 +77,5 @@ def machine(systems: Collection[System]) -> str:
     )
 
 
-def origin(command: str, systems: Collection[System]) -> str:
-    return f"`{command}`, on {datetime.now(UTC):%Y-%m-%d}: {machine(systems)}."
-
-
-def write_docs(folder: Path, run: str, results: Results, size: Size, *, every_row: bool) -> None:
-    rows = [row for group in results.values() for row in group]
-    headlines = table(row for row in rows if row.headline)
-    _replace_section(folder / PAGE, "headlines", f"{headlines}\n\n{run}")
-    _replace_section(folder / PAGE, "sizing", estimate(results, size))
-    if any(row.others and row.beside == OPEN_WEBUI for row in rows):
-        (folder / CHART).write_text(chart(rows, size), encoding="utf-8")
-    if every_row:
-        _replace_section(folder / FULL_TABLE, "results", f"{run}\n\n{tables(rows)}")
-
-
-def _replace_section(page: Path, name: str, section: str) -> None:
-    content = page.read_text(encoding="utf-8")
-    start, end = f"<!-- {name} -->\n", f"\n<!-- /{name} -->"
-    before, after = content[: content.index(start)], content[content.index(end) :]
-    page.write_text(f"{before}{start}{section}{after}", encoding="utf-8")
+def origin(size: str, systems: Collection[System]) -> str:
+    return f"{datetime.now(UTC):%Y-%m-%d}, commit {commits.current()}, {size} size: {_machine(systems)}."

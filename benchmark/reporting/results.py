@@ -14,7 +14,7 @@ class System(StrEnum):
     SQLITE = "sqlite"
     POSTGRESQL = "postgresql"
     OPEN_WEBUI = "open-webui"
-    FLOORS = "floors"
+    BARE_LOOP = "bare LiteLLM loop"
 
 
 class Earlier(NamedTuple):
@@ -33,6 +33,8 @@ DATABASES = (System.SQLITE, System.POSTGRESQL)
 OPEN_WEBUI = "Open WebUI"
 # No slower than before, give or take the noise of a run.
 AS_BEFORE = 1.05
+# Some rows have a gain over this commit as their target.
+RELEASE = "ba73f26"
 MIB = 2**20
 
 
@@ -40,7 +42,6 @@ class Unit(StrEnum):
     """Of a count, more is better; of the others, less."""
 
     MILLISECONDS = "ms"
-    SECONDS = "s"
     MEBIBYTES = "MiB"
     COUNT = ""
 
@@ -120,19 +121,20 @@ class Target:
 
     measure: Measure
     at_least: float | None = None
-    at_most: float | None = None
+    # One bound, or SQLite's and PostgreSQL's.
+    at_most: float | tuple[float, float] | None = None
     databases: tuple[System, ...] = (System.SQLITE,)
 
-    def met_by(self, score: float) -> bool:
-        return (self.at_least is None or score >= self.at_least) and (
-            self.at_most is None or score <= self.at_most
-        )
+    def met_by(self, score: float, database: System) -> bool:
+        most = self.at_most[DATABASES.index(database)] if isinstance(self.at_most, tuple) else self.at_most
+        return (self.at_least is None or score >= self.at_least) and (most is None or score <= most)
 
     def __str__(self) -> str:
-        bounds = (("≥", self.at_least), ("≤", self.at_most))
-        return ", ".join(
-            self.measure.format(f"{sign} {bound:,g}") for sign, bound in bounds if bound is not None
-        )
+        sign, bound = ("≤", self.at_most) if self.at_least is None else ("≥", self.at_least)
+        if bound is None:
+            return ""
+        bounds = bound if isinstance(bound, tuple) else [bound]
+        return self.measure.format(f"{sign} {' / '.join(f'{each:,g}' for each in bounds)}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,21 +151,25 @@ class Row:
     notes: Sequence[str] = ()
     headline: bool = False
     earlier: Mapping[Earlier, Outcome] = field(default_factory=dict)
+    # The target beside RELEASE. Beside any other commit, it is to be no worse.
+    gain: Target | None = None
 
     def as_headline(self) -> "Row":
         return replace(self, headline=True)
 
     def as_shown(self) -> list["Row"]:
         """Itself, unless this run left it nothing to say, and its figures beside another commit's."""
+        stands_alone = str(self.target) or self.target.measure is Measure.ITSELF or self.headline
+        alone = [self] if self.jazz and (self.others or stands_alone or self.failures) else []
         if not self.earlier:
-            stands_alone = str(self.target) or self.target.measure is Measure.ITSELF or self.headline
-            return [self] if self.jazz and (self.others or stands_alone or self.failures) else []
+            return alone
         others = {key.database: outcome for key, outcome in self.earlier.items()}
         least, most = (2 - AS_BEFORE, None) if self.unit is Unit.COUNT else (None, AS_BEFORE)
         target = Target(Measure.MULTIPLE, least, most, tuple(others))
         commit = next(iter(self.earlier)).commit
-        compared = Row(self.work, self.jazz, target, commit, others, self.unit, self.notes)
-        return [self, compared] if self.others else [compared]
+        if self.gain and commit.startswith(RELEASE):
+            target = self.gain
+        return [*alone, Row(self.work, self.jazz, target, commit, others, self.unit)]
 
     @property
     def failures(self) -> list[Failure]:
@@ -181,10 +187,10 @@ class Row:
     def verdict(self) -> str:
         if not str(self.target):
             return "failed" if self.failures else ""
-        scores = [self.score(database) for database in self.target.databases]
-        if any(score is not None and not self.target.met_by(score) for score in scores):
+        scores = {database: self.score(database) for database in self.target.databases}
+        if any(score is not None and not self.target.met_by(score, each) for each, score in scores.items()):
             return "no"
-        if None in scores:
+        if None in scores.values():
             return "failed" if self.failures else "not run"
         return "yes"
 

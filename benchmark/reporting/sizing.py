@@ -1,11 +1,12 @@
-"""What one run's figures on PostgreSQL imply for a large organisation."""
+"""What the figures on PostgreSQL imply for a large organisation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from benchmark.inputs.corpus import MESSAGES_PER_CHAT
-from benchmark.reporting.results import MIB, Figure, Row, System, number
+from benchmark.reporting.recorded import Recorded, figure_in
+from benchmark.reporting.results import MIB, number
 from benchmark.servers.provider import PACE_SECONDS
-from benchmark.sizes import Size
+from benchmark.sizes import SIZES
 
 PEOPLE = 100_000
 ACTIVE_SHARE = 0.2
@@ -16,20 +17,13 @@ PEAK_FACTOR = 3
 MESSAGES_KEPT = 2_000
 
 
-def estimate(results: Mapping[str, Sequence[Row]], size: Size) -> str:
-    figures = [
-        rows[0].jazz.get(System.POSTGRESQL)
-        for name in ("live", "list", "size")
-        if (rows := results.get(name))
-    ]
-    match figures:
-        case [Figure(streams), Figure(list_ms), Figure(mebibytes)] if streams:
-            message_bytes = mebibytes * MIB / (size.chats * MESSAGES_PER_CHAT)
-            return _describe(streams, size.long_chunks * PACE_SECONDS, list_ms, message_bytes)
-    return "This run did not measure what the estimate needs."
-
-
-def _describe(streams: float, reply_seconds: float, list_ms: float, message_bytes: float) -> str:
+def estimate(rows: Sequence[Recorded]) -> str:
+    figures = {row.work: figure_in(row.postgresql) for row in rows if "full size" in row.run}
+    streams, list_ms, mebibytes = map(figures.get, ("Live streams a worker", "List 60", "Database size, MiB"))
+    if not (streams and list_ms and mebibytes):
+        return "The estimate needs the rows `live`, `list` and `size`, on PostgreSQL, at full size."
+    message_bytes = mebibytes * MIB / (SIZES["full"].chats * MESSAGES_PER_CHAT)
+    reply_seconds = SIZES["full"].long_chunks * PACE_SECONDS
     peak = PEOPLE * ACTIVE_SHARE * PEAK_FACTOR / (WORKING_HOURS * 3600)
     replies, requests, messages = peak * REPLIES_A_DAY, peak * REQUESTS_A_DAY, PEOPLE * MESSAGES_KEPT
     return f"""\
@@ -40,7 +34,7 @@ Suppose that {ACTIVE_SHARE:.0%} of {PEOPLE:,} people use Jazz on a given day, an
 | | Supposed | Measured, on PostgreSQL | Estimate |
 |---|---|---|---|
 | Replies | {replies:.0f} a second, each streaming for {reply_seconds:g} s: \
-{replies * reply_seconds:,.0f} at once | {number(streams)} live streams a worker | \
+{replies * reply_seconds:,.0f} at once | {streams:,.0f} live streams a worker | \
 {replies * reply_seconds / streams:.1f} busy workers |
 | Other requests | {requests:.0f} a second | {number(list_ms)} ms for a list | \
 {requests * list_ms / 1000:.1f} busy workers |

@@ -34,7 +34,6 @@ MEASUREMENTS: dict[str, Callable[[Lab], AsyncIterator[Row]]] = {
     "busy-list": replies.list_while_streaming,
     "neighbour": scale.neighbour,
     "long": scale.long_conversation,
-    "passages": files.passages,
     "knowledge": knowledge.search,
     "sync": knowledge.sync,
     "embedding-hold-up": knowledge.list_while_embedding,
@@ -44,10 +43,8 @@ MEASUREMENTS: dict[str, Callable[[Lab], AsyncIterator[Row]]] = {
     "insights": insights.ten_times_the_answers,
     "rename": history.rename,
     "reply": replies.one_chunk,
-    "assistant": replies.through_an_assistant,
     "first-token": replies.first_token,
-    "cpu": replies.cpu_unpaced,
-    "cpu-paced": replies.cpu_paced,
+    "cpu": replies.cpu,
     "open-html": rendering.open_with_html,
     "tool-step": tools.read_only_step,
     "waiting": tools.waiting_replies,
@@ -57,13 +54,11 @@ MEASUREMENTS: dict[str, Callable[[Lab], AsyncIterator[Row]]] = {
     "import": imports.large_import,
     "forks": imports.write_beside_forks,
     "live": live.live_streams,
-    "burst": bursts.small_burst,
-    "workers": bursts.large_burst_on_two_workers,
     # Last, because a server that it overwhelms stays busy afterwards.
-    "large-burst": bursts.large_burst,
+    "burst": bursts.burst,
 }
 # The headlines, and the rows that cost only seconds more because they use the same servers.
 DEFAULT = {
-    *("list", "search", "busy-list", "first-token", "cpu-paced", "live", "large-burst"),
+    *("list", "search", "busy-list", "first-token", "cpu", "live", "burst"),
     *("memory", "size", "open", "rename", "reply"),
 }

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, replace
 
 from benchmark.crowd import gathered
@@ -15,7 +15,6 @@ from benchmark.reporting.results import (
     Measure,
     Outcome,
     Row,
-    System,
     Target,
     Unit,
     beside_open_webui,
@@ -32,7 +31,6 @@ LOCKED = "database is locked"
 class Burst:
     whole: Figure
     first_token: Figure
-    seconds: Figure
     notes: list[str]
 
 
@@ -44,39 +42,33 @@ def _in_words(failure: Failure) -> str:
     return f"failed: {failure.cause.removeprefix('WrongAnswer: ')[:200]}"
 
 
-async def _burst(lab: Lab, replies: int, workers: int, system: Contender) -> Burst:
-    exchange = Exchange(lab.size.chunks, paced=True)
-    contender = await (lab.chat_server(system) if workers == 1 else lab.jazz(system, workers=workers))
+async def _burst(lab: Lab, system: Contender) -> Burst:
+    exchange, replies = Exchange(lab.size.chunks, paced=True), lab.size.people
+    contender = await lab.chat_server(system)
 
     async def stored(client: ChatClient, streamed: Streamed | Failure) -> Streamed | Failure:
         if isinstance(streamed, Failure):
             return streamed
         return await attempt(exchange.expect_stored(client, streamed)) or streamed
 
-    async with gathered(contender, replies, replies) as crowd:
+    async with gathered(contender, replies, replies) as clients:
         ends = await asyncio.gather(
-            *(
-                attempt(asyncio.wait_for(exchange.ask(client), BURST_PATIENCE_SECONDS))
-                for client in crowd.clients
-            )
+            *(attempt(asyncio.wait_for(exchange.ask(client), BURST_PATIENCE_SECONDS)) for client in clients)
         )
         await contender.server.until_idle()
         async with asyncio.timeout(PATIENCE_SECONDS):
-            results = [await stored(client, end) for client, end in zip(crowd.clients, ends, strict=True)]
+            results = [await stored(client, end) for client, end in zip(clients, ends, strict=True)]
     causes = Counter(_in_words(result) for result in results if isinstance(result, Failure))
     whole = [result for result in results if isinstance(result, Streamed)]
     return Burst(
         Figure(len(whole)),
         Figure.of_times([each.first_token_seconds for each in whole]),
-        Figure(max(each.seconds for each in whole)),
         [f"{system}: {times} {cause}" for cause, times in causes.most_common(5)],
     )
 
 
-async def _burst_rows(
-    lab: Lab, replies: int, workers: int, systems: Sequence[Contender], first_token_target: Target
-) -> AsyncIterator[Row]:
-    bursts = await in_turn(systems, lambda system: _burst(lab, replies, workers, system))
+async def burst(lab: Lab) -> AsyncIterator[Row]:
+    bursts = await in_turn(lab.contenders, lambda system: _burst(lab, system))
 
     def part(name: str) -> Mapping[Contender, Outcome]:
         return {
@@ -84,26 +76,15 @@ async def _burst_rows(
             for system, each in bursts.items()
         }
 
-    work = f"{replies} paced replies {'at once' if workers == 1 else 'on two workers'}"
-    all_whole = Target(
-        Measure.ITSELF, at_least=replies, databases=DATABASES if workers == 1 else (System.POSTGRESQL,)
+    work = f"{lab.size.people} paced replies at once"
+    all_whole = Target(Measure.ITSELF, at_least=lab.size.people, databases=DATABASES)
+    yield replace(
+        beside_open_webui(f"{work}: first token", part("first_token"), Target(Measure.SPEED_UP)),
+        gain=Target(Measure.MULTIPLE, at_most=0.5, databases=DATABASES),
+        headline=True,
     )
-    yield beside_open_webui(f"{work}: first token", part("first_token"), first_token_target)
     yield replace(
         beside_open_webui(f"{work}: stored whole", part("whole"), all_whole, Unit.COUNT),
         notes=[note for each in bursts.values() if isinstance(each, Burst) for note in each.notes],
-        headline=(replies, workers) == (lab.size.people, 1),
+        headline=True,
     )
-    yield beside_open_webui(f"{work}: seconds in all", part("seconds"), Target(Measure.ITSELF), Unit.SECONDS)
-
-
-def small_burst(lab: Lab) -> AsyncIterator[Row]:
-    return _burst_rows(lab, lab.size.small_burst, 1, lab.contenders, Target(Measure.SPEED_UP, at_least=4))
-
-
-def large_burst(lab: Lab) -> AsyncIterator[Row]:
-    return _burst_rows(lab, lab.size.people, 1, lab.contenders, Target(Measure.SPEED_UP))
-
-
-def large_burst_on_two_workers(lab: Lab) -> AsyncIterator[Row]:
-    return _burst_rows(lab, lab.size.people, 2, lab.chosen(System.POSTGRESQL), Target(Measure.ITSELF))

@@ -3,7 +3,6 @@
 import asyncio
 import textwrap
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack
 from itertools import cycle, product
 from random import Random
 
@@ -29,7 +28,6 @@ from tests.api.files.making import pdf
 
 PAGE_CHARACTERS = 2_500
 QUESTION_WORDS = 10
-QUESTIONS = 200
 UPLOADS_BESIDE_LIST = 5
 
 
@@ -49,44 +47,6 @@ def _pdf(pages: list[str]) -> bytes:
 
 def _question(text: str) -> str:
     return " ".join(text.split()[:QUESTION_WORDS])
-
-
-async def passages(lab: Lab) -> AsyncIterator[Row]:
-    most, per_file = lab.size.project_pages, lab.size.pdf_pages
-    pages = _pages(lab.histories.corpus, most)
-    large, small, scattered, listed = "large", f"{most // 10:,} pages", "scattered", "list"
-    shapes = {large: (most, per_file), small: (most // 10, per_file), scattered: (most, per_file // 5)}
-
-    async with AsyncExitStack() as exits:
-        servers = {each: await exits.enter_async_context(lab.own_jazz(each)) for each in lab.databases}
-
-        async def sample_of(key: tuple[System, str]) -> Sample:
-            database, kind = key
-            if kind == listed:
-                return samples.listing(await lab.reader(database), lab.histories.reader)
-            client, (total, each) = servers[database].client(kind), shapes[kind]
-            starts = range(0, total, each)
-            project = await client.project_with(
-                (str(at), _pdf(pages[:total][at : at + each])) for at in starts
-            )
-            asked = cycle(Random(0).choices(range(total), k=QUESTIONS))
-
-            async def sample() -> float:
-                question = _question(pages[next(asked)])
-                found, seconds = await timed(client.passages(project, question))
-                words = set(question.split())
-                expect(found and words & set(found[0]["text"].split()), "the best passage is off the subject")
-                return seconds
-
-            return sample
-
-        outcomes = await compared(
-            product(lab.databases, [*shapes, listed]), sample_of, lab.size.effort.doubled
-        )
-    work = f"Passages in a project of {most:,} pages"
-    yield beside_itself(f"{work}, {per_file} to a file", outcomes, large, listed, 3)
-    yield beside_itself(f"{work}, {per_file} to a file", outcomes, large, small, 2)
-    yield beside_itself(f"{work}, {per_file // 5} to a file", outcomes, scattered, listed, 3)
 
 
 async def recall(lab: Lab) -> AsyncIterator[Row]:

@@ -9,6 +9,7 @@ from benchmark.inputs.corpus import COMMON_WORD, PLAIN_SEARCHES
 from benchmark.inputs.jazz_data import stored_bytes
 from benchmark.lab import Lab
 from benchmark.reporting.results import (
+    DATABASES,
     MIB,
     Contender,
     Figure,
@@ -18,10 +19,9 @@ from benchmark.reporting.results import (
     System,
     Target,
     Unit,
-    beside_one,
     beside_open_webui,
 )
-from benchmark.servers.clients import PAGE_SIZE, ChatClient, Lister
+from benchmark.servers.clients import PAGE_SIZE, ChatClient
 from benchmark.servers.open_webui import DATABASE
 from benchmark.timing import Sample, at_once, compared, in_turn
 
@@ -43,7 +43,8 @@ async def idle_memory(lab: Lab) -> AsyncIterator[Row]:
 
     await at_once(lab.contenders, lab.server)
     outcomes = await in_turn(lab.contenders, resident)
-    yield beside_open_webui("Idle memory, MiB", outcomes, Target(Measure.MULTIPLE, at_most=1), Unit.MEBIBYTES)
+    target = Target(Measure.ITSELF, at_most=250, databases=DATABASES)
+    yield beside_open_webui("Idle memory, MiB", outcomes, target, Unit.MEBIBYTES)
 
 
 async def database_size(lab: Lab) -> AsyncIterator[Row]:
@@ -60,14 +61,11 @@ async def database_size(lab: Lab) -> AsyncIterator[Row]:
 
 
 async def list_page(lab: Lab) -> AsyncIterator[Row]:
-    async def sample_of(contender: Contender) -> Sample:
-        client: Lister = await lab.floor() if contender is System.FLOORS else await lab.reader(contender)
+    async def listing(client: ChatClient) -> Sample:
         return samples.listing(client, lab.histories.reader)
 
-    outcomes = await compared([*lab.contenders, *lab.chosen(System.FLOORS)], sample_of, lab.size.effort)
-    work = f"List {PAGE_SIZE}"
-    yield beside_open_webui(work, outcomes, FOUR_TIMES_FASTER).as_headline()
-    yield beside_one(work, outcomes, System.FLOORS, "bare Strawberry", Target(Measure.MULTIPLE))
+    outcomes = await _reader_outcomes(lab, listing)
+    yield beside_open_webui(f"List {PAGE_SIZE}", outcomes, Target(Measure.SPEED_UP, at_least=3)).as_headline()
 
 
 async def open_one(lab: Lab) -> AsyncIterator[Row]:

@@ -20,7 +20,7 @@ _INSIGHTS = """{ workspace { insights {
 
 
 async def ten_times_the_answers(lab: Lab) -> AsyncIterator[Row]:
-    fewer, more = lab.size.people, 10 * lab.size.people
+    fewer, more = lab.size.insight_answers, 10 * lab.size.insight_answers
     exchange = Exchange(1)
 
     async def prepare(key: tuple[System, int]) -> Sample:

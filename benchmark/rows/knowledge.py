@@ -111,7 +111,7 @@ async def search(lab: Lab) -> AsyncIterator[Row]:
             # No floor, as these vectors mean nothing.
             settings = {"JAZZ_EMBEDDING_MODEL": EMBEDDING_MODEL, "JAZZ_EMBEDDING_MIN_SIMILARITY": "0"}
             servers[database] = jazz = await exits.enter_async_context(
-                lab.own_jazz(database, None, 1, **settings)
+                lab.own_jazz(database, None, **settings)
             )
             for key, count in counts.items():
                 collection_id = await jazz.librarian.collection_with(key, [])
@@ -186,7 +186,8 @@ async def sync(lab: Lab) -> AsyncIterator[Row]:
             async with lab.own_jazz(database) as jazz:
                 outcomes[database, first] = await attempt(run(jazz, folder, "added"))
                 outcomes[database, "again"] = await attempt(run(jazz, folder, "unchanged"))
-    yield beside_itself(f"Sync {count:,} unchanged documents", outcomes, "again", first, 0.1)
+    # Most of the second time is the command's own start.
+    yield beside_itself(f"Sync {count:,} unchanged documents", outcomes, "again", first, 0.25)
 
 
 async def list_while_embedding(lab: Lab) -> AsyncIterator[Row]:
@@ -195,7 +196,7 @@ async def list_while_embedding(lab: Lab) -> AsyncIterator[Row]:
     settings = embedded_model() if lab.size.pdf_pages > 10 else {"JAZZ_EMBEDDING_MODEL": EMBEDDING_MODEL}
 
     async def measure(database: System) -> tuple[Figure, Figure]:
-        async with lab.own_jazz(database, lab.histories.usual, 1, **settings) as jazz:
+        async with lab.own_jazz(database, lab.histories.usual, **settings) as jazz:
             await jazz.librarian.collection_with("warm", [("page.md", b"The model has loaded.")])
             listing = samples.listing(jazz.client(lab.histories.reader.person), lab.histories.reader)
             return await under_load(

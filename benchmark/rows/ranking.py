@@ -36,7 +36,7 @@ async def _rows(
     """A row for each of the shares that one server gives."""
 
     async def measure(database: System) -> Sequence[float]:
-        async with lab.own_jazz(database, None, 1, **settings) as jazz:
+        async with lab.own_jazz(database, None, **settings) as jazz:
             return await shares(jazz)
 
     found = await at_once(lab.databases, measure)

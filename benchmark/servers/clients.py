@@ -42,19 +42,17 @@ class Streamed:
 Hearing = Callable[[float, str], None]
 
 
-class Lister(Protocol):
-    async def recent(self) -> list[Listed]: ...
-
-
 class Replier(Protocol):
-    async def connect(self, replies: int) -> None:
-        """Opens the sockets that a page would already have open, for that many replies; 0 closes them."""
-
     async def reply(self, question: str) -> Streamed:
         """Asks in a new conversation, and watches the answer to its end."""
 
 
-class ChatClient(Lister, Replier, Protocol):
+class ChatClient(Replier, Protocol):
+    async def connect(self, replies: int) -> None:
+        """Opens the sockets that a page would already have open, for that many replies; 0 closes them."""
+
+    async def recent(self) -> list[Listed]: ...
+
     async def reply(self, question: str, *, heard: Hearing | None = None) -> Streamed: ...
 
     async def open(self, conversation_id: str) -> list[str]:

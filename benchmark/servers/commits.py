@@ -13,6 +13,13 @@ def find(name: str) -> str | None:
     return subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.strip() or None
 
 
+def current() -> str:
+    """The working tree's. Changes to the docs do not count, as a run makes them."""
+    command = ["git", "status", "--porcelain", "--", ":!docs", ":!*.md"]
+    changed = subprocess.run(command, cwd=ROOT, capture_output=True).stdout
+    return f"`{find('HEAD')}`{' with changes' * bool(changed)}"
+
+
 def checked_out(commit: str, cache: Path) -> Path:
     def make(folder: Path) -> None:
         archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)

@@ -78,16 +78,6 @@ mutation SetRecall($on: Boolean!) {{
   result: workspaceUpdate(input: {{recallEnabled: $on}}) {{ {_ERRORS} }}
 }}"""
 
-CREATE_PROJECT = f"""
-mutation CreateProject($name: String!) {{
-  result: projectCreate(input: {{name: $name}}) {{ project {{ id }} {_ERRORS} }}
-}}"""
-
-ADD_FILE = f"""
-mutation AddFile($project: ID!, $file: ID!) {{
-  result: projectFileAdd(projectId: $project, fileId: $file) {{ {_ERRORS} }}
-}}"""
-
 CREATE_COLLECTION = f"""
 mutation CreateCollection($input: CollectionCreateInput!) {{
   result: collectionCreate(input: $input) {{ collection {{ id }} {_ERRORS} }}
@@ -106,11 +96,6 @@ mutation GenerateWithPassages($input: ReplyInput!) {{
     reply {{ messages {{ evidence {{ passages {{ number passage {{ file {{ name }} }} }} }} }} }} {_ERRORS}
   }}
 }}"""
-
-PASSAGES = """
-query Passages($id: ID!, $question: String!) {
-  project(id: $id) { passages(question: $question, first: 5) { file { name } page text } }
-}"""
 
 # These have no match in Open WebUI, which renders in the browser. They select what the console does.
 _PART = "kind: __typename ... on TextPart { html } ... on ReasoningPart { text }"

@@ -64,7 +64,7 @@ class Socket:
 
 
 class JazzClient:
-    def __init__(self, http: aiohttp.ClientSession, token: str = "") -> None:
+    def __init__(self, http: aiohttp.ClientSession, token: str) -> None:
         self.token = token
         self._http = http
         self._headers = {"Authorization": f"Bearer {token}"}
@@ -114,14 +114,6 @@ class JazzClient:
         route = f"/collections/{collection}/documents/{path}"
         await fetch(self._http, "PUT", route, data=content, headers=self._headers)
 
-    async def project_with(self, files: Iterable[tuple[str, bytes]]) -> str:
-        name = secrets.token_hex(8)
-        project_id: str = (await self.mutate(documents.CREATE_PROJECT, name=name))["project"]["id"]
-        for name, content in files:
-            file = await self.upload_file(name, content)
-            await self.mutate(documents.ADD_FILE, project=project_id, file=file["id"])
-        return project_id
-
     async def collection_with(self, key: str, pages: Iterable[tuple[str, bytes]], **fields: str) -> str:
         """Returns once they are embedded."""
         created = await self.mutate(documents.CREATE_COLLECTION, input={"key": key, "name": key, **fields})
@@ -131,9 +123,6 @@ class JazzClient:
         while any(each["indexingCount"] for each in (await self.query(documents.INDEXING))["collections"]):  # noqa: ASYNC110
             await asyncio.sleep(0.5)
         return str(created["collection"]["id"])
-
-    async def passages(self, project_id: str, question: str) -> Any:
-        return (await self.query(documents.PASSAGES, id=project_id, question=question))["project"]["passages"]
 
     async def connect(self, replies: int) -> None:
         """A socket for each reply."""
@@ -211,7 +200,6 @@ async def running_jazz(
     database_url: str,
     folder: Path,
     provider_url: str,
-    workers: int,
     source: Path,
     more_settings: Mapping[str, str],
 ) -> AsyncIterator[Jazz]:
@@ -224,20 +212,20 @@ async def running_jazz(
         "JAZZ_RUNNING_REPLIES_PER_PERSON": "1000",
         **more_settings,
     }
-    command = [sys.executable, "-m", "jazz", "serve", f"--workers={workers}"]
+    command = [sys.executable, "-m", "jazz", "serve"]
     async with serving(command, "/readyz", folder, settings, source) as server, session(server.url) as http:
         jazz = Jazz(server, secret, http, database_url)
         async with asyncio.timeout(START_SECONDS):
-            await _turn_metering_on(jazz, replies=1 if workers == 1 else 8 * workers)
+            await _turn_metering_on(jazz)
         yield jazz
 
 
-async def _turn_metering_on(jazz: Jazz, replies: int) -> None:
-    """The replies prove it, and wait for LiteLLM to load in every worker."""
+async def _turn_metering_on(jazz: Jazz) -> None:
+    """The reply proves it, and waits for LiteLLM to load."""
     await jazz.administrator.mutate(documents.SET_ALLOWANCE, tokens=ALLOWANCE)
     client = jazz.client("first")
-    await client.connect(replies)
-    await asyncio.gather(*(client.reply("Are you there?") for _ in range(replies)))
+    await client.connect(1)
+    await client.reply("Are you there?")
     await client.connect(0)
     usage = (await client.query(documents.USAGE))["viewer"]["usage"]
     expect(0 < usage["usedTokens"] == ALLOWANCE - usage["remainingTokens"], "replies are not metered")

@@ -89,33 +89,22 @@ async def running_open_webui(program: Path, folder: Path, provider_url: str) -> 
         yield OpenWebUI(server, http, secret, folder / DATABASE)
 
 
-@asynccontextmanager
-async def _loading(program: Path, folder: Path) -> AsyncIterator[OpenWebUI]:
+async def load_open_webui(program: Path, history: History, people: Sequence[str], folder: Path) -> None:
+    """The history's owner is the first to sign up, and so the administrator. Jazz needs no accounts."""
     async with (
         running_provider(folder) as provider,
         running_open_webui(program, folder, provider.url) as peer,
     ):
-        yield peer
-    # Stored settings outrank the environment, and would send later runs to this run's provider port.
-    with closing(sqlite3.connect(folder / DATABASE)) as database, database:
-        database.execute("DELETE FROM config")
-
-
-async def load_open_webui(program: Path, history: History, folder: Path) -> None:
-    """The history's owner is the first to sign up, and so the administrator."""
-    async with _loading(program, folder) as peer:
         await fetch(peer.http, "POST", "/api/v1/auths/signup", json=_account(history.person))
         client, chats = peer.client(history.person), map(_importable, history.oldest_first())
         while batch := list(islice(chats, CHATS_PER_IMPORT)):
             stored = await client.request("POST", "/api/v1/chats/import", json={"chats": batch})
             expect(len(stored) == len(batch), "not every chat was imported")
-
-
-async def add_people(program: Path, administrator: str, people: Sequence[str], folder: Path) -> None:
-    async with _loading(program, folder) as peer:
-        client = peer.client(administrator)
         for person in people:
             await client.request("POST", "/api/v1/auths/add", json={**_account(person), "role": "user"})
+    # Stored settings outrank the environment, and would send later runs to this run's provider port.
+    with closing(sqlite3.connect(folder / DATABASE)) as database, database:
+        database.execute("DELETE FROM config")
 
 
 def _importable(chat: Chat) -> dict[str, Any]:

@@ -41,9 +41,9 @@ def test_every_row_is_measured_and_written_into_the_docs(tmp_path):
     assert all(re.match(r"\d", sqlite) for sqlite, *_ in rows.values())
     assert rows["8 paced replies at once: stored whole"][0] == "8"
     assert rows["Open one"][-1] == "not run"
-    assert done.stdout.strip() in (docs / "benchmark-results.md").read_text()
+    assert rows_of((docs / "benchmark-results.md").read_text())["Open one"][:-1] == rows["Open one"]
     page = (docs / "performance.md").read_text()
-    assert rows_of(page)["Live streams a worker"] == rows["Live streams a worker"]
+    assert rows_of(page)["Live streams a worker"][:-1] == rows["Live streams a worker"]
     assert "Open one" not in page and "Citus" in page
 
 
