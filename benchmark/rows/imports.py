@@ -2,11 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from random import Random
 
 from benchmark import samples
 from benchmark.lab import Lab
 from benchmark.reporting.results import (
+    DATABASES,
     Contender,
     Figure,
     Measure,
@@ -61,9 +63,10 @@ async def large_import(lab: Lab) -> AsyncIterator[Row]:
             rates[each], memory[each], lists[each] = await _import(lab, jazz)
 
     work = f"Import of {lab.size.import_bytes / 1e6:g} MB"
-    fast, small = Target(Measure.ITSELF, at_least=5000), Target(Measure.ITSELF, at_most=200)
+    alone, small = Target(Measure.ITSELF), Target(Measure.ITSELF, at_most=200)
     # The answer comes once every message can be read and found. Indexing follows, and is not timed.
-    yield beside_open_webui(f"{work}: messages stored a second, before indexing", rates, fast, Unit.COUNT)
+    rate = beside_open_webui(f"{work}: messages stored a second, before indexing", rates, alone, Unit.COUNT)
+    yield replace(rate, gain=Target(Measure.MULTIPLE, at_least=2.5, databases=DATABASES))
     yield beside_open_webui(f"{work}: extra memory, MB", memory, small)
     yield under_load_row("List, during that import", lists, Target(Measure.P95_MULTIPLE))
 
@@ -75,8 +78,8 @@ async def write_beside_forks(lab: Lab) -> AsyncIterator[Row]:
     async def longest_wait(contender: Contender) -> Figure:
         async with lab.own_jazz(contender) as jazz:
             forker, other = jazz.client("forker"), jazz.client("other", workspace="another")
-            original = (await forker.mutate(documents.CREATE))["conversation"]["id"]
-            await other.mutate(documents.CREATE)
+            original = (await forker.mutate(documents.CREATE, messages=[]))["conversation"]["id"]
+            await other.mutate(documents.CREATE, messages=[])
             for text in texts:
                 await forker.append(original, text)
             last = (await forker.query(documents.OPEN, id=original))["conversation"]["messages"]["nodes"][-1]
@@ -90,4 +93,5 @@ async def write_beside_forks(lab: Lab) -> AsyncIterator[Row]:
 
     contenders: list[Contender] = [*lab.databases, *lab.earlier]
     work = f"Another workspace's slowest write, beside {FORKS} forks of {count} long messages"
-    yield beside_open_webui(work, await in_turn(contenders, longest_wait), Target(Measure.ITSELF))
+    row = beside_open_webui(work, await in_turn(contenders, longest_wait), Target(Measure.ITSELF))
+    yield replace(row, gain=Target(Measure.MULTIPLE, at_most=0.25))

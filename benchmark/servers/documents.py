@@ -25,10 +25,6 @@ mutation Rename($id: ID!, $title: String!) {{
   result: conversationRename(id: $id, title: $title) {{ conversation {{ id title updatedAt }} {_ERRORS} }}
 }}"""
 
-CREATE = (
-    f"mutation Create {{ result: conversationCreate(input: {{}}) {{ conversation {{ id }} {_ERRORS} }} }}"
-)
-
 FORK = f"mutation Fork($id: ID!) {{ result: conversationFork(input: {{messageId: $id}}) {{ {_ERRORS} }} }}"
 
 APPEND = f"""
