@@ -14,7 +14,6 @@ from domain.records.governance import Plan
 from domain.records.signals import SignalHub, condense
 from jazz.storage.databases.database import Database, WorkspaceLockNeeded, cannot_use
 from jazz.storage.databases.pools import Pools, connections_needed
-from jazz.storage.databases.postgres import Postgres
 from jazz.storage.databases.sqlite import Sqlite
 from jazz.storage.errors import Cause, StorageError
 from jazz.storage.jobs import SqlJobQueue
@@ -31,12 +30,14 @@ def connect(url: str, listen_url: str | None = None) -> Database:
     options = {
         "isolation_level": "AUTOCOMMIT",
         "hide_parameters": True,
-        "pool_size": connections_needed(Postgres.writers),
         "max_overflow": 0,
         "pool_use_lifo": True,
     }
     if address.get_backend_name() == "sqlite":
-        return Sqlite(address, **options)
+        return Sqlite(address, pool_size=0, **options)  # No limit but the number of threads.
+    from jazz.storage.databases.postgres import Postgres  # Its driver takes 8 MiB.
+
+    options["pool_size"] = connections_needed(Postgres.writers)
     try:
         return Postgres(address, sa.make_url(listen_url) if listen_url else None, **options)
     except sa.exc.ArgumentError:

@@ -3,8 +3,10 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import psutil
 import pytest
 
+from tests.cli.operations import ASK
 from tests.support.postgres import free_port
 from tests.support.process import SECRET, run_jazz
 
@@ -25,6 +27,19 @@ def test_help_and_token_load_neither_litellm_nor_the_database_layer(tmp_path, ar
     assert result.returncode == 0
     assert "typer" in loaded
     assert not loaded & {"litellm", "sqlalchemy", "strawberry"}
+
+
+def test_a_plain_server_has_loaded_nothing_for_what_it_was_not_asked_to_do(launch):
+    jazz, api = launch(env={"PYTHONPROFILEIMPORTTIME": "1"})
+    api.mutate(ASK, question="Are you there?")
+    loaded = {line.rpartition("|")[2].strip() for line in jazz.output.splitlines()}
+    assert "litellm.main" in loaded
+    unused = {
+        *("psycopg", "numpy", "onnxruntime", "tokenizers", "mcp", "opentelemetry.sdk"),
+        *("PIL", "pypdfium2", "jsonschema_rs", "math_core", "apsw"),
+    }
+    assert loaded & unused == set()
+    assert not psutil.Process(jazz.pid).children()
 
 
 def test_a_printed_token_signs_in_with_its_permissions(tmp_path, sqlite_server):
