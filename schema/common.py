@@ -5,6 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Annotated, Any, Generic, NewType, TypeVar
 
+import orjson
 import strawberry
 from graphql import GraphQLError
 from strawberry import field
@@ -94,6 +95,12 @@ def _parse_long(value: object) -> int:
     return value
 
 
+def _format_time(time: datetime) -> str:
+    """Always with the fraction, so that times sort as text. `isoformat` would be an eighth of a list."""
+    text = orjson.dumps(time).decode()[1:-1]
+    return text if time.microsecond else f"{text[:19]}.000000{text[19:]}"
+
+
 SCALARS: dict[object, ScalarDefinition] = {
     Long: strawberry.scalar(
         name="Long",
@@ -104,8 +111,7 @@ SCALARS: dict[object, ScalarDefinition] = {
     datetime: strawberry.scalar(
         name="DateTime",
         description="A time in ISO 8601, with its offset: 2026-03-14T09:26:53.589793+00:00.",
-        # Always with the fraction, so that times sort as text.
-        serialize=lambda time: time.isoformat("T", "microseconds"),
+        serialize=_format_time,
         parse_value=datetime.fromisoformat,
     ),
     Decimal: strawberry.scalar(

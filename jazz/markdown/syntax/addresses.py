@@ -29,6 +29,10 @@ class BareAddresses(LinkifyIt):  # type: ignore[misc]
         # Guessing at domains would make links of README.md and main.py.
         super().__init__({"www.": {"validate": _AFTER_WWW, "normalize": _add_scheme}}, {"fuzzy_link": False})
 
+    def pretest(self, text: str) -> bool:
+        """The library's own looks for domains too, which is a tenth of all rendering."""
+        return "@" in text or "//" in text or "www." in text.lower()
+
     def match_at_start(self, text: str) -> Any:
         if not (address := _UP_TO_THE_END.match(text)):
             return None
