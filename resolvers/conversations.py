@@ -15,6 +15,7 @@ from schema.context import Info
 from schema.describing import argument, naming_arguments, resolved
 from schema.history import Conversation, ConversationConnection, OrderBy
 from schema.inputs import (
+    CLEARABLE,
     ConversationCreateInput,
     ConversationFilter,
     ConversationForkInput,
@@ -75,10 +76,7 @@ class ConversationQueries:
 
 @strawberry.type
 class ConversationMutations:
-    @mutation(
-        ConversationCreatePayload,
-        "Creates a conversation. With a scope that already has one, returns that, unarchived.",
-    )
+    @mutation("Creates a conversation. With a scope that already has one, returns that, unarchived.")
     async def conversation_create(
         self,
         info: Info,
@@ -87,83 +85,71 @@ class ConversationMutations:
         record, reused = await info.context.write(creating.create, input.to_domain(), input.idempotency_key)
         return ConversationCreatePayload(conversation=Conversation.of(info.context, record), reused=reused)
 
-    @mutation(
-        ConversationPayload,
-        "Copies a conversation that you can read, up to a message, into a new one of your own.",
-    )
+    @mutation("Copies a conversation that you can read, up to a message, into a new one of your own.")
     async def conversation_fork(
         self, info: Info, input: Annotated[ConversationForkInput, argument("Where to fork.")]
     ) -> ConversationPayload | None:
         fork = await info.context.write(forking.fork, input.to_domain(), input.idempotency_key)
         return _one(info, fork)
 
-    @mutation(ConversationPayload, "Gives a conversation a title, which Jazz then never replaces.")
+    @mutation("Gives a conversation a title, which Jazz then never replaces.")
     async def conversation_rename(
         self, info: Info, id: ConversationId, title: Annotated[str, argument("1 to 120 characters.")]
     ) -> ConversationPayload | None:
         return _one(info, await info.context.write(organizing.rename, id, title))
 
-    @mutation(ConversationPayload, "Files a conversation in a project, or unfiles it.")
+    @mutation("Files a conversation in a project, or unfiles it.")
     async def conversation_move(
         self, info: Info, id: ConversationId, project_id: Destination = UNSET
     ) -> ConversationPayload | None:
         return _one(info, *await _move(info, [id], project_id))
 
-    @mutation(
-        ConversationPayload, "Replaces a conversation's scope, as when a draft has been saved, or clears it."
-    )
+    @mutation("Replaces a conversation's scope, as when a draft has been saved, or clears it.")
     async def conversation_scope_set(
-        self,
-        info: Info,
-        id: ConversationId,
-        scope: Annotated[
-            ScopeInput | None, argument("Null clears it. Leaving it out is INVALID_INPUT.")
-        ] = UNSET,
+        self, info: Info, id: ConversationId, scope: Annotated[ScopeInput | None, CLEARABLE] = UNSET
     ) -> ConversationPayload | None:
         scope = required(scope, "Give a scope, or null to clear it.", "scope")
         new_scope = scope.to_domain() if scope else None
         return _one(info, await info.context.write(organizing.set_scope, id, new_scope))
 
-    @mutation(ConversationPayload, "Pins a conversation. List the pinned ones with the filter `pinned`.")
+    @mutation("Pins a conversation. List the pinned ones with the filter `pinned`.")
     async def conversation_pin(self, info: Info, id: ConversationId) -> ConversationPayload | None:
         return _one(info, await info.context.write(organizing.set_pinned, id, pinned=True))
 
-    @mutation(ConversationPayload, "Unpins a conversation.")
+    @mutation("Unpins a conversation.")
     async def conversation_unpin(self, info: Info, id: ConversationId) -> ConversationPayload | None:
         return _one(info, await info.context.write(organizing.set_pinned, id, pinned=False))
 
-    @mutation(ConversationPayload, "Hides a conversation from the default lists. Nothing is lost.")
+    @mutation("Hides a conversation from the default lists. Nothing is lost.")
     async def conversation_archive(self, info: Info, id: ConversationId) -> ConversationPayload | None:
         return _one(info, *await info.context.write(organizing.set_archived, [id], archived=True))
 
-    @mutation(ConversationPayload, "Brings a conversation back from the archive.")
+    @mutation("Brings a conversation back from the archive.")
     async def conversation_restore(self, info: Info, id: ConversationId) -> ConversationPayload | None:
         return _one(info, *await info.context.write(organizing.set_archived, [id], archived=False))
 
-    @mutation(
-        DeletePayload, "Deletes a conversation and its messages for good, and stops its running replies."
-    )
+    @mutation("Deletes a conversation and its messages for good, and stops its running replies.")
     async def conversation_delete(self, info: Info, id: ConversationId) -> DeletePayload | None:
         await info.context.write(organizing.delete, [id])
         return DeletePayload(deleted_id=id)
 
-    @mutation(ConversationsPayload, "Archives several conversations: all of them, or none.")
+    @mutation("Archives several conversations: all of them, or none.")
     async def conversations_archive(self, info: Info, ids: ConversationIds) -> ConversationsPayload | None:
         distinct = valid_bulk_ids(ids)
         return _several(info, await info.context.write(organizing.set_archived, distinct, archived=True))
 
-    @mutation(ConversationsPayload, "Restores several conversations: all of them, or none.")
+    @mutation("Restores several conversations: all of them, or none.")
     async def conversations_restore(self, info: Info, ids: ConversationIds) -> ConversationsPayload | None:
         distinct = valid_bulk_ids(ids)
         return _several(info, await info.context.write(organizing.set_archived, distinct, archived=False))
 
-    @mutation(ConversationsPayload, "Files or unfiles several conversations: all of them, or none.")
+    @mutation("Files or unfiles several conversations: all of them, or none.")
     async def conversations_move(
         self, info: Info, ids: ConversationIds, project_id: Destination = UNSET
     ) -> ConversationsPayload | None:
         return _several(info, await _move(info, valid_bulk_ids(ids), project_id))
 
-    @mutation(BulkDeletePayload, "Deletes several conversations for good: all of them, or none.")
+    @mutation("Deletes several conversations for good: all of them, or none.")
     async def conversations_delete(self, info: Info, ids: ConversationIds) -> BulkDeletePayload | None:
         deleted = await info.context.write(organizing.delete, valid_bulk_ids(ids))
         return BulkDeletePayload(deleted_ids=[ID(each) for each in deleted])

@@ -38,9 +38,7 @@ class KnowledgeQueries:
 
 @strawberry.type
 class KnowledgeMutations:
-    @mutation(
-        CollectionPayload, "Creates a collection. Needs `knowledge:manage`, or `platform:admin` for EVERYONE."
-    )
+    @mutation("Creates a collection. Needs `knowledge:manage`, or `platform:admin` for EVERYONE.")
     async def collection_create(
         self, info: Info, input: Annotated[CollectionCreateInput, argument("Its key, name and readers.")]
     ) -> CollectionPayload | None:
@@ -48,7 +46,7 @@ class KnowledgeMutations:
         created = await collections.change(store, caller, collections.create, vars(input))
         return CollectionPayload(collection=Collection.of(info.context, created))
 
-    @mutation(CollectionPayload, "Renames or describes a collection, or changes who can read it.")
+    @mutation("Renames or describes a collection, or changes who can read it.")
     async def collection_update(
         self,
         info: Info,
@@ -59,9 +57,7 @@ class KnowledgeMutations:
         updated = await collections.change(store, caller, collections.update, id, given_fields(input))
         return CollectionPayload(collection=Collection.of(info.context, updated))
 
-    @mutation(
-        DeletePayload, "Deletes a collection and its documents for good. Answers that quoted them stay."
-    )
+    @mutation("Deletes a collection and its documents for good. Answers that quoted them stay.")
     async def collection_delete(self, info: Info, id: CollectionId) -> DeletePayload | None:
         store, caller = info.context.services.store, info.context.caller
         return DeletePayload(deleted_id=ID(await collections.change(store, caller, collections.delete, id)))

@@ -11,7 +11,7 @@ from domain.use_cases.quality import feedback
 from schema.context import Info
 from schema.describing import argument, from_record, resolved
 from schema.history import Conversation
-from schema.inputs import KEY_DESCRIPTION, MessageInput, required
+from schema.inputs import CLEARABLE, KEY_DESCRIPTION, MessageInput, required
 from schema.messages import Message
 from schema.payloads import MessagePayload, MessagesAppendPayload, mutation
 from schema.quality import FeedbackPreview
@@ -34,10 +34,7 @@ class MessageQueries:
 
 @strawberry.type
 class MessageMutations:
-    @mutation(
-        MessagesAppendPayload,
-        "Stores turns as they are, next to each other, without calling a model. All or none.",
-    )
+    @mutation("Stores turns as they are, next to each other, without calling a model. All or none.")
     async def messages_append(
         self,
         info: Info,
@@ -54,9 +51,7 @@ class MessageMutations:
             messages=[Message.of(each) for each in stored],
         )
 
-    @mutation(
-        MessagePayload, "Goes back to another version of the last answer. Prompts and search then use it."
-    )
+    @mutation("Goes back to another version of the last answer. Prompts and search then use it.")
     async def message_version_choose(
         self,
         info: Info,
@@ -67,14 +62,12 @@ class MessageMutations:
             message=Message.of(await info.context.write(answers.choose_version, id, version))
         )
 
-    @mutation(MessagePayload, "Rates one version of an answer, in place of any earlier feedback on it.")
+    @mutation("Rates one version of an answer, in place of any earlier feedback on it.")
     async def message_feedback_set(
         self,
         info: Info,
         id: AnswerId,
-        rating: Annotated[
-            Rating | None, argument("Null clears it. Leaving it out is INVALID_INPUT.")
-        ] = UNSET,
+        rating: Annotated[Rating | None, CLEARABLE] = UNSET,
         comment: Annotated[str | None, argument("Up to 2,000 characters.")] = None,
         version: RatedVersion = None,
         share: Annotated[bool, argument("True also makes a report. False withdraws one.")] = False,

@@ -36,7 +36,7 @@ class ProjectQueries:
 
 @strawberry.type
 class ProjectMutations:
-    @mutation(ProjectPayload, "Adds a file to a project of yours, where every question then searches it.")
+    @mutation("Adds a file to a project of yours, where every question then searches it.")
     async def project_file_add(
         self,
         info: Info,
@@ -47,18 +47,18 @@ class ProjectMutations:
         project = await info.context.write(uses.add_to_project, project_id, file_id, replacing=replace)
         return ProjectPayload(project=Project.of(info.context, project))
 
-    @mutation(DeletePayload, "Deletes a file for good, from every project, question and fork. Answers stay.")
+    @mutation("Deletes a file for good, from every project, question and fork. Answers stay.")
     async def file_delete(self, info: Info, id: FileId) -> DeletePayload | None:
         return DeletePayload(deleted_id=ID(await info.context.write(deleting.delete, id)))
 
-    @mutation(ProjectPayload, "Creates a project.")
+    @mutation("Creates a project.")
     async def project_create(
         self, info: Info, input: Annotated[ProjectCreateInput, argument("Its name and description.")]
     ) -> ProjectPayload | None:
         project = await info.context.write(projects.create, input.to_domain(), input.idempotency_key)
         return ProjectPayload(project=Project.of(info.context, project))
 
-    @mutation(ProjectPayload, "Renames, describes, shares or unshares a project of yours.")
+    @mutation("Renames, describes, shares or unshares a project of yours.")
     async def project_update(
         self, info: Info, id: ProjectId, input: Annotated[ProjectUpdateInput, argument("What to change.")]
     ) -> ProjectPayload | None:
@@ -66,8 +66,7 @@ class ProjectMutations:
         return ProjectPayload(project=Project.of(info.context, project))
 
     @mutation(
-        DeletePayload,
-        "Deletes a project for good, with the files that only it uses. Its conversations stay, unfiled.",
+        "Deletes a project for good, with the files that only it uses. Its conversations stay, unfiled."
     )
     async def project_delete(self, info: Info, id: ProjectId) -> DeletePayload | None:
         return DeletePayload(deleted_id=ID(await info.context.write(projects.delete, id)))

@@ -50,6 +50,11 @@ def _watch(info: Info, reply_id: str, watcher: Watcher[Event]) -> AsyncGenerator
     return info.context.services.replies.watch(info.context.caller, reply_id, watcher, spacing)
 
 
+async def _start(info: Info, asked: ReplyInput | ReplyRegenerateInput) -> ReplyPayload:
+    runner, caller = info.context.services.replies.runner, info.context.caller
+    return ReplyPayload.of(info.context, await runner.start(caller, asked.to_domain(), asked.idempotency_key))
+
+
 async def _answer(info: Info, call_id: str, verdict: Verdict) -> ReplyPayload:
     context = info.context
     answered = await context.services.replies.answer_call(context.caller, call_id, verdict)
@@ -76,7 +81,7 @@ class ReplyQueries:
 
 @strawberry.type
 class ReplyMutations:
-    @mutation(ReplyPayload, "Lets a call run, at most once, with the arguments that it shows." + _GOES_ON)
+    @mutation("Lets a call run, at most once, with the arguments that it shows." + _GOES_ON)
     async def tool_call_approve(
         self,
         info: Info,
@@ -87,7 +92,7 @@ class ReplyMutations:
     ) -> ReplyPayload | None:
         return await _answer(info, id, Approval(idempotency_key))
 
-    @mutation(ReplyPayload, "Refuses a call that awaits approval, and tells the model so." + _GOES_ON)
+    @mutation("Refuses a call that awaits approval, and tells the model so." + _GOES_ON)
     async def tool_call_deny(
         self,
         info: Info,
@@ -96,7 +101,7 @@ class ReplyMutations:
     ) -> ReplyPayload | None:
         return await _answer(info, id, Denial(reason))
 
-    @mutation(ReplyPayload, "Gives the result of a tool that this client ran." + _GOES_ON)
+    @mutation("Gives the result of a tool that this client ran." + _GOES_ON)
     async def tool_call_complete(
         self,
         info: Info,
@@ -106,36 +111,23 @@ class ReplyMutations:
     ) -> ReplyPayload | None:
         return await _answer(info, id, ToolResult(result, is_error))
 
-    @mutation(
-        ReplyPayload, "Asks Jazz, and answers when the reply ends or waits. It runs on if you disconnect."
-    )
+    @mutation("Asks Jazz, and answers when the reply ends or waits. It runs on if you disconnect.")
     async def reply_generate(self, info: Info, input: Asking) -> ReplyPayload | None:
         replies, caller = info.context.services.replies, info.context.caller
-        return ReplyPayload.of(
-            info.context, await replies.generate(caller, input.to_domain(), input.idempotency_key)
-        )
+        reply = await replies.generate(caller, input.to_domain(), input.idempotency_key)
+        return ReplyPayload.of(info.context, reply)
 
-    @mutation(
-        ReplyPayload, "Asks Jazz, and answers at once with the running reply. Watch it with `replyStream`."
-    )
+    @mutation("Asks Jazz, and answers at once with the running reply. Watch it with `replyStream`.")
     async def reply_start(self, info: Info, input: Asking) -> ReplyPayload | None:
-        replies, caller = info.context.services.replies, info.context.caller
-        return ReplyPayload.of(
-            info.context, await replies.runner.start(caller, input.to_domain(), input.idempotency_key)
-        )
+        return await _start(info, input)
 
-    @mutation(
-        ReplyPayload, "Starts a new version of the last answer, like `replyStart`. The old version is kept."
-    )
+    @mutation("Starts a new version of the last answer, like `replyStart`. The old version is kept.")
     async def reply_regenerate(
         self, info: Info, input: Annotated[ReplyRegenerateInput, argument("The answer to write again.")]
     ) -> ReplyPayload | None:
-        replies, caller = info.context.services.replies, info.context.caller
-        return ReplyPayload.of(
-            info.context, await replies.runner.start(caller, input.to_domain(), input.idempotency_key)
-        )
+        return await _start(info, input)
 
-    @mutation(ReplyPayload, "Stops a reply, and answers when it has ended. An ended reply is left as it is.")
+    @mutation("Stops a reply, and answers when it has ended. An ended reply is left as it is.")
     async def reply_cancel(
         self,
         info: Info,

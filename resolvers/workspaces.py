@@ -46,7 +46,7 @@ class PlatformQueries:
 
 @strawberry.type
 class WorkspaceMutations:
-    @mutation(PlanPayload, "Sets a workspace's ceilings, even before its first sign-in." + _FOR_OPERATORS)
+    @mutation("Sets a workspace's ceilings, even before its first sign-in." + _FOR_OPERATORS)
     async def workspace_plan_set(
         self,
         info: Info,
@@ -60,9 +60,8 @@ class WorkspaceMutations:
         return PlanPayload(plan=from_record(Plan, saved))
 
     @mutation(
-        WorkspaceErasePayload,
         "Does `personErase` for everyone in a workspace, and clears its instructions. Totals stay, for "
-        "billing." + _FOR_OPERATORS,
+        "billing." + _FOR_OPERATORS
     )
     async def workspace_erase(self, info: Info, workspace_id: WorkspaceId) -> WorkspaceErasePayload | None:
         erased = await platform.erase_workspace(
@@ -70,7 +69,7 @@ class WorkspaceMutations:
         )
         return WorkspaceErasePayload(erased_conversations=erased)
 
-    @mutation(WorkspacePayload, "Changes the workspace's settings. Needs the permission `workspace:admin`.")
+    @mutation("Changes the workspace's settings. Needs the permission `workspace:admin`.")
     async def workspace_update(
         self, info: Info, input: Annotated[WorkspaceUpdateInput, argument("What to change.")]
     ) -> WorkspacePayload | None:
@@ -78,9 +77,8 @@ class WorkspaceMutations:
         return WorkspacePayload(workspace=Workspace.of(info.context, changed))
 
     @mutation(
-        PersonErasePayload,
         "Removes a person's history, projects and replies for good, and takes their id out of the "
-        "ledger and the audit log. Totals stay. Needs the permission `workspace:admin`.",
+        "ledger and the audit log. Totals stay. Needs the permission `workspace:admin`."
     )
     async def person_erase(
         self, info: Info, person_id: Annotated[str, argument("Their id, as in their token.")]

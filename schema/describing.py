@@ -21,6 +21,11 @@ def argument(description: str, name: str | None = None) -> Any:
     return strawberry.argument(description=description, name=name)
 
 
+def optional(description: str, default: object = None) -> Any:
+    """A field that may be left out. With UNSET as its default, leaving it out differs from null."""
+    return strawberry.field(default=default, description=description)
+
+
 def resolved(description: str) -> Callable[[Resolver], Resolver]:
     """A field with a resolver. Strawberry's own decorator would hide the resolver's type from mypy."""
     return cast(Callable[[Resolver], Resolver], strawberry.field(description=description))

@@ -10,7 +10,7 @@ from domain.use_cases.replies.watching import watchers
 from domain.use_cases.replies.watching.html_patches import HtmlPatch as Patch
 from schema.common import Node
 from schema.context import Context, Info
-from schema.describing import resolved
+from schema.describing import from_record, resolved
 from schema.history import Reply, find_node
 from schema.parts import Part, present_part
 
@@ -72,9 +72,7 @@ class ReplyPartEvent:
             delta=entry.delta,
             part=present_part(entry.index, entry.part) if entry.part and entry.index is not None else None,
             reply=Reply.of(context, event.reply) if event.reply else None,
-            html_patches=[
-                HtmlPatch(index=index, keep=keep, append=append) for index, keep, append in patches
-            ],
+            html_patches=[from_record(HtmlPatch, each, index=each.part_index) for each in patches],
         )
 
     @resolved(

@@ -156,7 +156,8 @@ class Passage:
 
     @resolved("Where people read its document: a path in the host, or an http(s) URL.")
     async def url(self, info: Info) -> str | None:
-        return self.record.collection_id and await info.context.load(loaders.document_urls, self.record.id)
+        filed = self.record.collection_id and await info.context.load(loaders.documents, self.record.id)
+        return filed.document.url if filed else None
 
     @resolved("Null for a project's file or an attachment.")
     async def collection(self, info: Info) -> Collection | None:

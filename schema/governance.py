@@ -124,7 +124,7 @@ class Assistant:
     @classmethod
     def offered(cls, context: Context) -> "list[Assistant]":
         offered = offered_to(context.caller, context.services.replies.policy.assistants)
-        return [from_record(cls, each, starters=list(each.starters)) for each in offered if each.key]
+        return [from_record(cls, each) for each in offered if each.key]
 
 
 @strawberry.type(description="A model that a question can name.")

@@ -336,7 +336,6 @@ class Reply(Node):
             status=record.state.status,
             text=record.progress.text(),
             error=UserError.of(record.error) if record.error else None,
-            notices=list(record.notices),
         )
 
     @classmethod

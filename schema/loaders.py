@@ -2,16 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from domain.ports import Transaction
 from domain.ports.store import Result
-from domain.records.history import (
-    ConversationOrder,
-    Message,
-    ProjectCounts,
-    Span,
-)
+from domain.records.history import ConversationOrder, Message, ProjectCounts, Span
 from domain.records.library.files import File
 from domain.records.library.knowledge import Collection
 from domain.records.paging import Page, PageRequest, TimeKey
@@ -21,6 +16,8 @@ from domain.records.search import Terms
 from domain.use_cases.conversations import reading
 from schema.context import Fetch
 
+Missing = TypeVar("Missing")
+
 
 class ProjectPage(NamedTuple):
     project_id: str
@@ -29,16 +26,27 @@ class ProjectPage(NamedTuple):
     request: PageRequest[TimeKey]
 
 
-def _by_id(get: Callable[[Transaction, list[str]], Mapping[str, Result]]) -> Fetch[str, Result | None]:
-    return lambda tx, ids: list(map(get(tx, ids).get, ids))
+def _by_id(
+    get: Callable[[Transaction, list[str]], Mapping[str, Result]], missing: Missing
+) -> Fetch[str, Result | Missing]:
+    def fetch(tx: Transaction, ids: list[str]) -> list[Result | Missing]:
+        found = get(tx, ids)
+        return [found.get(each, missing) for each in ids]
+
+    return fetch
 
 
-conversations = _by_id(lambda tx, ids: tx.conversations.get(ids))
-projects = _by_id(lambda tx, ids: tx.projects.get(ids))
-messages = _by_id(lambda tx, ids: tx.messages.get(ids))
-replies = _by_id(lambda tx, ids: tx.replies.get(ids))
-files = _by_id(lambda tx, ids: tx.files.get(ids))
-structured_results = _by_id(lambda tx, ids: tx.answers.results(ids))
+conversations = _by_id(lambda tx, ids: tx.conversations.get(ids), None)
+projects = _by_id(lambda tx, ids: tx.projects.get(ids), None)
+messages = _by_id(lambda tx, ids: tx.messages.get(ids), None)
+replies = _by_id(lambda tx, ids: tx.replies.get(ids), None)
+files = _by_id(lambda tx, ids: tx.files.get(ids), None)
+collections = _by_id(lambda tx, _: {each.id: each for each in tx.collections.listed()}, None)
+documents = _by_id(lambda tx, file_ids: tx.documents.of_files(file_ids), None)
+structured_results = _by_id(lambda tx, ids: tx.answers.results(ids), None)
+files_in_use = _by_id(lambda tx, ids: dict.fromkeys(tx.files.in_use(ids), True), False)
+file_counts = _by_id(lambda tx, ids: tx.files.count_in_projects(ids), 0)
+conversation_counts = _by_id(lambda tx, ids: tx.conversations.count_in_projects(ids), ProjectCounts())
 
 
 def attached_files(tx: Transaction, questions: list[Message]) -> list[list[File]]:
@@ -46,29 +54,9 @@ def attached_files(tx: Transaction, questions: list[Message]) -> list[list[File]
     return [found.get(question.id, []) for question in questions]
 
 
-def files_in_use(tx: Transaction, ids: list[str]) -> list[bool]:
-    used = tx.files.in_use(ids)
-    return [file_id in used for file_id in ids]
-
-
-def file_counts(tx: Transaction, project_ids: list[str]) -> list[int]:
-    counts = tx.files.count_in_projects(project_ids)
-    return [counts.get(project_id, 0) for project_id in project_ids]
-
-
-def collections(tx: Transaction, ids: list[str]) -> list[Collection | None]:
-    listed = {each.id: each for each in tx.collections.listed()}
-    return [listed.get(each) for each in ids]
-
-
 def document_counts(tx: Transaction, wanted: list[Collection]) -> list[int]:
     counts = {each: tx.documents.count(each) for each in set(wanted)}
     return [counts[each] for each in wanted]
-
-
-def document_urls(tx: Transaction, file_ids: list[str]) -> list[str | None]:
-    urls = {file.id: document.url for document, file in tx.documents.of_files(file_ids).values()}
-    return [urls.get(each) for each in file_ids]
 
 
 def draw_on_restricted(tx: Transaction, holder_ids: list[str]) -> list[bool]:
@@ -94,11 +82,6 @@ def running_replies(tx: Transaction, conversation_ids: list[str]) -> list[list[R
 def waiting_replies(tx: Transaction, conversation_ids: list[str]) -> list[list[Reply]]:
     waiting = tx.replies.waiting(conversation_ids)
     return [[reply for reply in waiting if reply.conversation_id == each] for each in conversation_ids]
-
-
-def conversation_counts(tx: Transaction, project_ids: list[str]) -> list[ProjectCounts]:
-    counts = tx.conversations.count_in_projects(project_ids)
-    return [counts.get(project_id, ProjectCounts()) for project_id in project_ids]
 
 
 def project_pages(tx: Transaction, wanted: list[ProjectPage]) -> list[Page[reading.Entry]]:

@@ -58,18 +58,15 @@ class Evidence:
     def of(cls, answer: records.Message, version: records.AnswerVersion) -> "Evidence | None":
         if version.model is None or version.instruction is None:
             return None
-        first, recalled = version.first_sent_position, len(version.sent) - 1
-        return cls(
-            sent=version.sent,
-            model=version.model,
-            assistant_key=version.assistant_key,
-            models=[*version.sources.earlier_models, version.model],
-            notices=list(version.sources.notices),
-            results_cut=version.sources.results_cut,
-            instruction=version.instruction,
-            tool_names=list(version.tool_names),
-            files=[SentFile(file_id=each.file_id, extent=each.extent) for each in version.sources.files],
-            passages=list(map(Citation.of, version.sources.passages)),
+        sources, first, recalled = version.sources, version.first_sent_position, len(version.sent) - 1
+        return from_record(
+            cls,
+            version,
+            models=[*sources.earlier_models, version.model],
+            notices=sources.notices,
+            results_cut=sources.results_cut,
+            files=[from_record(SentFile, each) for each in sources.files],
+            passages=list(map(Citation.of, sources.passages)),
             recalled_message_count=recalled,
             omitted_message_count=max(0, (first or answer.position - 1) - 1 - recalled),
         )

@@ -12,7 +12,7 @@ from domain.use_cases.governance import platform
 from domain.use_cases.quality.insights import window
 from schema.common import After, Connection, First, Long, connection
 from schema.context import Info
-from schema.describing import argument, from_record, resolved
+from schema.describing import argument, from_record, optional, resolved
 from schema.quality import Days, FeedbackReport, Insights, reports_field
 
 
@@ -25,9 +25,9 @@ class Plan:
 
 @strawberry.input(description="An omitted field is kept, and null lifts its limit.")
 class PlanInput:
-    monthly_tokens: Long | None = field(default=UNSET, description="Tokens in a UTC calendar month.")
-    file_bytes: Long | None = field(default=UNSET, description="The `storedBytes` of everyone's files.")
-    models: list[str] | None = field(default=UNSET, description="Names of the server's models and fallbacks.")
+    monthly_tokens: Long | None = optional("Tokens in a UTC calendar month.", default=UNSET)
+    file_bytes: Long | None = optional("The `storedBytes` of everyone's files.", default=UNSET)
+    models: list[str] | None = optional("Names of the server's models and fallbacks.", default=UNSET)
 
 
 @strawberry.type(description="One workspace's totals for a period.")
