@@ -22,7 +22,7 @@ from domain.records.callers import OPERATOR, Caller
 from domain.records.governance import Plan
 from domain.records.signals import SignalHub
 from domain.use_cases.conversations.temporary import deleting_job
-from domain.use_cases.embedding.passages import embedding_jobs
+from domain.use_cases.embedding import embedding_jobs
 from domain.use_cases.files.uploads import FileService
 from domain.use_cases.housekeeping import job_kinds, recover_replies
 from domain.use_cases.jobs import JobRunner

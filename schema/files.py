@@ -156,7 +156,9 @@ class Passage:
 
     @resolved("Where people read its document: a path in the host, or an http(s) URL.")
     async def url(self, info: Info) -> str | None:
-        filed = self.record.collection_id and await info.context.load(loaders.documents, self.record.id)
+        if self.record.collection_id is None:
+            return None
+        filed = await info.context.load(loaders.documents, self.record.id)
         return filed.document.url if filed else None
 
     @resolved("Null for a project's file or an attachment.")

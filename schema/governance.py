@@ -10,7 +10,6 @@ from strawberry import ID, field
 
 from domain.records.governance import (
     AuditAction,
-    AuditEntry,
     AuditFilter,
     ModelRequestPurpose,
     ModelRequestStatus,
@@ -101,10 +100,6 @@ class AuditEvent:
     )
     created_at: datetime = field(description="When it was done; for a group, when its first was.")
     count: int = field(description="How many events this stands for: 1, unless `groupExpiries` joined some.")
-
-    @classmethod
-    def of(cls, entry: AuditEntry) -> "AuditEvent":
-        return from_record(cls, entry.event, count=entry.count)
 
 
 @strawberry.type(description="How one model's answers were rated.")
@@ -265,7 +260,7 @@ class Workspace:
         read = info.context.read_heavy if group_expiries or action else info.context.read
         where = AuditFilter(action, actor_id, start, end)
         page = await read(reports.audit_events, where, first, after, group_expiries=group_expiries)
-        return connection(page, AuditEvent.of)
+        return connection(page, partial(from_record, AuditEvent))
 
     @resolved("How many of everyone's conversations are older than this retention allows." + _FOR_ADMINS)
     async def conversations_past_retention(

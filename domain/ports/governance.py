@@ -6,7 +6,6 @@ from decimal import Decimal
 from typing import Protocol
 
 from domain.records.governance import (
-    AuditEntry,
     AuditEvent,
     AuditFilter,
     Balance,
@@ -92,7 +91,7 @@ class AuditLog(Protocol):
 
     def select(
         self, where: AuditFilter, page: PageRequest[TimeKey], *, group_expiries: bool
-    ) -> list[AuditEntry]:
+    ) -> list[AuditEvent]:
         """A UTC day's expiries are listed at the time of its first, so that cursors stay valid."""
 
     def forget_person(self, limit: int) -> int: ...

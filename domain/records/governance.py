@@ -223,6 +223,8 @@ class AuditEvent:
     subject_id: str | None
     detail: str | None
     created_at: datetime
+    # Not stored. Where the log is read in groups, this event is the first of so many.
+    count: int = 1
 
 
 class AuditFilter(NamedTuple):
@@ -233,11 +235,3 @@ class AuditFilter(NamedTuple):
     start: datetime | None = None
     # The first moment after the period.
     end: datetime | None = None
-
-
-@dataclass(slots=True)
-class AuditEntry:
-    """A line of the audit log as it is read: one event, or the first of `count` that are grouped."""
-
-    event: AuditEvent
-    count: int = 1

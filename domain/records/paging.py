@@ -4,6 +4,7 @@ from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from operator import attrgetter
 from threading import Lock
 from typing import Generic, TypeVar
 
@@ -87,6 +88,15 @@ class Cursors(Generic[Key]):
 
     def request(self, first: int, after: str | None) -> PageRequest[Key]:
         return PageRequest(page_size(first, "first"), None if after is None else self.decode(after, "after"))
+
+
+def newest_first(
+    kind: str, first: int, after: str | None, select: Callable[[PageRequest[TimeKey]], Sequence[Item]]
+) -> Page[Item]:
+    """A page of records that have a `created_at` and an `id`."""
+    cursors, key_of = Cursors(kind, time_and_id), attrgetter("created_at", "id")
+    request = cursors.request(first, after)
+    return request.page(select(request), lambda item: cursors.encode(*key_of(item)))
 
 
 def all_pages(read: Callable[[int, str | None], Page[Item]]) -> list[Item]:

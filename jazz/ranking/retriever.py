@@ -10,7 +10,7 @@ from domain.records.callers import Caller, Permission
 from domain.records.library import knowledge as records
 from domain.records.library.files import File, Found, Query
 from domain.records.library.knowledge import Corpus
-from domain.use_cases.embedding.calls import embed_question
+from domain.use_cases.embedding import embed_question
 from domain.use_cases.files.passages import read
 from jazz.settings import Settings
 

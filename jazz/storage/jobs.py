@@ -12,9 +12,9 @@ from domain.records.callers import NOBODY
 from domain.records.jobs import INDEX, Job, JobLost
 from jazz.storage.databases.database import Database
 from jazz.storage.databases.pools import Pools
+from jazz.storage.repositories import Repository
 from jazz.storage.rows import table_of
 from jazz.storage.scope import Condition, owned
-from jazz.storage.session import CallerSession
 from jazz.storage.tables.replies import JobRow
 
 _JOBS = table_of(JobRow)
@@ -44,10 +44,7 @@ def _adding(database: Database, job: Job, due_at: datetime) -> sa.Insert:
     )
 
 
-class SqlJobs:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlJobs(Repository):
     def add(self, kind: str, subject: str = "", *, person_id: str = NOBODY) -> None:
         self._session.added_jobs.add(Job(self._session.caller.workspace_id, person_id, kind, subject))
 

@@ -14,6 +14,8 @@ from jazz.storage.session import LIMIT
 
 Query = TypeVar("Query", bound=Statement)
 
+# A cursor that is one key.
+AFTER = sa.bindparam("after", type_=KEY)
 _CURSOR = sa.tuple_(sa.bindparam("after_time", type_=Time), sa.bindparam("after_id", type_=KEY))
 
 

@@ -1,13 +1,13 @@
 """Between the domain's records and the tables' rows, always by name.
 
-A record has a field for each column of its table that is not internal, so `Record(**row.model_dump())` loads
-one, as does `Record(**row._asdict())` after `select_record`. A field that only one side has is an error.
+A record has a field for each column of its table that is not internal, so `as_records` loads what
+`select_record` reads. A field that only one side has is an error.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import sqlalchemy as sa
 from sqlmodel import SQLModel
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Row = sa.Row[*tuple[Any, ...]]
 Statement = sa.Select[*tuple[Any, ...]]
+Record = TypeVar("Record")
 Values = Mapping[str, Any]
 
 
@@ -36,8 +37,12 @@ def by_name(rows: Sequence[Row]) -> list[dict[str, Any]]:
     return [dict(zip(names, row)) for row in rows]  # noqa: B905 - one result's rows have one length
 
 
-def values_of(record: "DataclassInstance") -> dict[str, Any]:
-    return {name: getattr(record, name) for name in _field_names(type(record))}
+def as_records(record: Callable[..., Record], rows: Sequence[Row]) -> list[Record]:
+    return [record(**values) for values in by_name(rows)]
+
+
+def values_of(record: "DataclassInstance", without: str = "") -> dict[str, Any]:
+    return {name: getattr(record, name) for name in _field_names(type(record), without)}
 
 
 def require_columns(model: type[SQLModel], values: Values, *, every: bool) -> None:
@@ -48,8 +53,8 @@ def require_columns(model: type[SQLModel], values: Values, *, every: bool) -> No
 
 
 @cache
-def _field_names(record: type["DataclassInstance"]) -> list[str]:
-    return [field.name for field in fields(record)]
+def _field_names(record: type["DataclassInstance"], without: str) -> list[str]:
+    return [field.name for field in fields(record) if field.name != without]
 
 
 @cache

@@ -10,7 +10,7 @@ from domain.records.callers import Caller
 from domain.records.jobs import EMBED, RECOGNIZE
 from domain.records.library.knowledge import MAX_DOCUMENTS, Audience, Collection, FiledDocument
 from domain.records.paging import PageRequest
-from domain.use_cases.embedding.passages import embedding_jobs, resume
+from domain.use_cases.embedding import embedding_jobs, resume
 from domain.use_cases.files.uploads import FileService
 from domain.use_cases.housekeeping import job_kinds
 from domain.use_cases.jobs import JobRunner

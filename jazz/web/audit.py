@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from domain.records.governance import AuditAction, AuditEntry, AuditFilter
+from domain.records.governance import AuditAction, AuditEvent, AuditFilter
 from domain.records.paging import MAX_PAGE_SIZE, Page
 from domain.use_cases.governance import reports
 from domain.use_cases.services import Services
@@ -29,10 +29,10 @@ def audit_route(authenticate: Authenticate) -> Route:
         caller, where = await authenticate(request), _filter(request)
         services: Services = request.state.services
 
-        async def read(after: str | None) -> Page[AuditEntry]:
+        async def read(after: str | None) -> Page[AuditEvent]:
             return await services.store.read_heavy(caller, reports.audit_events, where, MAX_PAGE_SIZE, after)
 
-        async def chunks(page: Page[AuditEntry]) -> AsyncGenerator[bytes, None]:
+        async def chunks(page: Page[AuditEvent]) -> AsyncGenerator[bytes, None]:
             yield csv_header("time", "action", "actor", "subject", "detail") + _rows(page)
             while page.has_next:
                 page = await read(page.cursor_of(page.items[-1]))
@@ -44,9 +44,9 @@ def audit_route(authenticate: Authenticate) -> Route:
     return Route("/audit.csv", download)
 
 
-def _rows(page: Page[AuditEntry]) -> bytes:
-    events = (entry.event for entry in page.items)
-    return csv_rows((e.created_at.isoformat(), e.action, e.actor_id, e.subject_id, e.detail) for e in events)
+def _rows(page: Page[AuditEvent]) -> bytes:
+    rows = ((e.created_at.isoformat(), e.action, e.actor_id, e.subject_id, e.detail) for e in page.items)
+    return csv_rows(rows)
 
 
 def _filter(request: Request) -> AuditFilter:

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from domain.ports import Transaction
 from domain.records.errors import ErrorCode, JazzError, invalid
 from domain.records.history import Project
 from domain.records.library.files import MAX_FILES_A_PROJECT, UNUSED_LIFETIME, File
 from domain.records.library.knowledge import MAX_DOCUMENT_PASSAGES, MAX_DOCUMENTS, Corpus
-from domain.records.paging import Cursors, Page, PageRequest, time_and_id
+from domain.records.paging import Page, PageRequest, newest_first
 from domain.use_cases.access import own_files, own_project
 from domain.use_cases.files import deleting
-
-_CURSORS = Cursors("file", time_and_id)
 
 
 def add_to_project(tx: Transaction, project_id: str, file_id: str, *, replacing: bool = False) -> Project:
@@ -87,17 +86,11 @@ def has_files(tx: Transaction, project_id: str) -> bool:
 
 
 def page_in_project(tx: Transaction, project_id: str, first: int, after: str | None) -> Page[File]:
-    request = _CURSORS.request(first, after)
-    return request.page(tx.files.in_project(project_id, request), _cursor_of)
+    return newest_first("file", first, after, partial(tx.files.in_project, project_id))
 
 
 def own_page(tx: Transaction, first: int, after: str | None) -> Page[File]:
-    request = _CURSORS.request(first, after)
-    return request.page(tx.files.select_own(request), _cursor_of)
-
-
-def _cursor_of(file: File) -> str:
-    return _CURSORS.encode(file.created_at, file.id)
+    return newest_first("file", first, after, tx.files.select_own)
 
 
 def keep_for_a_reply(tx: Transaction, file_ids: Sequence[str]) -> None:

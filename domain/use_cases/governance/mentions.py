@@ -12,7 +12,7 @@ from urllib.parse import unquote
 import regex
 
 from domain.ports import Store, Transaction
-from domain.records.callers import LIBRARIAN, NOBODY, OPERATOR, Caller
+from domain.records.callers import LIBRARIAN, OPERATOR, Caller
 from domain.records.errors import invalid
 from domain.records.folding import fold
 from domain.records.governance import AuditAction
@@ -103,11 +103,11 @@ def find(tx: Transaction, words: Mentions) -> Holdings:
 
 async def survey(store: Store, workspace_id: str, words: Mentions) -> dict[str, Holdings]:
     """By person. The workspace's own things are the librarian's."""
-    librarian, person_id = Caller(workspace_id, LIBRARIAN), NOBODY
+    librarian = Caller(workspace_id, LIBRARIAN)
     holdings = {LIBRARIAN: Holdings(kept=await store.read_heavy(librarian, _kept_by_workspace, words))}
-    while person_id := await store.read(librarian, _person_after, person_id):
-        if person_id not in holdings:
-            holdings[person_id] = await store.read_heavy(Caller(workspace_id, person_id), find, words)
+    async for person in removal.people_in(store, workspace_id):
+        if person != librarian:
+            holdings[person.person_id] = await store.read_heavy(person, find, words)
     return holdings
 
 
@@ -130,10 +130,6 @@ async def erase(store: Store, workspace_id: str, holdings: Mapping[str, Holdings
 def _remove_conversations(tx: Transaction, ids: Sequence[str]) -> None:
     writing.remove_replies(tx, ids)  # A first question that failed or waits has no conversation.
     writing.remove(tx, list(tx.conversations.get(ids).values()))
-
-
-def _person_after(tx: Transaction, person_id: str) -> str:
-    return tx.workspace.person_after(person_id) or NOBODY
 
 
 def _own_conversations(tx: Transaction) -> Iterator[Conversation]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from domain.ports import Store, Transaction
-from domain.records.callers import MAX_IDENTITY_LENGTH, NOBODY, OPERATOR, Caller, Permission
+from domain.records.callers import MAX_IDENTITY_LENGTH, OPERATOR, Caller, Permission
 from domain.records.errors import invalid
 from domain.records.governance import (
     AuditAction,
@@ -58,10 +58,9 @@ async def erase_workspace(store: Store, operator: Caller, workspace_id: str) -> 
     # A mistyped id must not create a workspace. One with nothing stored may still have an import arriving.
     if await store.read(inside, lambda tx: tx.workspace.is_known()):
         await store.write(inside, _begin_erasure)
-    erased, last = 0, NOBODY
-    while person_id := await store.read(inside, _person_after, last):
-        erased += await removal.erase_rows_of(store, Caller(workspace_id, person_id))
-        last = person_id
+    erased = 0
+    async for person in removal.people_in(store, workspace_id):
+        erased += await removal.erase_rows_of(store, person)
     await removal.purge(store, workspace_id)
     return erased
 
@@ -101,7 +100,3 @@ def _begin_erasure(tx: Transaction) -> None:
     tx.workspace.save(replace(tx.workspace.settings(), instructions=None))
     collections.remove_all(tx)  # Their documents go with the librarian, who owns their files.
     audit.record(tx, AuditAction.WORKSPACE_ERASED, anonymous=True)
-
-
-def _person_after(tx: Transaction, person_id: str) -> str | None:
-    return tx.workspace.person_after(person_id)

@@ -1,12 +1,12 @@
 """Retention and erasure. Both work in short transactions, so that other requests get their turn."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
 from domain.ports import Store, Transaction
-from domain.records.callers import MAX_IDENTITY_LENGTH, NOBODY, Caller, Permission
+from domain.records.callers import MAX_IDENTITY_LENGTH, NOBODY, OPERATOR, Caller, Permission
 from domain.records.governance import AuditAction
 from domain.records.paging import PageRequest
 from domain.records.text import not_blank
@@ -49,6 +49,13 @@ async def erase_person(store: Store, admin: Caller, person_id: str) -> int:
     erased = await erase_rows_of(store, person)
     await purge(store, admin.workspace_id)
     return erased
+
+
+async def people_in(store: Store, workspace_id: str) -> AsyncIterator[Caller]:
+    """Everyone whom any of its rows names. Each is looked up when the one before has been dealt with."""
+    operator, last = Caller(workspace_id, OPERATOR), NOBODY
+    while last := await store.read(operator, lambda tx, after: tx.workspace.person_after(after) or "", last):
+        yield Caller(workspace_id, last)
 
 
 async def erase_rows_of(store: Store, person: Caller) -> int:

@@ -2,12 +2,13 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from domain.ports import Transaction
 from domain.records.callers import MAX_IDENTITY_LENGTH, Permission
 from domain.records.errors import invalid
 from domain.records.governance import (
-    AuditEntry,
+    AuditEvent,
     AuditFilter,
     FeedbackTotal,
     ModelRequest,
@@ -19,7 +20,7 @@ from domain.records.governance import (
     UsageRow,
     valid_bound,
 )
-from domain.records.paging import Cursors, Page, time_and_id
+from domain.records.paging import Cursors, Page, newest_first
 from domain.records.text import checked
 from domain.use_cases.governance import allowances
 from domain.use_cases.governance.settings import MAX_RETENTION_DAYS, MAX_TOKENS
@@ -33,9 +34,6 @@ def _tokens_and_key(text: str) -> UsageKey:
 
 
 _MONTH = re.compile(r"(2[0-9]{3})-(0[1-9]|1[0-2])")
-_LEDGER_CURSORS = Cursors("ledger", time_and_id)
-_AUDIT_CURSORS = Cursors("audit", time_and_id)
-_GROUPED_AUDIT_CURSORS = Cursors("grouped-audit", time_and_id)
 _USAGE_CURSORS: dict[UsageOrder, Cursors[UsageKey]] = {
     UsageOrder.KEY: Cursors("usage", lambda key: (0, key)),
     UsageOrder.TOKENS: Cursors("usage-by-tokens", _tokens_and_key),
@@ -71,26 +69,19 @@ def ledger(
     tx: Transaction, purpose: ModelRequestPurpose, first: int, after: str | None
 ) -> Page[ModelRequest]:
     tx.caller.require(Permission.ADMINISTER, "read the ledger")
-    request = _LEDGER_CURSORS.request(first, after)
-    return request.page(
-        tx.ledger.select(purpose, request), lambda row: _LEDGER_CURSORS.encode(row.created_at, row.id)
-    )
+    return newest_first("ledger", first, after, partial(tx.ledger.select, purpose))
 
 
 def audit_events(
     tx: Transaction, where: AuditFilter, first: int, after: str | None, *, group_expiries: bool = False
-) -> Page[AuditEntry]:
+) -> Page[AuditEvent]:
     tx.caller.require(Permission.ADMINISTER, "read the audit log")
     checked(where.actor_id or "", "An actor's id", MAX_IDENTITY_LENGTH, ["actor_id"])
     start, end = where.start and valid_bound(where.start, "from"), where.end and valid_bound(where.end, "to")
     if start and end and start >= end:
         raise invalid("A period must end after it starts.", ["to"])
-    cursors = _GROUPED_AUDIT_CURSORS if group_expiries else _AUDIT_CURSORS
-    request = cursors.request(first, after)
-    entries = tx.audit_log.select(
-        where._replace(start=start, end=end), request, group_expiries=group_expiries
-    )
-    return request.page(entries, lambda entry: cursors.encode(entry.event.created_at, entry.event.id))
+    select = partial(tx.audit_log.select, where._replace(start=start, end=end), group_expiries=group_expiries)
+    return newest_first("grouped-audit" if group_expiries else "audit", first, after, select)
 
 
 def conversations_past_retention(tx: Transaction, days: int) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import chain
 
 from domain.ports import Transaction
@@ -11,7 +12,7 @@ from domain.records.history import AnswerVersion, Bulk, Message, Rating, Role, S
 from domain.records.ids import IdKind, new_id
 from domain.records.inputs import MAX_COMMENT_LENGTH, MAX_REFERENCE_LENGTH
 from domain.records.library.knowledge import Collection
-from domain.records.paging import Cursors, Page, time_and_id
+from domain.records.paging import Page, newest_first
 from domain.records.quality import Report, ReportFilter, SharedExchange, VersionKey
 from domain.records.replies.parts import calls_in
 from domain.records.signals import Change, ChangeKind
@@ -20,8 +21,6 @@ from domain.use_cases.access import own_message
 from domain.use_cases.conversations.answers import Wanted, read_versions, require_answer, version_of
 from domain.use_cases.governance.platform import require_operator
 from domain.use_cases.quality import insights
-
-_CURSORS = Cursors("report", time_and_id)
 
 
 def set_feedback(
@@ -79,9 +78,7 @@ def reports(
     else:
         tx.caller.require(Permission.REVIEW_FEEDBACK, "read reports")
     checked(where.assistant_key or "", "An assistant's key", MAX_REFERENCE_LENGTH, ["assistant"])
-    request = _CURSORS.request(first, after)
-    found = tx.reports.select(where, request, of_platform=of_platform)
-    return request.page(found, lambda report: _CURSORS.encode(report.created_at, report.id))
+    return newest_first("report", first, after, partial(tx.reports.select, where, of_platform=of_platform))
 
 
 def _own_answer(tx: Transaction, message_id: str, version: int | None) -> tuple[Message, AnswerVersion]:

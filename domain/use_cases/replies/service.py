@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from domain.ports import Transaction
 from domain.ports.model import ModelProfile
 from domain.records.callers import Caller
 from domain.records.errors import not_found
-from domain.records.paging import Cursors, Page, time_and_id
+from domain.records.paging import Page, newest_first
 from domain.records.replies.assistant import offered_to
 from domain.records.replies.reply import Reply
 from domain.records.replies.states import ReplyStatus
@@ -24,14 +25,9 @@ from domain.use_cases.replies.tools.verdicts import Answered, Effect, Verdict
 from domain.use_cases.replies.watching.feeds import Feeds
 from domain.use_cases.replies.watching.watchers import Event, Watcher
 
-_CURSORS = Cursors("reply", time_and_id)
-
 
 def select(tx: Transaction, status: ReplyStatus | None, first: int, after: str | None) -> Page[Reply]:
-    request = _CURSORS.request(first, after)
-    return request.page(
-        tx.replies.select(status, request), lambda row: _CURSORS.encode(row.created_at, row.id)
-    )
+    return newest_first("reply", first, after, partial(tx.replies.select, status))
 
 
 class ReplyService:

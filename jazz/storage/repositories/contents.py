@@ -8,9 +8,10 @@ from sqlmodel import col, delete, func, select
 
 from domain.records.library.files import File, Passage, Rendition
 from jazz.storage.databases.database import Database, RowShape
-from jazz.storage.rows import Statement, by_name, select_record, values_of
+from jazz.storage.repositories import Repository
+from jazz.storage.rows import Statement, as_records, select_record, values_of
 from jazz.storage.scope import in_reach, in_workspace
-from jazz.storage.session import CallerSession
+from jazz.storage.session import IDS, CallerSession
 from jazz.storage.tables.library import FilePieceRow, FileRow, PassageRow
 
 _OF_FILE: RowShape = {"file": sa.Text(), "number": sa.Integer()}
@@ -19,6 +20,12 @@ _PURGES = ((FilePieceRow, 4), (PassageRow, 1_000))
 _TEXT_WITHOUT_TERMS = sa.case((col(PassageRow.terms).is_(None), col(PassageRow.heading) + PassageRow.body))
 TERMS = sa.select(col(PassageRow.file_id), col(PassageRow.terms), _TEXT_WITHOUT_TERMS).order_by(
     col(PassageRow.file_id), col(PassageRow.number)
+)
+_LOCK_READY = (
+    select(FileRow.id)
+    .where(in_workspace(FileRow), col(FileRow.id).in_(IDS), col(FileRow.ready))
+    .order_by(FileRow.id)
+    .with_for_update(read=True, key_share=True)
 )
 
 
@@ -29,10 +36,12 @@ def _passages(database: Database) -> Statement:
     return select_record(PassageRow).join_from(key, PassageRow, in_reach(PassageRow) & named)
 
 
-class SqlContents:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
+def lock_ready(session: CallerSession, file_ids: Collection[str]) -> set[str]:
+    """Those that have not been deleted, and now cannot be until the transaction ends."""
+    return {row.id for row in session.rows_by_id(_LOCK_READY, file_ids)}
 
+
+class SqlContents(Repository):
     def add_piece(self, file: File, rendition: Rendition, number: int, data: bytes) -> None:
         piece = {"file_id": file.id, "rendition": rendition, "number": number, "data": data}
         self._session.insert(FilePieceRow, [piece])
@@ -60,14 +69,14 @@ class SqlContents:
             return {}
         database = self._session.database
         keys = database.row_parameters(_OF_FILE, [(file.id, number) for file, number in wanted])
-        found = (Passage(**values) for values in by_name(self._session.rows(_passages(database), **keys)))
+        found = as_records(Passage, self._session.rows(_passages(database), **keys))
         return {passage.key: passage for passage in found}
 
     def whole(self, file: File, page: int | None = None) -> list[Passage]:
         only = [] if page is None else [col(PassageRow.page) == page]
         query = select_record(PassageRow).where(in_reach(PassageRow), col(PassageRow.file_id) == file.id)
         rows = self._session.rows(query.where(*only).order_by(col(PassageRow.page), col(PassageRow.number)))
-        return [Passage(**values) for values in by_name(rows)]
+        return as_records(Passage, rows)
 
     def terms(self, file: File) -> list[bytes | str]:
         rows = self._session.rows(TERMS.where(in_reach(PassageRow), col(PassageRow.file_id) == file.id))

@@ -18,7 +18,8 @@ from domain.records.paging import PageRequest, TimeKey
 from domain.records.search import Terms
 from jazz.storage import matching
 from jazz.storage.databases.database import TITLE_POSITION, Database, SearchEntry
-from jazz.storage.keyset import NewestFirst
+from jazz.storage.keyset import AFTER, NewestFirst
+from jazz.storage.repositories import Repository
 from jazz.storage.repositories import conversation_rows as rows
 from jazz.storage.repositories.search import Search, hit_position
 from jazz.storage.rows import Statement, select_record, table_of
@@ -32,7 +33,7 @@ from jazz.storage.scope import (
     shown_when_shared,
     visible_conversation,
 )
-from jazz.storage.session import IDS, CallerSession
+from jazz.storage.session import IDS, LIMIT
 from jazz.storage.tables.history import AwaitedProjectRow, ConversationRow, ProjectRow
 from jazz.storage.tables.quality import ReportRow
 from jazz.storage.tables.replies import ReplyRow
@@ -49,6 +50,7 @@ _COUNT = (
     .group_by(col(ConversationRow.project_id))
 )
 _OWN = select_record(ConversationRow).where(owned(ConversationRow))
+_OWN_AFTER = _OWN.where(col(ConversationRow.id) > AFTER).order_by(ConversationRow.id).limit(LIMIT)
 _WITH_ORIGINS = _OWN.where(col(ConversationRow.origin).in_(IDS), col(ConversationRow.origin).is_not(None))
 
 
@@ -90,10 +92,7 @@ def _list_in_projects(database: Database, terms: Terms, order: ConversationOrder
     )
 
 
-class SqlConversations:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlConversations(Repository):
     def get(self, ids: Collection[str]) -> dict[str, Conversation]:
         return {each.id: each for each in rows.load(self._session.rows_by_id(_GET, ids))}
 
@@ -120,28 +119,19 @@ class SqlConversations:
         return sorted(listed, key=lambda entry: entry[0].sort_key(order), reverse=True)
 
     def count_in_projects(self, project_ids: Collection[str]) -> dict[str, ProjectCounts]:
-        return {
-            row.project_id: ProjectCounts(
-                unarchived=row.unarchived, archived=row.archived, shareable=row.shareable
-            )
-            for row in self._session.rows_by_id(_COUNT, project_ids)
-        }
+        found = self._session.rows_by_id(_COUNT, project_ids)
+        return {row.project_id: ProjectCounts(row.unarchived, row.archived, row.shareable) for row in found}
 
     def count_retained_before(self, time: datetime) -> int:
         query = select(sa.func.count()).where(anyones_conversation(), ConversationRow.retained_from < time)
         return self._session.exec(query).one()
 
     def own_after(self, conversation_id: str, limit: int) -> list[Conversation]:
-        query = (
-            _OWN.where(col(ConversationRow.id) > conversation_id).order_by(ConversationRow.id).limit(limit)
-        )
-        return rows.load(self._session.rows(query))
+        return rows.load(self._session.rows(_OWN_AFTER, after=conversation_id, limit=limit))
 
     def own_ids_after(self, conversation_id: str, limit: int) -> list[str]:
-        ids = select(ConversationRow.id).where(
-            owned(ConversationRow), col(ConversationRow.id) > conversation_id
-        )
-        return list(self._session.exec(ids.order_by(ConversationRow.id).limit(limit)))
+        ids = _OWN_AFTER.with_only_columns(col(ConversationRow.id))
+        return list(self._session.run(ids, after=conversation_id, limit=limit).scalars())
 
     def await_projects(self, origins: Mapping[str, str]) -> None:
         awaited = [{"conversation_id": key, "origin": origin} for key, origin in origins.items()]

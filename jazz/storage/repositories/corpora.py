@@ -12,7 +12,8 @@ from domain.records.jobs import EMBED, Job
 from domain.records.library.files import File, Found, Passage
 from domain.records.library.knowledge import Corpus, Indexed, Member
 from jazz.storage.databases.database import Database, RowShape
-from jazz.storage.repositories.contents import TERMS
+from jazz.storage.repositories import Repository
+from jazz.storage.repositories.contents import TERMS, lock_ready
 from jazz.storage.rows import Statement, by_name, select_record, table_of
 from jazz.storage.scope import PERSON, WORKSPACE, Condition
 from jazz.storage.session import IDS, CallerSession
@@ -70,21 +71,13 @@ def _next_version(session: CallerSession, holder_id: str) -> int:
     return int(session.run(upsert.returning(_CORPORA.c.version)).scalar_one())
 
 
-class SqlCorpora:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlCorpora(Repository):
     def add(self, corpus: Corpus, file: File) -> None:
         caller = self._session.caller
         person_id = caller.person_id if Permission.USE_AI in caller.permissions else None
         payer_id = NOBODY if corpus.is_collection else person_id
-        member = {
-            "holder_id": corpus.holder_id,
-            "file_id": file.id,
-            "title": file.label,
-            "payer_id": payer_id,
-        }
-        state = {"version": _next_version(self._session, corpus.holder_id), "model": ""}
+        member = {"holder_id": corpus.holder_id, "file_id": file.id, "title": file.label, "model": ""}
+        state = {"version": _next_version(self._session, corpus.holder_id), "payer_id": payer_id}
         self._session.upsert(CorpusFileRow, [member | state | {"digests": None, "error": None}])
         if payer_id is not None:
             self._session.added_jobs.add(Job(caller.workspace_id, payer_id, EMBED, corpus.holder_id))
@@ -150,10 +143,7 @@ class SqlCorpora:
         return sorted(set(self._session.run(query).scalars()))
 
 
-class SqlVectors:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlVectors(Repository):
     def backlog(self, corpus: Corpus, model: str) -> dict[str, str | None]:
         query = sa.select(_MEMBERS.c.file_id, _MEMBERS.c.error)
         rows = self._session.rows(query.where(_in(corpus.holder_id, corpus.workspace_id), awaits(model)))
@@ -176,9 +166,7 @@ class SqlVectors:
         return set(self._session.run(sa.select(_VECTORS.c.digest).where(_of(_VECTORS, [file_id]))).scalars())
 
     def add(self, vectors: Mapping[tuple[str, str], bytes]) -> None:
-        named = (_FILES.c.workspace_id == WORKSPACE, _FILES.c.id.in_({file_id for file_id, _ in vectors}))
-        ready = sa.select(_FILES.c.id).where(*named, _FILES.c.ready).order_by(_FILES.c.id)
-        there = set(self._session.run(ready.with_for_update(read=True, key_share=True)).scalars())
+        there = lock_ready(self._session, [file_id for file_id, _ in vectors])
         rows = ({"file_id": key[0], "digest": key[1], "vector": each} for key, each in vectors.items())
         self._session.upsert(VectorRow, [row for row in rows if row["file_id"] in there])
 

@@ -12,10 +12,12 @@ from domain.records.library.files import Attachment, File
 from domain.records.paging import PageRequest, TimeKey
 from jazz.storage.databases.database import Database
 from jazz.storage.keyset import NewestFirst
+from jazz.storage.repositories import Repository
+from jazz.storage.repositories.contents import lock_ready
 from jazz.storage.repositories.corpora import SqlCorpora
 from jazz.storage.repositories.knowledge import SqlDocuments
 from jazz.storage.repositories.message_details import belonging_to_messages, read_for_messages
-from jazz.storage.rows import Row, Statement, by_name, select_record, values_of
+from jazz.storage.rows import Statement, as_records, by_name, select_record, values_of
 from jazz.storage.scope import (
     ATTACHMENTS,
     FILE_USES,
@@ -30,7 +32,7 @@ from jazz.storage.scope import (
     visible_file,
     visible_project,
 )
-from jazz.storage.session import IDS, LIMIT, CallerSession, possible_ids
+from jazz.storage.session import IDS, LIMIT
 from jazz.storage.tables.history import ProjectRow
 from jazz.storage.tables.library import AttachmentRow, DocumentRow, FileRow, ProjectFileRow
 
@@ -94,35 +96,29 @@ def _exported(after_id: str) -> sa.ColumnElement[bool]:
     return visible_file() & (col(FileRow.id) > after_id) & unindexed(theirs)
 
 
-def _load(rows: Sequence[Row]) -> list[File]:
-    return [File(**values) for values in by_name(rows)]
-
-
-class SqlFiles:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlFiles(Repository):
     def get(self, ids: Collection[str]) -> dict[str, File]:
-        found = {file.id: file for file in _load(self._session.rows_by_id(_GET, ids))}
+        found = {file.id: file for file in as_records(File, self._session.rows_by_id(_GET, ids))}
         documents = SqlDocuments(self._session).of_files(set(ids) - found.keys())
         return found | {file.id: file for _, file in documents.values()}
 
     def own(self, limit: int) -> list[File]:
-        return _load(self._session.rows(_FILES.where(owned(FileRow)).limit(limit)))
+        return as_records(File, self._session.rows(_FILES.where(owned(FileRow)).limit(limit)))
 
     def select_own(self, page: PageRequest[TimeKey]) -> list[File]:
-        return _load(self._session.rows(_OWN[page.after is not None], **NewestFirst.parameters(page)))
+        return as_records(File, self._session.rows(_OWN[page.after is not None], **_BY_TIME.parameters(page)))
 
     def lock_own(self, ids: Collection[str]) -> list[File]:
         query = _FILES.where(_BY_ID, unindexed(owned(FileRow))).order_by(FileRow.id).with_for_update()
-        return _load(self._session.rows_by_id(query, ids))
+        return as_records(File, self._session.rows_by_id(query, ids))
 
     def with_origin(self, origin: str) -> File | None:
-        found = _load(self._session.rows(_FILES.where(owned(FileRow), col(FileRow.origin) == origin)))
-        return found[0] if found else None
+        rows = self._session.rows(_FILES.where(owned(FileRow), col(FileRow.origin) == origin))
+        return File(**rows[0]._asdict()) if rows else None
 
     def for_export(self, after_id: str, limit: int) -> list[File]:
-        return _load(self._session.rows(_FILES.where(_exported(after_id)).order_by(FileRow.id).limit(limit)))
+        query = _FILES.where(_exported(after_id)).order_by(FileRow.id).limit(limit)
+        return as_records(File, self._session.rows(query))
 
     def ids_for_export(self, after_id: str, limit: int) -> list[str]:
         ids = select(FileRow.id).where(_exported(after_id))
@@ -141,9 +137,7 @@ class SqlFiles:
         self._session.update(FileRow, values_of(file), id=file.id)
 
     def in_use(self, ids: Collection[str]) -> set[str]:
-        return set(
-            self._session.exec(select(FileRow.id).where(_BY_ID, used_file()), params={"ids": list(ids)})
-        )
+        return set(self._session.run(select(FileRow.id).where(_BY_ID, used_file()), ids=list(ids)).scalars())
 
     def soft_delete(self, ids: Collection[str], now: datetime) -> list[tuple[str, str]]:
         own = [file.id for file in self.lock_own(ids)]
@@ -164,13 +158,8 @@ class SqlFiles:
         return {row.file_id for each in _RELEASES for row in self._session.rows_by_id(each, holder_ids)}
 
     def attach(self, attachments: Sequence[Attachment]) -> None:
-        if wanted := possible_ids([each.file_id for each in attachments]):
-            still_there = select(FileRow.id).where(_BY_ID, col(FileRow.ready)).order_by(FileRow.id)
-            locked = still_there.with_for_update(read=True, key_share=True)
-            ids = set(self._session.run(locked, ids=wanted).scalars())
-            self._session.upsert(
-                AttachmentRow, [each._asdict() for each in attachments if each.file_id in ids]
-            )
+        there = lock_ready(self._session, [each.file_id for each in attachments])
+        self._session.upsert(AttachmentRow, [each._asdict() for each in attachments if each.file_id in there])
 
     def of_messages(self, messages: Collection[tuple[str, str]]) -> dict[str, list[File]]:
         found: dict[str, list[File]] = {}
@@ -195,8 +184,8 @@ class SqlFiles:
         self._session.run(delete(ProjectFileRow).where(in_workspace(ProjectFileRow), *named))
 
     def in_project(self, project_id: str, page: PageRequest[TimeKey]) -> list[File]:
-        statement = _IN_PROJECT[page.after is not None]
-        return _load(self._session.rows(statement, project=project_id, **NewestFirst.parameters(page)))
+        statement, parameters = _IN_PROJECT[page.after is not None], _BY_TIME.parameters(page)
+        return as_records(File, self._session.rows(statement, project=project_id, **parameters))
 
     def sheets_in_project(self, project_id: str, limit: int) -> list[File]:
-        return _load(self._session.rows(_SHEETS_IN_PROJECT, project=project_id, limit=limit))
+        return as_records(File, self._session.rows(_SHEETS_IN_PROJECT, project=project_id, limit=limit))

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cache
 from itertools import islice
+from operator import attrgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,7 +16,6 @@ from sqlmodel import col, delete, func, select, update
 
 from domain.records.governance import (
     AuditAction,
-    AuditEntry,
     AuditEvent,
     AuditFilter,
     Balance,
@@ -30,10 +30,10 @@ from domain.records.governance import (
     WorkspaceSettings,
 )
 from domain.records.paging import PageRequest, TimeKey
-from jazz.storage.columns import KEY
 from jazz.storage.databases.database import Database
-from jazz.storage.keyset import NewestFirst, least_of
-from jazz.storage.rows import select_record, table_of, values_of
+from jazz.storage.keyset import AFTER, NewestFirst, least_of
+from jazz.storage.repositories import Repository
+from jazz.storage.rows import as_records, select_record, table_of, values_of
 from jazz.storage.scope import PERSON, Condition, in_workspace, offered_collection, owned
 from jazz.storage.session import CallerSession
 from jazz.storage.tables import WORKSPACE_SIGNS
@@ -104,7 +104,7 @@ _GET_SETTINGS_AND_OFFERED = select_record(
     WorkspaceRow, has_collections=_OFFERED.c.has_collections
 ).outerjoin_from(_OFFERED, WorkspaceRow, in_workspace(WorkspaceRow))
 _NEXT_PERSON = least_of(
-    select(func.min(column)).where(in_workspace(model), col(column) > sa.bindparam("after", type_=KEY), *only)
+    select(func.min(column)).where(in_workspace(model), col(column) > AFTER, *only)
     for model, column, *only in (
         (ConversationRow, ConversationRow.owner_id),
         (ProjectRow, ProjectRow.owner_id),
@@ -135,9 +135,9 @@ _ADMISSION_TIME = (
     .limit(1)
     .offset(sa.bindparam("skipped", type_=sa.Integer))
 )
-_GET_REQUEST = select_record(ModelRequestRow).where(
-    in_workspace(ModelRequestRow), col(ModelRequestRow.id) == sa.bindparam("request")
-)
+_REQUESTS = select_record(ModelRequestRow).where(in_workspace(ModelRequestRow))
+_GET_REQUEST = _REQUESTS.where(col(ModelRequestRow.id) == sa.bindparam("request"))
+_EVENTS = select_record(AuditEventRow).where(in_workspace(AuditEventRow))
 _REQUESTS_BY_TIME = NewestFirst(col(ModelRequestRow.created_at), col(ModelRequestRow.id))
 _EVENTS_BY_TIME = NewestFirst(col(AuditEventRow.created_at), col(AuditEventRow.id))
 
@@ -154,14 +154,11 @@ class SqlWorkspace:
     def settings_and_has_collections(self) -> tuple[WorkspaceSettings, bool]:
         values = self._session.run(_GET_SETTINGS_AND_OFFERED).one()._asdict()
         has_collections, is_stored = values.pop("has_collections"), values["ai_enabled"] is not None
-        return WorkspaceSettings(
-            **(values if is_stored else {}), default_plan=self._default_plan
-        ), has_collections
+        settings = WorkspaceSettings(**(values if is_stored else {}), default_plan=self._default_plan)
+        return settings, has_collections
 
     def save(self, settings: WorkspaceSettings) -> None:
-        values = values_of(settings)
-        del values["default_plan"]
-        self._session.upsert(WorkspaceRow, [values])
+        self._session.upsert(WorkspaceRow, [values_of(settings, without="default_plan")])
 
     def is_known(self) -> bool:
         stored = (sa.exists().where(in_workspace(model)) for model in WORKSPACE_SIGNS)
@@ -171,10 +168,7 @@ class SqlWorkspace:
         return self._session.run(_NEXT_PERSON, after=person_id).scalar()
 
 
-class SqlLedger:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlLedger(Repository):
     def lock_allowance(self) -> None:
         self._session.database.lock_allowance(self._session.get_bind(), self._session.caller.workspace_id)
 
@@ -213,14 +207,9 @@ class SqlLedger:
         self._session.update(ModelRequestRow, values_of(request), id=request.id)
 
     def select(self, purpose: ModelRequestPurpose, page: PageRequest[TimeKey]) -> list[ModelRequest]:
-        query = select(ModelRequestRow).where(
-            in_workspace(ModelRequestRow), ModelRequestRow.purpose == purpose
-        )
-        rows = self._session.exec(
-            _REQUESTS_BY_TIME.paged(query, resumed=page.after is not None),
-            params=NewestFirst.parameters(page),
-        )
-        return [ModelRequest(**row.model_dump()) for row in rows]
+        query = _REQUESTS.where(col(ModelRequestRow.purpose) == purpose)
+        query = _REQUESTS_BY_TIME.paged(query, resumed=page.after is not None)
+        return as_records(ModelRequest, self._session.rows(query, **NewestFirst.parameters(page)))
 
     def report(
         self, month: Month, grouping: UsageGrouping, order: UsageOrder, page: PageRequest[UsageKey]
@@ -251,26 +240,23 @@ class SqlLedger:
             if page.after:
                 last_tokens, last_key = sa.literal(page.after[0], sa.BigInteger), page.after[1]
                 query = query.having((tokens < last_tokens) | ((tokens == last_tokens) & (key > last_key)))
-        return [UsageRow(**row._asdict()) for row in self._session.rows(query)]
+        return as_records(UsageRow, self._session.rows(query))
 
     def forget_person(self, limit: int) -> int:
         self._session.exec(delete(MonthlyUsageRow).where(owned(MonthlyUsageRow, "person_id")))
         return self._session.exec(_anonymize(ModelRequestRow, "person_id", limit)).rowcount
 
 
-class SqlAuditLog:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlAuditLog(Repository):
     def add(self, events: Sequence[AuditEvent]) -> None:
-        self._session.add_rows(AuditEventRow, [values_of(event) for event in events])
+        self._session.insert(AuditEventRow, [values_of(event, without="count") for event in events])
 
     def set_detail(self, event_id: str, detail: str) -> None:
         self._session.update(AuditEventRow, {"detail": detail}, id=event_id)
 
     def select(
         self, where: AuditFilter, page: PageRequest[TimeKey], *, group_expiries: bool
-    ) -> list[AuditEntry]:
+    ) -> list[AuditEvent]:
         row = AuditEventRow
         only = [
             *([col(row.action) == where.action] if where.action else []),
@@ -279,14 +265,10 @@ class SqlAuditLog:
             *([col(row.created_at) < where.end] if where.end else []),
         ]
         if not group_expiries:
-            return [AuditEntry(event) for event in self._page(page, *only)]
-        others = map(AuditEntry, self._page(page, sa.text(IS_NOT_EXPIRY), *only))
-        merged = heapq.merge(
-            others,
-            self._expiries_by_day(page.after, only),
-            key=lambda entry: (entry.event.created_at, entry.event.id),
-            reverse=True,
-        )
+            return self._page(page, *only)
+        others = self._page(page, sa.text(IS_NOT_EXPIRY), *only)
+        expiries = self._expiries_by_day(page.after, only)
+        merged = heapq.merge(others, expiries, key=attrgetter("created_at", "id"), reverse=True)
         return list(islice(merged, page.rows))
 
     def forget_person(self, limit: int) -> int:
@@ -297,27 +279,18 @@ class SqlAuditLog:
         return self._session.exec(_anonymize(AuditEventRow, "actor_id", limit).values(detail=detail)).rowcount
 
     def _page(self, page: PageRequest[TimeKey], *conditions: sa.TextClause | Condition) -> list[AuditEvent]:
-        query = select(AuditEventRow).where(in_workspace(AuditEventRow), *conditions)
-        rows = self._session.exec(
-            _EVENTS_BY_TIME.paged(query, resumed=page.after is not None), params=NewestFirst.parameters(page)
-        )
-        return [AuditEvent(**row.model_dump()) for row in rows]
+        query = _EVENTS_BY_TIME.paged(_EVENTS.where(*conditions), resumed=page.after is not None)
+        return as_records(AuditEvent, self._session.rows(query, **NewestFirst.parameters(page)))
 
-    def _expiries_by_day(self, after: TimeKey | None, only: Sequence[Condition]) -> Iterator[AuditEntry]:
+    def _expiries_by_day(self, after: TimeKey | None, only: Sequence[Condition]) -> Iterator[AuditEvent]:
         """A day at a time, newest first, so that only the days on the page are counted."""
+        time = col(AuditEventRow.created_at)
         while newest := self._page(PageRequest(0, after), sa.text(IS_EXPIRY), *only):
             day = newest[0].created_at.replace(hour=0, minute=0, second=0, microsecond=0)
-            that_day: tuple[Any, ...] = (
-                in_workspace(AuditEventRow),
-                sa.text(IS_EXPIRY),
-                col(AuditEventRow.created_at) >= day,
-                col(AuditEventRow.created_at) < day + timedelta(days=1),
-                *only,
-            )
-            count = self._session.exec(select(func.count()).where(*that_day)).one()
-            oldest_first = select(AuditEventRow).order_by(col(AuditEventRow.created_at), AuditEventRow.id)
-            first = AuditEvent(
-                **self._session.exec(oldest_first.where(*that_day).limit(1)).one().model_dump()
-            )
-            yield AuditEntry(first if count == 1 else replace(first, subject_id=None), count)
+            within = time >= day, time < day + timedelta(days=1)
+            that_day = _EVENTS.where(sa.text(IS_EXPIRY), *within, *only)
+            count = self._session.run(that_day.with_only_columns(func.count())).scalar_one()
+            oldest = that_day.order_by(time, AuditEventRow.id).limit(1)
+            [first] = as_records(AuditEvent, self._session.rows(oldest))
+            yield first if count == 1 else replace(first, subject_id=None, count=count)
             after = first.created_at, first.id

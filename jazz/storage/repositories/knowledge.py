@@ -12,7 +12,8 @@ from domain.records.ids import IdKind
 from domain.records.library.files import File
 from domain.records.library.knowledge import SET_ASIDE, Collection, Document, FiledDocument
 from domain.records.paging import PageRequest
-from jazz.storage.rows import Row, Statement, by_name, select_record, values_of
+from jazz.storage.repositories import Repository
+from jazz.storage.rows import Row, as_records, by_name, select_record, values_of
 from jazz.storage.scope import (
     Condition,
     in_reach,
@@ -23,7 +24,7 @@ from jazz.storage.scope import (
     readable_document,
     unindexed,
 )
-from jazz.storage.session import IDS, LIMIT, CallerSession
+from jazz.storage.session import IDS, LIMIT
 from jazz.storage.tables.history import AnswerRow, ConversationRow
 from jazz.storage.tables.library import CollectionRow, DocumentRow, FileRow
 
@@ -77,18 +78,15 @@ def _load(rows: Sequence[Row]) -> list[FiledDocument]:
     ]
 
 
-class SqlCollections:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlCollections(Repository):
     def readable(self) -> list[Collection]:
-        return self._load(_READABLE)
+        return as_records(Collection, self._session.rows(_READABLE))
 
     def listed(self) -> list[Collection]:
-        return self._load(_LISTED)
+        return as_records(Collection, self._session.rows(_LISTED))
 
     def own(self) -> list[Collection]:
-        return self._load(_OWN)
+        return as_records(Collection, self._session.rows(_OWN))
 
     def any_drawn_on(self, ids: Sequence[str], holder_id: str) -> bool:
         holder = ConversationRow.project_id if holder_id.startswith(IdKind.PROJECT) else ConversationRow.id
@@ -109,14 +107,8 @@ class SqlCollections:
         named = col(CollectionRow.id) == collection_id
         self._session.run(delete(CollectionRow).where(in_workspace(CollectionRow), named))
 
-    def _load(self, query: Statement) -> list[Collection]:
-        return [Collection(**values) for values in by_name(self._session.rows(query))]
 
-
-class SqlDocuments:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlDocuments(Repository):
     def at(self, collection: Collection, path: str) -> FiledDocument | None:
         query = _DOCUMENTS.where(_in(collection), col(DocumentRow.path) == path)
         return next(iter(_load(self._session.rows(query))), None)
@@ -133,7 +125,7 @@ class SqlDocuments:
 
     def sheets(self, collections: Sequence[Collection], limit: int) -> list[File]:
         rows = self._session.rows(_SHEETS, ids=[each.id for each in collections], limit=limit)
-        return [File(**values) for values in by_name(rows)]
+        return as_records(File, rows)
 
     def unread(self, collection: Collection) -> dict[str, str | None]:
         is_unread = (col(FileRow.ocr_pages_left) > 0) | (col(FileRow.passage_count) == 0)

@@ -7,9 +7,10 @@ from sqlmodel import col, delete, select, update
 
 from domain.records.governance import Reservation
 from domain.records.replies.reply import Lease
+from jazz.storage.repositories import Repository
 from jazz.storage.rows import select_record, values_of
 from jazz.storage.scope import in_workspace, owned
-from jazz.storage.session import CallerSession, possible_ids
+from jazz.storage.session import possible_ids
 from jazz.storage.tables.replies import LeaseRow, ReservationRow
 
 _OWN_LEASE = owned(LeaseRow, "person_id")
@@ -26,10 +27,7 @@ _RELEASE_RESERVATION = delete(ReservationRow).where(
 )
 
 
-class SqlLeases:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlLeases(Repository):
     def lock(self, reply_id: str) -> Lease | None:
         rows = self._session.rows(_LOCK_LEASE, reply=reply_id) if possible_ids([reply_id]) else []
         return next((Lease(**row._asdict()) for row in rows), None)
@@ -53,10 +51,7 @@ class SqlLeases:
         self._session.exec(update(LeaseRow).where(_OWN_LEASE).values(person_id=None))
 
 
-class SqlReservations:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlReservations(Repository):
     def of_subject(self, subject_id: str) -> Reservation | None:
         rows = self._session.rows(_RESERVATION_OF_SUBJECT, subject=subject_id)
         return next((Reservation(**row._asdict()) for row in rows), None)

@@ -18,7 +18,8 @@ from domain.records.replies.options import ContextItem, QuestionContext
 from domain.records.replies.parts import Part, ToolCall, calls_in, for_colleagues, result_ids
 from domain.records.replies.tools import MAX_STRUCTURED_BYTES_IN_REPLY
 from jazz.storage.databases.database import Database, RowShape
-from jazz.storage.rows import Row, Statement, by_name, select_record, table_of, values_of
+from jazz.storage.repositories import Repository
+from jazz.storage.rows import Row, Statement, as_records, select_record, table_of, values_of
 from jazz.storage.scope import (
     Condition,
     conversation_is,
@@ -131,10 +132,7 @@ def read_for_messages(
     )
 
 
-class SqlContexts:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlContexts(Repository):
     def of(self, keys: MessageKeys, *, limited: bool = False) -> dict[str, tuple[ContextItem, ...]]:
         large = ("items",) if limited and len(keys) > MAX_PAGE_SIZE else ()
         return {row.message_id: row.items for row in read_for_messages(self._session, _contexts, keys, large)}
@@ -143,18 +141,15 @@ class SqlContexts:
         self._session.insert(ContextRow, [values_of(context) for context in contexts])
 
 
-class SqlAnswers:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlAnswers(Repository):
     def of(self, keys: MessageKeys) -> list[AnswerVersion]:
-        return [AnswerVersion(**row._asdict()) for row in read_for_messages(self._session, _versions, keys)]
+        return as_records(AnswerVersion, read_for_messages(self._session, _versions, keys))
 
     def versions(self, keys: Collection[tuple[str, str, int]], bulk: Bulk) -> list[AnswerVersion]:
         database, large = self._session.database, _columns_of(bulk) if len(keys) > 1 else ()
         parameters = database.row_parameters(_VERSION_KEY, list(keys))
         rows = self._session.rows_within_limit(_numbered_versions(database, bulk), large, **parameters)
-        return [_as_seen(**values) for values in by_name(rows)]
+        return as_records(_as_seen, rows)
 
     def chosen_details(self, keys: MessageKeys) -> dict[str, AnswerDetails]:
         rows = read_for_messages(self._session, _chosen_details, keys)

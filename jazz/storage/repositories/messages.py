@@ -16,6 +16,7 @@ from domain.records.paging import MAX_PAGE_SIZE, PageRequest
 from domain.records.search import Terms
 from jazz.storage import fragments, matching
 from jazz.storage.databases.database import Database, RowShape, SearchEntry
+from jazz.storage.repositories import Repository
 from jazz.storage.repositories.search import AWAITS_INDEX
 from jazz.storage.rows import Statement, Values, by_name, select_record, table_of, values_of
 from jazz.storage.scope import (
@@ -24,7 +25,7 @@ from jazz.storage.scope import (
     own_conversation,
     visible_conversation,
 )
-from jazz.storage.session import IDS, CallerSession
+from jazz.storage.session import IDS
 from jazz.storage.tables.history import AnswerRow, ContextRow, MessageRow, ResultRow
 
 _SPAN: RowShape = {
@@ -83,10 +84,7 @@ def _in_spans(database: Database, ids_only: bool) -> Statement:
     )
 
 
-class SqlMessages:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlMessages(Repository):
     def get(self, ids: Collection[str]) -> dict[str, Message]:
         return {row.id: Message(**row._asdict()) for row in self._session.rows_by_id(_GET, ids)}
 

@@ -5,15 +5,13 @@ from sqlmodel import col, func, select
 
 from domain.records.governance import ModelRequestPurpose, Period, Plan, WorkspaceSettings, WorkspaceUsage
 from domain.records.paging import PageRequest
-from jazz.storage.columns import KEY
-from jazz.storage.keyset import least_of
+from jazz.storage.keyset import AFTER, least_of
 from jazz.storage.session import CallerSession
 from jazz.storage.tables import WORKSPACE_SIGNS
 from jazz.storage.tables.governance import ModelRequestRow, WorkspaceRow
 
-_AFTER = sa.bindparam("after", type_=KEY)
 _NEXT_WORKSPACE = least_of(
-    select(func.min(model.workspace_id)).where(col(model.workspace_id) > _AFTER) for model in WORKSPACE_SIGNS
+    select(func.min(model.workspace_id)).where(col(model.workspace_id) > AFTER) for model in WORKSPACE_SIGNS
 )
 _TOTALS = sa.select(
     func.count().label("requests"),

@@ -8,9 +8,10 @@ from sqlmodel import col, delete, tuple_
 from domain.records.history import Project
 from domain.records.paging import PageRequest
 from domain.use_cases.projects import sort_name
-from jazz.storage.rows import Statement, by_name, select_record, values_of
+from jazz.storage.repositories import Repository
+from jazz.storage.rows import as_records, select_record, values_of
 from jazz.storage.scope import owned, shared_project, visible_project
-from jazz.storage.session import IDS, CallerSession
+from jazz.storage.session import IDS
 from jazz.storage.tables.history import ProjectRow
 
 _PROJECTS = select_record(ProjectRow)
@@ -18,10 +19,7 @@ _PROJECTS = select_record(ProjectRow)
 _GET = _PROJECTS.where(visible_project(), col(ProjectRow.id).in_(IDS))
 
 
-class SqlProjects:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlProjects(Repository):
     def get(self, ids: Collection[str]) -> dict[str, Project]:
         return {row.id: Project(**row._asdict()) for row in self._session.rows_by_id(_GET, ids)}
 
@@ -32,12 +30,13 @@ class SqlProjects:
         found = {
             project.id: project
             for whose in ([owned(ProjectRow)] if own_only else [owned(ProjectRow), shared_project()])
-            for project in self._load(following.where(whose).limit(page.rows))
+            for project in as_records(Project, self._session.rows(following.where(whose).limit(page.rows)))
         }
         return sorted(found.values(), key=lambda project: (sort_name(project), project.id))[: page.rows]
 
     def with_origins(self, origins: Collection[str]) -> list[Project]:
-        return self._load(_PROJECTS.where(owned(ProjectRow), col(ProjectRow.origin).in_(origins)))
+        query = _PROJECTS.where(owned(ProjectRow), col(ProjectRow.origin).in_(origins))
+        return as_records(Project, self._session.rows(query))
 
     def add(self, project: Project) -> None:
         self._session.add_rows(ProjectRow, [_values(project)])
@@ -49,9 +48,6 @@ class SqlProjects:
 
     def delete(self, project_id: str) -> None:
         self._session.exec(delete(ProjectRow).where(owned(ProjectRow), col(ProjectRow.id) == project_id))
-
-    def _load(self, query: Statement) -> list[Project]:
-        return [Project(**values) for values in by_name(self._session.rows(query))]
 
 
 def _values(project: Project) -> dict[str, Any]:

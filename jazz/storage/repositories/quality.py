@@ -21,7 +21,8 @@ from domain.records.quality import (
 )
 from jazz.storage.databases.database import Database
 from jazz.storage.keyset import NewestFirst
-from jazz.storage.rows import by_name, select_record, table_of, values_of
+from jazz.storage.repositories import Repository
+from jazz.storage.rows import as_records, select_record, table_of, values_of
 from jazz.storage.scope import (
     Condition,
     conversation_is,
@@ -33,7 +34,7 @@ from jazz.storage.scope import (
     reviewable_report,
     unindexed,
 )
-from jazz.storage.session import IDS, CallerSession
+from jazz.storage.session import IDS
 from jazz.storage.tables.library import CollectionRow, DocumentRow
 from jazz.storage.tables.quality import DocumentCountRow, ReplyCountRow, ReportRow
 
@@ -41,6 +42,7 @@ Counts = type[ReplyCountRow | DocumentCountRow]
 
 _KEY = ("conversation_id", "message_id", "version")
 _BY_TIME = NewestFirst(col(ReportRow.created_at), col(ReportRow.id))
+_REPORTS = select_record(ReportRow, workspace_id=col(ReportRow.workspace_id))
 _OWN = sa.select(*(getattr(ReportRow, name) for name in (*_KEY, "cited_titles"))).where(
     in_workspace(ReportRow),
     col(ReportRow.conversation_id).in_(IDS),
@@ -48,10 +50,7 @@ _OWN = sa.select(*(getattr(ReportRow, name) for name in (*_KEY, "cited_titles"))
 )
 
 
-class SqlReports:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlReports(Repository):
     def set(self, key: VersionKey, report: Report | None) -> None:
         named = dict(zip(_KEY, key, strict=True))
         if report:
@@ -63,17 +62,11 @@ class SqlReports:
         return {row[:3]: row.cited_titles for row in self._session.rows_by_id(_OWN, conversation_ids)}
 
     def select(self, where: ReportFilter, page: PageRequest[TimeKey], *, of_platform: bool) -> list[Report]:
-        query = select_record(ReportRow, workspace_id=col(ReportRow.workspace_id)).where(
-            platforms_report() if of_platform else reviewable_report(),
-            *(
-                getattr(ReportRow, name) == value
-                for name, value in where._asdict().items()
-                if value is not None
-            ),
-        )
+        only = {name: value for name, value in where._asdict().items() if value is not None}
+        query = _REPORTS.where(platforms_report() if of_platform else reviewable_report()).filter_by(**only)
         query = _BY_TIME.paged(query, resumed=page.after is not None)
         rows = self._session.rows_within_limit(query, ("question", "answer"), **_BY_TIME.parameters(page))
-        return [Report(**values) for values in by_name(rows)]
+        return as_records(Report, rows)
 
     def remove_drawing_on(self, collection_id: str) -> None:
         self._session.run(delete(ReportRow).where(in_workspace(ReportRow), draws_on(collection_id)))
@@ -96,10 +89,7 @@ def _sums(model: Counts, record: Any, key: Any, window: Window) -> sa.Select[Any
     return sa.select(key.label("key"), *sums).where(whose, *within).group_by(key)
 
 
-class SqlInsights:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlInsights(Repository):
     def add(
         self,
         day: str,

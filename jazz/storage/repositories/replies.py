@@ -14,9 +14,10 @@ from domain.records.replies.reply import Reply
 from domain.records.replies.states import TRANSITIONS, ReplyState, ReplyStatus, Trigger
 from jazz.storage.columns import CHUNK_SEPARATOR, dump_chunk, load_chunks
 from jazz.storage.keyset import NewestFirst
+from jazz.storage.repositories import Repository
 from jazz.storage.rows import Row, Statement, select_record, values_of
 from jazz.storage.scope import in_workspace, owned, unindexed
-from jazz.storage.session import IDS, CallerSession, possible_ids
+from jazz.storage.session import IDS, possible_ids
 from jazz.storage.tables.replies import IdempotencyKeyRow, ProgressRow, ReplyRow
 
 
@@ -87,10 +88,7 @@ def _values(reply: Reply) -> dict[str, object]:
     return values
 
 
-class SqlReplies:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlReplies(Repository):
     def get(self, ids: Collection[str]) -> dict[str, Reply]:
         return {reply.id: reply for reply in _load(self._session.rows_by_id(_GET, ids))}
 
@@ -146,10 +144,7 @@ class SqlReplies:
         return [row.id for row in self._session.rows(statement, ids=list(conversation_ids or ()))]
 
 
-class SqlIdempotencyKeys:
-    def __init__(self, session: CallerSession) -> None:
-        self._session = session
-
+class SqlIdempotencyKeys(Repository):
     def get(self, digest: str) -> KeyUse | None:
         return next((KeyUse(**row._asdict()) for row in self._session.rows(_GET_KEY, key=digest)), None)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from domain.records.callers import Caller
-from domain.use_cases.embedding import calls
+from domain.use_cases import embedding
 from tests.api.files.making import passages, project_with
 from tests.api.governance import actions
 from tests.api.governance.backstage import tables_holding
@@ -175,7 +175,7 @@ def test_a_document_that_the_model_refuses_is_found_by_its_words_and_holds_up_no
 
 def test_a_call_that_its_instance_never_settled_gives_back_its_tokens(server, api):
     caller = Caller(server.workspace, "ada")
-    server.run(server.services.store.write(caller, calls._reserve, MODEL, "", 500, 1))
+    server.run(server.services.store.write(caller, embedding._reserve, MODEL, "", 500, 1))
     assert actions.own_usage(api)["heldTokens"] == 500
 
     server.clock.advance(seconds=12)

@@ -1,1 +1,0 @@
-"""Turning passages and questions into vectors, for ranking by meaning."""
