@@ -107,7 +107,7 @@ class Conversation(Node):
             scope=from_record(Scope, record.scope) if record.scope else None,
             forked_from=origin,
             assistant_key=record.assistant_key,
-            thread_key=record.thread_key,
+            thread_key=None if record.archived_at else record.thread_key,
             message_count=record.message_count,
             archived_at=record.archived_at,
             created_at=record.created_at,

@@ -61,7 +61,8 @@ class Conversations(Protocol):
     def with_origins(self, origins: Collection[str]) -> list[Conversation]:
         """The caller's own."""
 
-    def add(self, conversations: Sequence[Conversation]) -> None: ...
+    def add(self, conversations: Sequence[Conversation]) -> None:
+        """One with a thread key takes it from any archived conversation that remembers it."""
 
     def save(self, before: Conversation, after: Conversation) -> None: ...
 

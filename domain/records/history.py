@@ -103,6 +103,7 @@ class Conversation:
     scope: Scope | None = None
     # The assistant that gave the last answer. It answers the next question too, unless that names another.
     assistant_key: str | None = None
+    # While it is archived the key is free. It is remembered for a restore, until another one takes it.
     thread_key: str | None = None
 
     @property

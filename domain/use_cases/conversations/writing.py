@@ -61,7 +61,7 @@ def editing(tx: Transaction, *conversations: Conversation) -> Iterator[None]:
     yield
     changed = [(before, after) for before, after in pairs if before != after]
     for before, after in changed:
-        if after.thread_key and not _can_be_a_thread(tx, after):
+        if after.thread_key and not _keeps_thread_key(tx, before, after):
             after.thread_key = None
         tx.conversations.save(before, after)
     announce(tx, changed)
@@ -104,10 +104,14 @@ def announce(tx: Transaction, changes: Sequence[tuple[Conversation | None, Conve
         tx.announce(Change(ChangeKind.UPDATED, project_id, tx.caller.person_id, for_all, for_all))
 
 
-def _can_be_a_thread(tx: Transaction, conversation: Conversation) -> bool:
-    if conversation.archived_at or conversation.scope:
+def _keeps_thread_key(tx: Transaction, before: Conversation, after: Conversation) -> bool:
+    if after.scope or after.is_shared_by(available_project(tx, after.project_id)):
         return False
-    return not conversation.is_shared_by(available_project(tx, conversation.project_id))
+    if not before.archived_at or after.archived_at:
+        return True
+    # While it was archived, a first reply may have taken the key for a conversation that it has yet to store.
+    asked_in = {reply.conversation_id for reply in tx.replies.unended_in_thread(after.thread_key or "")}
+    return asked_in <= tx.conversations.get(asked_in).keys()
 
 
 def _counted_as(conversation: Conversation | None) -> tuple[object, ...] | None:

@@ -108,6 +108,8 @@ def selected_by(shape: ConversationFilter) -> Condition:
     if shape.unfiled is not None:
         project = col(ConversationRow.project_id)
         tests["unfiled"] = project.is_(None) if shape.unfiled else project.is_not(None)
+    if shape.thread_key is not None:  # An archived conversation only remembers its key.
+        tests["holds_key"] = col(ConversationRow.archived_at).is_(None)
     if shape.without_subject:
         tests["without_subject"] = col(ConversationRow.subject_id).is_(None)
     if shape.archived is not None:

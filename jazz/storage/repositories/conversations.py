@@ -52,6 +52,11 @@ _COUNT = (
 _OWN = select_record(ConversationRow).where(owned(ConversationRow))
 _OWN_AFTER = _OWN.where(col(ConversationRow.id) > AFTER).order_by(ConversationRow.id).limit(LIMIT)
 _WITH_ORIGINS = _OWN.where(col(ConversationRow.origin).in_(IDS), col(ConversationRow.origin).is_not(None))
+_FORGET_THREAD_KEY = (
+    update(ConversationRow)
+    .where(owned(ConversationRow), col(ConversationRow.thread_key) == sa.bindparam("key"))
+    .values(thread_key=None)
+)
 
 
 def _own_among(ids: Collection[str]) -> Condition:
@@ -154,6 +159,8 @@ class SqlConversations(Repository):
         return rows.load(self._session.rows(_WITH_ORIGINS, ids=list(origins)))
 
     def add(self, new: Sequence[Conversation]) -> None:
+        for key in (each.thread_key for each in new if each.thread_key):
+            self._session.run(_FORGET_THREAD_KEY, key=key)
         tag = {"search_tag": self._session.search_tag}
         self._session.insert(ConversationRow, [rows.values(conversation) | tag for conversation in new])
         self._index_titles(new)

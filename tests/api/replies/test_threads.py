@@ -79,9 +79,7 @@ def test_a_question_joins_a_first_reply_that_runs_and_supersedes_one_that_waits(
 
 FREEING = {
     "delete": lambda api, chat, _: act(api, "conversationDelete", chat),
-    "archive": lambda api, chat, _: [
-        act(api, f"conversation{verb}", chat) for verb in ("Archive", "Restore")
-    ],
+    "archive": lambda api, chat, _: act(api, "conversationArchive", chat),
     "scope": lambda api, chat, _: api.mutate(SET_SCOPE, id=chat, scope=SCOPE),
     "move": lambda api, chat, _: actions.do(
         api, "conversationMove", id=chat, projectId=create_project(api, shared=True)
@@ -107,6 +105,34 @@ def test_deleting_archiving_scoping_or_sharing_frees_the_key_also_while_a_first_
     eventually(lambda: not unended(api, "RUNNING"))
     assert len(stored(api, running["conversationId"]) or ()) == {"delete": 0, "scope": 2}.get(how, 4)
     assert (thread(api), len(stored(api, new)), new == old) == ([new], 2, False)
+
+
+def test_restoring_gives_the_key_back_only_if_it_is_still_free_and_the_conversation_private(api, provider):
+    def key_after_restoring(chat):
+        act(api, "conversationRestore", chat)
+        return actions.conversation(api, chat, "threadKey")["threadKey"]
+
+    first = ask(api, threadKey=KEY)["conversationId"]
+    act(api, "conversationArchive", first)
+    assert (thread(api), actions.conversation(api, first, "threadKey")) == ([], {"threadKey": None})
+    assert key_after_restoring(first) == KEY
+    assert ask(api, threadKey=KEY)["conversationId"] == first
+
+    act(api, "conversationArchive", first)
+    running, gate = start_halfway(api, provider, threadKey=KEY)
+    assert key_after_restoring(first) is None
+    gate.release()
+    ended(api, running)
+    second = running["conversationId"]
+    assert thread(api) == [second]
+
+    act(api, "conversationArchive", second)
+    third = ask(api, threadKey=KEY)["conversationId"]
+    assert (key_after_restoring(second), thread(api)) == (None, [third])
+
+    act(api, "conversationArchive", third)
+    actions.do(api, "conversationMove", id=third, projectId=create_project(api, shared=True))
+    assert (key_after_restoring(third), thread(api)) == (None, [])
 
 
 def test_a_first_reply_whose_project_is_shared_meanwhile_gives_up_the_key(api, provider):
