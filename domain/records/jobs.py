@@ -1,5 +1,6 @@
 """Work that outlives one transaction."""
 
+from datetime import timedelta
 from typing import NamedTuple
 
 from domain.records.errors import ErrorCode, JazzError
@@ -18,6 +19,8 @@ EMPTY_COLLECTION = "empty_collection"
 RECOGNIZE = "recognize"
 # An import or an upload, which is run by the request that brought it.
 REQUEST = "request"
+
+LONGEST_BACK_OFF = timedelta(minutes=10)
 
 
 class Job(NamedTuple):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from domain.ports import Clock, Store
 from domain.records.callers import NOBODY, Caller
 from domain.records.errors import Unavailable
-from domain.records.jobs import REQUEST, Job, JobLost
+from domain.records.jobs import LONGEST_BACK_OFF, REQUEST, Job, JobLost
 
 logger = logging.getLogger("jazz.jobs")
 
@@ -22,7 +22,6 @@ POLL_SECONDS = 0.5
 PAUSE_SECONDS = 0.005
 # After this long a job goes to the back of the queue, so that workspaces take turns.
 _TURN_SECONDS = 2
-_LONGEST_BACK_OFF_SECONDS = 600
 # The largest import, sent at the slowest rate that is allowed, takes less.
 _LONGEST_REQUEST = timedelta(days=3)
 
@@ -98,7 +97,7 @@ class JobRunner:
                 await self._queue.release(job, self._clock(), job.failures)
             raise
         except Exception:
-            retry = self._clock() + timedelta(seconds=min(2**job.failures, _LONGEST_BACK_OFF_SECONDS))
+            retry = self._clock() + timedelta(seconds=min(2**job.failures, LONGEST_BACK_OFF.seconds))
             await self._queue.release(job, min(retry, next_run or retry), job.failures + 1)
             raise
         finally:

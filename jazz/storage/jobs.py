@@ -9,7 +9,7 @@ from sqlmodel import col, delete, update
 
 from domain.ports import Clock
 from domain.records.callers import NOBODY
-from domain.records.jobs import INDEX, Job, JobLost
+from domain.records.jobs import INDEX, LONGEST_BACK_OFF, Job, JobLost
 from jazz.storage.databases.database import Database
 from jazz.storage.databases.pools import Pools
 from jazz.storage.repositories import Repository
@@ -20,9 +20,16 @@ from jazz.storage.tables.replies import JobRow
 _JOBS = table_of(JobRow)
 # These wait until they have not been added for so long. An index would slow the import that it follows.
 _QUIET_TIMES = {INDEX: timedelta(seconds=3)}
+# A one-off job that nobody holds waits only for quiet, or to back off. If longer, the clock was set back.
+_IS_DUE = (_JOBS.c.due_at <= sa.bindparam("now")) | sa.and_(
+    _JOBS.c.workspace_id != "",
+    _JOBS.c.token.is_(None),
+    _JOBS.c.due_at > sa.bindparam("latest_start"),
+    (_JOBS.c.failures == 0) | (_JOBS.c.due_at > sa.bindparam("latest_retry")),
+)
 _DUE = (
     sa.select(*(_JOBS.c[name] for name in Job._fields))
-    .where(_JOBS.c.due_at <= sa.bindparam("now"), _JOBS.c.kind.in_(sa.bindparam("kinds", expanding=True)))
+    .where(_IS_DUE, _JOBS.c.kind.in_(sa.bindparam("kinds", expanding=True)))
     .order_by(_JOBS.c.due_at)
     .limit(1)
 )
@@ -80,7 +87,13 @@ class SqlJobQueue:
 
     async def take(self, kinds: Collection[str], workspace_id: str | None, until: datetime) -> Job | None:
         due = _DUE if workspace_id is None else _DUE.where(_JOBS.c.workspace_id == workspace_id)
-        wanted = {"now": self._clock(), "kinds": list(kinds)}
+        now = self._clock()
+        wanted = {
+            "now": now,
+            "kinds": list(kinds),
+            "latest_start": now + max(_QUIET_TIMES.values()),
+            "latest_retry": now + LONGEST_BACK_OFF,
+        }
 
         def lease(connection: sa.Connection) -> Job | None:
             if (row := connection.execute(due.with_for_update(skip_locked=True), wanted).first()) is None:

@@ -1,6 +1,7 @@
 """A conversation that never stays, even if its process is killed. An evaluation asks each case in one."""
 
 import asyncio
+import secrets
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -25,8 +26,9 @@ def deleting_job(store: Store) -> JobKind:
 async def temporary_conversation(
     store: Store, caller: Caller, turns: Sequence[Turn], lease_seconds: float
 ) -> AsyncIterator[str]:
-    """It is stored with the job that deletes it, which is put off for as long as this process lives."""
-    job = Job(caller.workspace_id, caller.person_id, _DELETE, new_id(IdKind.CONVERSATION))
+    """It is stored with the job that deletes it, which is held for as long as this process lives."""
+    conversation_id = new_id(IdKind.CONVERSATION)
+    job = Job(caller.workspace_id, caller.person_id, _DELETE, conversation_id, token=secrets.token_hex(8))
 
     def put_off(tx: Transaction) -> None:
         tx.jobs.remove_own(job.subject)

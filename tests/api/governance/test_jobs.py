@@ -88,6 +88,23 @@ def test_a_job_that_fails_waits_twice_as_long_each_time(server, jobs, clock):
     assert server.run(jobs.take()).failures == 3
 
 
+def test_a_one_off_job_does_not_wait_for_a_clock_that_is_set_back(server, jobs, clock):
+    async def fail(_caller, _subject):
+        raise LookupError
+
+    server.run(jobs.add("failed"))
+    with pytest.raises(LookupError):
+        server.run(jobs.finish(fail))
+    server.run(jobs.add("new"))
+
+    for set_back, subject in ((timedelta(seconds=5), "new"), (timedelta(hours=1), "failed")):
+        clock.advance(seconds=-set_back.total_seconds())
+        taken = server.run(jobs.take())
+        assert taken.subject == subject
+        server.run(jobs.stores[1].jobs.release(taken, None))
+        assert subject == "failed" or server.run(jobs.take()) is None
+
+
 def test_a_recurring_job_goes_on_after_the_clock_is_set_back(sqlite_server):
     clock, store, name = Clock(), sqlite_server.services.store, f"test-{secrets.token_hex(4)}"
     clock.set(sqlite_server.clock() + timedelta(days=1))
