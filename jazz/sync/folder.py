@@ -20,8 +20,8 @@ from domain.records.library.knowledge import Audience
 from domain.use_cases.knowledge.documents import valid_path
 
 _AT_ONCE = 4
-# What a built site has beside its pages and pictures.
-_ASSETS = {".css", ".js", ".mjs", ".map", ".woff", ".woff2", ".ttf", ".otf", ".eot", ".webp", ".inv"}
+# What a built site has beside its pages and pictures. A test holds the console's list to this one.
+ASSETS = {"css", "js", "mjs", "map", "woff", "woff2", "ttf", "otf", "eot", "webp", "inv"}
 _MARKDOWN = re.compile(r"\.(md|mdx|markdown)$", re.IGNORECASE)
 _FAULTS_OF_A_FILE = (ErrorCode.INVALID_INPUT, ErrorCode.LIMIT_EXCEEDED)
 
@@ -91,7 +91,9 @@ def read_folder(root: Path) -> Folder:
             if not link.resolve().is_relative_to(root.resolve()):
                 unlisted[path_of(link)] = "It links to a folder elsewhere, and such links are not followed."
         for file in (Path(folder, name) for name in names if not name.startswith(".")):
-            if file.suffix.lower() in _ASSETS or (mimetypes.guess_type(file)[0] or "").startswith("image/"):
+            if file.suffix[1:].lower() in ASSETS or (mimetypes.guess_type(file)[0] or "").startswith(
+                "image/"
+            ):
                 skipped += 1
             else:
                 files[path_of(file)] = file

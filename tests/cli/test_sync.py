@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from jazz.setting_types import sqlite_url
+from jazz.sync.folder import ASSETS
 from tests.api.knowledge.keeping import READER, REFUNDS, SALARIES, create, documents, listed, texts
 from tests.support.process import run_jazz
 from tests.support.provider import Script
@@ -74,6 +75,11 @@ def test_sync_makes_a_collection_match_a_folder_and_names_what_it_could_not_read
         refused = sync("--delete", source=folder / source)
         assert (refused.returncode, cause in refused.stderr) == (1, True)
     assert listed(api)[0]["documentCount"] == 2
+
+
+def test_the_console_skips_the_same_kinds_of_file_as_sync():
+    script = (Path(__file__).parents[2] / "jazz/console/views/knowledge/document-actions.js").read_text()
+    assert set(re.search(r"HIDDEN_OR_ASSET = .*\((.*)\)\$/i;", script)[1].split("|")) == ASSETS
 
 
 def test_sync_refuses_a_token_or_an_audience_that_does_not_fit(sqlite_server, folder):

@@ -11,7 +11,7 @@ import { chooseFiles, download, someNames } from "../files.js";
 /** @import { Documents, Page } from "../../state/knowledge.js" */
 
 // What `jazz knowledge sync` skips too, besides pictures.
-const HIDDEN_OR_ASSET = /(^|\/)\.|\.(css|m?js|map|woff2?|[ot]tf|eot|inv)$/i;
+const HIDDEN_OR_ASSET = /(^|\/)\.|\.(css|js|mjs|map|woff|woff2|ttf|otf|eot|webp|inv)$/i;
 
 /** @param {Documents} documents @param {File[]} files */
 export function addFiles(documents, files) {
