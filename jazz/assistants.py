@@ -1,9 +1,9 @@
 """The file that JAZZ_ASSISTANTS_CONFIG names. Its JSON Schema is generated from these models."""
 
 import re
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import AfterValidator, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import AfterValidator, ConfigDict, Field
 
 from domain.records.inputs import MAX_INSTRUCTIONS_LENGTH, MAX_QUESTION_LENGTH
 from domain.records.replies.assistant import ASSISTANT_KEY, Assistant
@@ -13,7 +13,7 @@ from jazz.gateway.lineup import read_lineup
 from jazz.setting_types import Text
 from jazz.settings import Settings, SettingsError
 from jazz.tools.config import read_servers
-from jazz.yaml_file import Mistake, Section, read_yaml, require_known
+from jazz.yaml_file import Section, configured, distinct, read_yaml
 
 
 def _like(pattern: str, rule: str) -> AfterValidator:
@@ -21,13 +21,6 @@ def _like(pattern: str, rule: str) -> AfterValidator:
         if not re.fullmatch(pattern, text):
             raise ValueError(rule)
         return text
-
-    return AfterValidator(check)
-
-
-def _configured(kind: str) -> AfterValidator:
-    def check(name: str, info: ValidationInfo) -> str:
-        return require_known(name, (info.context or {})[kind], kind)
 
     return AfterValidator(check)
 
@@ -41,7 +34,7 @@ _Permission = Annotated[Text, Field(min_length=1), _like("(?!.*, ).*", "must be 
 
 
 class _Entry(Section):
-    model_config = ConfigDict(title="Assistant", use_attribute_docstrings=True)
+    model_config = ConfigDict(title="Assistant")
 
     key: _Key = Field(json_schema_extra={"pattern": f"^{ASSISTANT_KEY.pattern}$"})
     """Names it in questions, usage and exports. Conversations remember it, so do not change it."""
@@ -51,9 +44,9 @@ class _Entry(Section):
     """What it is for, to show under its name."""
     instructions: _Words = Field(default_factory=str, max_length=MAX_INSTRUCTIONS_LENGTH)
     """In place of Jazz's own. The workspace's and the project's still follow."""
-    model: Annotated[str, _configured("model")] = Field(default_factory=str)
+    model: Annotated[str, configured("model")] = Field(default_factory=str)
     """For a question that names none. Left out: the usual one."""
-    servers: list[Annotated[str, _configured("server")]] = Field(default_factory=list)
+    servers: list[Annotated[str, configured("server")]] = Field(default_factory=list)
     """The servers in JAZZ_MCP_CONFIG whose tools it may use. Left out: none."""
     collections: list[_Collection] = Field(default_factory=list)
     """The keys of the collections that it searches. Left out: all. An empty list: none."""
@@ -79,15 +72,7 @@ class _Entry(Section):
 class AssistantsFile(Section):
     """The assistants of a Jazz server. A question that names none gets the first that its asker may use."""
 
-    assistants: list[_Entry] = Field(min_length=1)
-
-    @model_validator(mode="after")
-    def _distinct_keys(self) -> Self:
-        keys = [entry.key for entry in self.assistants]
-        for index, key in enumerate(keys):
-            if key in keys[:index]:
-                raise Mistake(f"has two assistants with the key `{key}`", "assistants", index, "key")
-        return self
+    assistants: Annotated[list[_Entry], Field(min_length=1), distinct("key")]
 
 
 def read_assistants(settings: Settings) -> list[Assistant]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from urllib.parse import quote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic_core import ErrorDetails
 from pydantic_settings import NoDecode
 
 from domain.records.callers import MAX_IDENTITY_LENGTH
@@ -17,6 +18,21 @@ POSTGRESQL = "postgresql+psycopg://"
 
 _QUOTES = "\"'“”„‘’"
 _DEFAULT_PORTS = {"http": 80, "https": 443}
+_PROBLEMS = {
+    "missing": "is missing",
+    "extra_forbidden": "does not belong there; check its spelling and indent",
+    "string_type": "must be text; put it in quotes",
+    "string_too_short": "cannot be blank",
+    "too_short": "cannot be empty",
+    "list_type": "must be a list, such as [one, two]",
+    "frozen_set_type": "must be a list",
+    "model_type": "must be a set of `key: value` lines",
+}
+
+
+def problem_in(error: ErrorDetails) -> str:
+    """Pydantic's complaint, in words that can follow the name of a setting or a key."""
+    return _PROBLEMS.get(error["type"]) or re.sub("^(Value error,|Input|String|List) ", "", error["msg"])
 
 
 def sqlite_url(path: Path) -> str:

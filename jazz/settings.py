@@ -31,6 +31,7 @@ from jazz.setting_types import (
     Text,
     WorkspaceId,
     WorkspaceIds,
+    problem_in,
     sqlite_url,
 )
 
@@ -173,7 +174,9 @@ def load_settings(env_file: Path = Path(".env")) -> Settings:
     try:
         return Settings()
     except ValidationError as error:
-        raise SettingsError(_describe(error)) from None
+        first = error.errors()[0]
+        name = f"{variable_name(str(first['loc'][0]))} " if first["loc"] else ""
+        raise SettingsError(f"{name}{problem_in(first)}.") from None
 
 
 def unknown_variables() -> list[str]:
@@ -195,12 +198,10 @@ def _read_env_file(path: Path) -> dict[str, str | None]:
     if not path.is_file():
         return {}
     try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
         raise SettingsError(f"{path} cannot be read: {error.strerror}.") from None
-    if "\0" in text:
+    if "\0" in text or "\N{REPLACEMENT CHARACTER}" in text:
         raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     for binding in parse_stream(io.StringIO(text)):
         if binding.error or (binding.key and binding.value is None):
@@ -208,9 +209,3 @@ def _read_env_file(path: Path) -> dict[str, str | None]:
             line = binding.original.line + source.removesuffix(source.lstrip()).count("\n")
             raise SettingsError(f"Line {line} of {path} is not NAME=value, or has an unmatched quote.")
     return dotenv_values(stream=io.StringIO(text))
-
-
-def _describe(error: ValidationError) -> str:
-    first = error.errors()[0]
-    problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    return f"{variable_name(str(first['loc'][0]))} {problem}." if first["loc"] else f"{problem}."

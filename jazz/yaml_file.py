@@ -1,27 +1,27 @@
 """Reading a YAML file that a person wrote. A mistake is named by its line, with the nearest valid name."""
 
 import difflib
+import json
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 
+from jazz.setting_types import problem_in
 from jazz.terminal import printable
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
-_CUT_SHORT = re.compile(r" +#\w|(?<=\d),\d{3}")
-_PROBLEMS = {
-    "missing": "is missing",
-    "string_type": "must be text; put it in quotes",
-    "string_too_short": "cannot be blank",
-    "too_short": "cannot be empty",
-    "list_type": "must be a list, such as [one, two]",
-    "model_type": "must be a set of `key: value` lines",
-}
+# What follows unquoted text that YAML has ended too soon.
+_CUT_SHORT = re.compile(
+    r" +#\w"  # Is order #7 late?
+    r"|(?<=\d),\d{3}"  # [$1,200 a month]
+    r"|(?<![?.!]),\s+(and|or|but)\s"  # [Sum it up, and be brief]
+    r"|(?<![?.!]),\s+[a-z][^,:\]\n]*[?.!]\s*[,\]]"  # [Hello, who is late?]
+)
 
 
 class Mistake(ValueError):
@@ -43,10 +43,32 @@ def require_known(name: str, valid: Collection[str], kind: str, *path: str | int
     raise Mistake(f"has the unknown {kind} `{printable(name)}`; {hint}", *path)
 
 
+def configured(kind: str) -> AfterValidator:
+    """For a name that must be among those that `read_yaml`'s context lists under `kind`."""
+
+    def check(name: str, info: ValidationInfo) -> str:
+        return require_known(name, (info.context or {})[kind], kind)
+
+    return AfterValidator(check)
+
+
+def distinct(key: str) -> AfterValidator:
+    """For a list whose entries must differ in this key."""
+
+    def check(entries: list[object]) -> list[object]:
+        values = [getattr(entry, key) for entry in entries]
+        for index, value in enumerate(values):
+            if values.index(value) < index:
+                raise Mistake(f"has two entries with the same {key}", index, key)
+        return entries
+
+    return AfterValidator(check)
+
+
 class Section(BaseModel):
     """Refuses a key that it does not know: ignoring `permision` would let everyone in."""
 
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, use_attribute_docstrings=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -56,7 +78,7 @@ class Section(BaseModel):
         return given
 
 
-class _Loader(yaml.CSafeLoader):
+class Loader(yaml.CSafeLoader):
     """On libyaml, since PyYAML's own parser refuses a question mark in a list: [Who is overdue?]."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
@@ -84,12 +106,12 @@ for _tag, _pattern in {
     Yaml12.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"{_pattern}$"), None)
 
 
-class _ProseLoader(_Loader, Yaml12):
-    """Refuses text that YAML would silently cut short: `Is order #7 late?`, or `[$1,200 a month]`."""
+class _ProseLoader(Loader, Yaml12):
+    """Refuses text that YAML would silently cut short, or split in two."""
 
     def __init__(self, source: bytes) -> None:
         super().__init__(source)
-        self._text = source.decode("utf-8-sig", "replace")
+        self._text = source.decode(json.detect_encoding(source), "replace")
 
     def construct_scalar(self, node: Any) -> Any:
         if not node.style and _CUT_SHORT.match(self._text, node.end_mark.index):
@@ -97,12 +119,14 @@ class _ProseLoader(_Loader, Yaml12):
         return super().construct_scalar(node)
 
 
-def load_yaml(path: Path, kind: type[_Loader] = _Loader) -> tuple[object, yaml.Node | None]:
-    """The values, and the nodes that know their lines. Raises a ValueError that quotes no value."""
+def read_yaml(
+    path: Path, shape: type[Shape], context: object = None, kind: type[Loader] = _ProseLoader
+) -> Shape:
+    """Raises a ValueError whose words can follow the file's name. Validators get the `context`."""
     try:
         loader = kind(path.expanduser().read_bytes())
         root = loader.get_single_node()
-        return root and loader.construct_document(root), root
+        return shape.model_validate((root and loader.construct_document(root)) or {}, context=context)
     except OSError as error:
         problem = f"cannot be read: {error.strerror}"
     except yaml.reader.ReaderError:
@@ -112,24 +136,19 @@ def load_yaml(path: Path, kind: type[_Loader] = _Loader) -> tuple[object, yaml.N
         problem = (
             f"is not valid YAML at line {line}; check its quotes and colons, and indent with spaces only"
         )
+    except ValidationError as error:
+        problem = _describe(error, root)
     raise ValueError(problem)
 
 
-def read_yaml(path: Path, shape: type[Shape], context: object = None) -> Shape:
-    """Raises a ValueError whose words can follow the file's name. Validators get the `context`."""
-    document, root = load_yaml(path, _ProseLoader)
-    try:
-        return shape.model_validate({} if document is None else document, context=context)
-    except ValidationError as error:
-        first = error.errors()[0]
-    problem = _PROBLEMS.get(first["type"]) or first["msg"].removeprefix("Value error, ")
-    problem = problem.removeprefix("Input ").removeprefix("String ").removeprefix("List ")
-    if first["input"] is None:
-        problem = "has no value; give it one, or remove the line"
+def _describe(error: ValidationError, root: yaml.Node | None) -> str:
+    first = error.errors()[0]
+    problem = "has no value; give it one, or remove the line" if first["input"] is None else problem_in(first)
     cause = first.get("ctx", {}).get("error")
     line = _line_of(root, [*first["loc"], *(cause.path if isinstance(cause, Mistake) else ())])
-    names = [f"`{step}`" for step in first["loc"] if isinstance(step, str)]
-    raise ValueError(f"line {line}: {names[-1] if names else 'the file'} {problem}")
+    # Without a space after the colon, YAML takes `api_key:sk-…` for a name. That must not be shown.
+    names = [f"`{step}`" for step in map(str, first["loc"]) if re.fullmatch("[a-z_]+", step)]
+    return f"line {line}: {names[-1] if names else 'the file'} {problem}"
 
 
 def _line_of(node: yaml.Node | None, path: Sequence[str | int]) -> int:

@@ -12,6 +12,7 @@ from jazz.cli.common import (
     OptionalWorkspace,
     Person,
     Scope,
+    check_files,
     existing_store,
     fail,
     permissions_for,
@@ -34,7 +35,6 @@ def assistants(
     from jazz.assistants import AssistantsFile, read_assistants
     from jazz.gateway.lineup import read_lineup
     from jazz.tools.config import read_servers
-    from jazz.tools.openapi.operations import read_operations
 
     if schema:
         print(json.dumps(AssistantsFile.model_json_schema(), indent=2))
@@ -42,10 +42,8 @@ def assistants(
     settings = read_settings()
     if settings.assistants_config is None:
         fail("No assistant is configured. Set JAZZ_ASSISTANTS_CONFIG to a file that lists some.")
+    check_files(settings)
     listed, servers = read_assistants(settings), read_servers(settings)
-    for name, server in servers.items():
-        if server.openapi:
-            read_operations(name, server)
     needed = [each.permission for each in listed] + [each.permission for each in servers.values()]
     permissions = permissions_for(scope, needed, settings)
     caller = Caller(workspace or OPERATOR, person, permissions)

@@ -16,6 +16,8 @@ from jazz.setting_types import sqlite_url
 from jazz.settings import Settings, data_folder, load_settings, unknown_variables
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from domain.ports import Store
 
 Result = TypeVar("Result")
@@ -65,6 +67,21 @@ def read_settings(*, demo: bool = False) -> Settings:
     return settings
 
 
+def check_files(settings: Settings) -> None:
+    """Reads the files that the settings name, so that a mistake is reported before anything starts."""
+    from jazz.assistants import read_assistants
+    from jazz.gateway.lineup import read_lineup
+    from jazz.tools.config import read_servers
+
+    for name, server in read_servers(settings).items():
+        if server.openapi:
+            from jazz.tools.openapi.operations import read_operations
+
+            read_operations(name, server)
+    read_lineup(settings)
+    read_assistants(settings)
+
+
 def permissions_for(scope: list[str] | None, needed: list[str | None], settings: Settings) -> frozenset[str]:
     """Those of a token with that scope. Without one, `ai:use` and all that are needed."""
     from jazz.web.sign_in.claims import permissions_in
@@ -100,6 +117,13 @@ def require_known_workspace(store: "Store", caller: Caller, given_as: str = "--w
             f"Nothing is stored for the workspace {caller.workspace_id!r}."
             f" Check {given_as}, whose case matters, and JAZZ_DATABASE_URL."
         )
+
+
+def progress_bars() -> "Progress":
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    return Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=Console(stderr=True))
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from jazz.cli.common import (
     Demo,
     existing_store,
     fail,
+    progress_bars,
     read_settings,
     require_known_workspace,
     run_until_stopped,
@@ -69,9 +70,6 @@ def evaluate(
     ] = False,
 ) -> None:
     """Ask each case, and check its answer. No tool writes. Exits with 1 unless every case passes."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
     from jazz.evaluation import report
     from jazz.observability.logs import configure_logging
 
@@ -96,8 +94,7 @@ def evaluate(
         file = _read_cases(cases, settings)
         if not (settings.model or settings.models_config):
             fail("Set JAZZ_MODEL or JAZZ_MODELS_CONFIG, as the server has them.")
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        progress = opened.enter_context(Progress(*columns, console=Console(stderr=True)))
+        progress = opened.enter_context(progress_bars())
         if temporary or knowledge:
             settings = with_database_in(settings, folder)
             _fill(settings, file.workspace, knowledge or [], progress)

@@ -10,7 +10,7 @@ import typer
 from domain.records.callers import OPERATOR, Caller, Permission
 from domain.records.inputs import check_link
 from domain.records.library.knowledge import Audience
-from jazz.cli.common import Demo, Workspace, fail, read_settings, run_until_stopped, warn
+from jazz.cli.common import Demo, Workspace, fail, progress_bars, read_settings, run_until_stopped, warn
 from jazz.terminal import printable
 
 app = typer.Typer(no_args_is_help=True, help="Keep collections of documents.")
@@ -38,9 +38,6 @@ def sync(
     demo: Demo = False,
 ) -> None:
     """Make a collection match a folder, and return once it is indexed."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
     from jazz.sync.folder import Destination, Links, read_folder, synchronize
 
     if not folder.is_dir():
@@ -68,8 +65,7 @@ def sync(
     else:
         fail(f"With --server, set JAZZ_TOKEN to a token that has {audience.editors}.")
 
-    console = Console(stderr=True)
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as progress:
+    with progress_bars() as progress:
         links = Links(url_prefix, url_extension)
         report = run_until_stopped(synchronize(found, opening, links, progress, delete=delete), _STOPPED)
     print(", ".join(f"{count:,} {outcome}" for outcome, count in report.counts.items()) + ".")

@@ -16,7 +16,7 @@ from typing import Annotated
 
 import typer
 
-from jazz.cli.common import fail, read_settings
+from jazz.cli.common import check_files, fail, read_settings
 from jazz.demo.sample_host.serving import SampleToolServer, write_assistants
 from jazz.setting_types import sqlite_url
 from jazz.settings import EMBEDDED, Settings
@@ -113,15 +113,7 @@ def _run(
     workers: int = 1,
 ) -> None:
     """`clean_up` is called if the process has to exit without returning from here."""
-    from jazz.assistants import read_assistants
-    from jazz.gateway.lineup import read_lineup
-    from jazz.tools.config import read_servers
-
-    # Read now, so that a mistake in any of these files is reported before anything starts.
-    read_servers(settings)
-    read_lineup(settings)
-    read_assistants(settings)
-
+    check_files(settings)
     signal.signal(signal.SIGTERM, _exit_tidily)
 
     import uvicorn

@@ -6,27 +6,23 @@ from pydantic import ConfigDict, Field, ValidationInfo, model_validator
 
 from domain.records.callers import MAX_IDENTITY_LENGTH
 from domain.records.inputs import MAX_QUESTION_LENGTH, MAX_TURN_LENGTH
-from jazz.yaml_file import Mistake, Section, require_known
+from jazz.yaml_file import Mistake, Section, configured, distinct
 
 _Words = Annotated[str, Field(min_length=1)]
 _Identity = Annotated[_Words, Field(max_length=MAX_IDENTITY_LENGTH)]
 
 
-class _Part(Section):
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-
-class Context(_Part):
+class Context(Section):
     label: _Words
     text: str
 
 
-class Exchange(_Part):
+class Exchange(Section):
     question: _Words = Field(max_length=MAX_TURN_LENGTH)
     answer: _Words = Field(max_length=MAX_TURN_LENGTH)
 
 
-class Call(_Part):
+class Call(Section):
     model_config = ConfigDict(json_schema_extra={"type": ["string", "object"]})
 
     name: _Words
@@ -39,7 +35,7 @@ class Call(_Part):
         return {"name": given} if isinstance(given, str) else given
 
 
-class Expectation(_Part):
+class Expectation(Section):
     contains: list[_Words] = Field(default=[])
     """Phrases that the answer has."""
     excludes: list[_Words] = Field(default=[])
@@ -60,11 +56,11 @@ class Expectation(_Part):
         return self
 
 
-class Case(_Part):
+class Case(Section):
     name: _Words
     """Results are compared by it."""
     question: _Words = Field(max_length=MAX_QUESTION_LENGTH)
-    assistant: _Words = Field(default_factory=str)
+    assistant: Annotated[_Words, configured("assistant")] = Field(default_factory=str)
     """Its key. Left out: the first that these permissions may use."""
     context: list[Context] = Field(default=[])
     """What the person is looking at."""
@@ -77,22 +73,11 @@ class Case(_Part):
     expect: Expectation
 
 
-class CasesFile(_Part):
+class CasesFile(Section):
     """The cases that `jazz eval` asks."""
 
     workspace: _Identity
     """Whose settings, collections and tools answer."""
     person: _Identity = "(evaluation)"
     """Who tool servers are told is asking."""
-    cases: list[Case] = Field(min_length=1)
-
-    @model_validator(mode="after")
-    def _names_are_right(self, info: ValidationInfo) -> Self:
-        names, keys = set(), (info.context or {})["assistant"]
-        for index, case in enumerate(self.cases):
-            if case.name in names:
-                raise Mistake("has two cases with the same name", "cases", index, "name")
-            if case.assistant:
-                require_known(case.assistant, keys, "assistant", "cases", index, "assistant")
-            names.add(case.name)
-        return self
+    cases: Annotated[list[Case], Field(min_length=1), distinct("name")]

@@ -1,4 +1,4 @@
-"""Reading JAZZ_MODELS_CONFIG, a YAML file in LiteLLM's model_list form. No message quotes a value."""
+"""Reading JAZZ_MODELS_CONFIG, a YAML file in LiteLLM's model_list form. No message quotes a parameter."""
 
 import os
 import re
@@ -8,11 +8,11 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, TypeAdapter, model_validator
 
 from jazz.setting_types import Count, HttpUrl, Key, Text
 from jazz.settings import SettingsError
-from jazz.yaml_file import load_yaml
+from jazz.yaml_file import Loader, Mistake, read_yaml
 
 CHAT_MODES = ("chat", "completion", "responses")
 
@@ -25,7 +25,6 @@ _IGNORED_PARAMETERS = {
     *("stream", "stream_options", "messages", "n"),
 }
 _PRICES = TypeAdapter(dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)] | None])
-_Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,40 +62,9 @@ class _Listed(_Section):
     # A key that is indented too little would otherwise be lost silently.
     model_config = ConfigDict(extra="forbid")
 
-    model_name: _Name
+    model_name: str = Field(min_length=1, max_length=200)
     litellm_params: _Parameters
     model_info: _Info = _Info()
-
-
-def read_model_list(path: Path) -> dict[str, Entry]:
-    """The chat models, by name. Raises SettingsError."""
-    try:
-        return _entries(load_yaml(path)[0])
-    except ValueError as error:
-        raise SettingsError(f"JAZZ_MODELS_CONFIG ({path}): {error}.") from None
-
-
-def _entries(document: object) -> dict[str, Entry]:
-    match document:
-        case {"include": _}:
-            raise ValueError("include is not supported; put every entry in this file")
-        case {"model_list": list(listed)} | list(listed):
-            pass
-        case _:
-            raise ValueError("needs model_list, with entries that each start with `- model_name:`")
-    entries: dict[str, Entry] = {}
-    for number, fields in enumerate(listed, 1):
-        try:
-            entry = _entry(fields)
-            if entry and entries.setdefault(entry.name, entry) is not entry:
-                raise ValueError("model_name repeats an earlier one; Jazz does not balance load")
-        except ValidationError as error:
-            raise ValueError(f"entry {number}: {_describe(error)}") from None
-        except ValueError as error:
-            raise ValueError(f"entry {number}: {error}") from None
-    if not entries:
-        raise ValueError("model_list has no chat model")
-    return entries
 
 
 def _entry(fields: object) -> Entry | None:
@@ -111,9 +79,9 @@ def _entry(fields: object) -> Entry | None:
     info = listed.model_info.model_dump(exclude_none=True)
     model = parameters.pop("model")
     if "*" in model:
-        raise ValueError("a wildcard is no model that people could pick; list each model")
+        raise ValueError("has a wildcard, which is no model that people could pick; list each model")
     if "litellm_credential_name" in parameters:
-        raise ValueError("litellm_credential_name is not supported; give the entry its api_key and api_base")
+        raise ValueError("cannot use litellm_credential_name; give the entry its api_key and api_base")
     # LiteLLM takes these in either section.
     info |= {key: parameters.pop(key) for key in list(parameters) if _is_price(key) or key == "base_model"}
     # YAML reads 3e-6 as text.
@@ -143,20 +111,35 @@ def _resolved(value: object) -> object:
                 return found
             # Text that does not look like a variable's name may be a pasted key, so it is not shown.
             shown = name if re.fullmatch(r"[A-Z][A-Z\d_]{0,63}", name) else f"that follows {_VARIABLE}"
-            raise ValueError(f"the variable {shown} is not set")
+            raise ValueError(f"needs the variable {shown}, which is not set")
         case str() if re.fullmatch(r"\$\{?\w+\}?|os\.(environ|getenv)\W.*", value):
-            raise ValueError(f"write a variable as {_VARIABLE}NAME")
+            raise ValueError(f"must write a variable as {_VARIABLE}NAME")
     return value
 
 
-def _describe(error: ValidationError) -> str:
-    first = error.errors()[0]
-    # Without a space after the colon, YAML takes `api_key:sk-…` for a name. That must not be shown.
-    where = ".".join(part if re.fullmatch(r"[a-z_]+", part) else "…" for part in map(str, first["loc"]))
-    problem = {
-        "missing": "is missing",
-        "extra_forbidden": "is not model_name, litellm_params or model_info; check its spelling and indent",
-        "string_type": "must be text; put it in quotes",
-        "model_type": "must be a set of `key: value` lines",
-    }.get(first["type"]) or first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-    return f"{where} {problem}".strip()
+class _File(BaseModel):
+    model_list: list[Annotated[Entry | None, PlainValidator(_entry)]]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _whole_list(cls, document: object) -> object:
+        match document:
+            case {"include": _}:
+                raise Mistake("cannot use `include`; put every entry in this file", "include")
+            case {"model_list": list(listed)} | list(listed):
+                return {"model_list": listed}
+        raise ValueError("needs model_list, with entries that each start with `- model_name:`")
+
+
+def read_model_list(path: Path) -> dict[str, Entry]:
+    """The chat models, by name. Raises SettingsError."""
+    entries: dict[str, Entry] = {}
+    try:
+        for entry in filter(None, read_yaml(path, _File, kind=Loader).model_list):
+            if entries.setdefault(entry.name, entry) is not entry:
+                raise ValueError(f"two entries are named {entry.name!r}; Jazz does not balance load")
+        if not entries:
+            raise ValueError("model_list has no chat model")
+    except ValueError as error:
+        raise SettingsError(f"JAZZ_MODELS_CONFIG ({path}): {error}.") from None
+    return entries

@@ -9,17 +9,17 @@ from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
-    StringConstraints,
     ValidationError,
     field_validator,
     model_validator,
 )
 
 from domain.records.callers import Caller
-from jazz.setting_types import HttpUrl, Key, Secret
+from jazz.setting_types import HttpUrl, Key, Secret, problem_in
 from jazz.settings import Settings, SettingsError
 from jazz.yaml_file import require_known
 
@@ -28,7 +28,7 @@ _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _STREAMABLE_HTTP = ("http", "streamablehttp")
 _MAX_NAME_LENGTH = 64
 
-Name = Annotated[str, StringConstraints(min_length=1)]
+Name = Annotated[str, Field(min_length=1)]
 
 
 class ServerConfig(BaseModel):
@@ -45,7 +45,7 @@ class ServerConfig(BaseModel):
 
     openapi: Path | None = None
     # By a parameter's name, in lower case.
-    bind: dict[Annotated[Name, StringConstraints(to_lower=True)], Literal["workspace", "person"]] = {}
+    bind: dict[Annotated[Name, AfterValidator(str.lower)], Literal["workspace", "person"]] = {}
 
     def allows(self, caller: Caller) -> bool:
         permitted = self.permission is None or self.permission in caller.permissions
@@ -184,10 +184,8 @@ def _server(name: str, entry: Any, settings: Settings, folder: Path) -> ServerCo
         config = ServerConfig.model_validate(entry if is_command else _expanded(entry))
     except ValidationError as error:
         first = error.errors()[0]
-        problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        problem = {"missing": "is missing", "frozen_set_type": "must be a list"}.get(first["type"], problem)
         key = f"`{first['loc'][0]}` of " if first["loc"] else ""
-        raise ValueError(f"{key}{subject} {problem}") from None
+        raise ValueError(f"{key}{subject} {problem_in(first)}") from None
     except ValueError as error:
         raise ValueError(f"{subject} {error}") from None
     if config.secret and config.secret == settings.jwt_secret:

@@ -58,10 +58,12 @@ def test_a_file_from_windows_reads_as_a_clean_one_with_the_documented_defaults(s
         (f"{ENTRY}    permission: a:read, a:write", "line 4: `permission` must be just one"),
         (f"{ENTRY}    model: x", "line 4: `model` has the unknown model `x`; use one of: openai/fast"),
         (f"{ENTRY}    starters:\n    - Note: this", "line 5: `starters` must be text; put it in quotes"),
+        (f"{ENTRY}    starters: [Sum up the month, and list who is late]", "line 4: put text with a #"),
+        (f"{ENTRY}    starters: [Hello, who is overdue?]", "line 4: put text with a #"),
         (f"{ENTRY}  - key: b", "line 4: `name` is missing"),
         (
             f"{ENTRY}  - name: B\n    key: billing",
-            "line 5: the file has two assistants with the key `billing`",
+            "line 5: `assistants` has two entries with the same key",
         ),
         (f"{ENTRY}    key: b", "line 4 repeats a key"),
         (ENTRY.replace("billing", "Bill ing"), "line 2: `key` must be 1 to 64"),
@@ -73,6 +75,15 @@ def test_a_mistake_is_named_with_its_line_and_the_nearest_valid_name(saved, text
         read_assistants(Settings(**saved(text)))
 
 
+def test_text_that_yaml_would_cut_is_refused_in_any_encoding_and_real_lists_are_not(saved):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        with pytest.raises(SettingsError, match="line 4: put text with a #"):
+            read_assistants(Settings(**saved(f"{ENTRY}    description: Café order #7", encoding, "\r\n")))
+    listed = "[Sum up, Who is late?, and why?, 'Pay, or not', android]"
+    [assistant] = read_assistants(Settings(**saved(f"{ENTRY}    starters: {listed}")))
+    assert assistant.starters == ("Sum up", "Who is late?", "and why?", "Pay, or not", "android")
+
+
 def test_a_mistake_stops_the_start_and_fails_the_command(saved, tmp_path):
     settings = saved(f"{ENTRY}    servers: [biling]")
     for command in (["serve", "--port=0"], ["assistants"]):
@@ -82,8 +93,9 @@ def test_a_mistake_stops_the_start_and_fails_the_command(saved, tmp_path):
     settings = saved(ENTRY) | write_config(
         tmp_path / "rest.json", "http://127.0.0.1:1", openapi="gone.json", tools=["a"]
     )
-    result = run_jazz("assistants", folder=tmp_path, **settings)
-    assert (result.returncode, "gone.json: it cannot be read" in only_line(result)) == (1, True)
+    for command in (["serve", "--port=0"], ["assistants"]):
+        result = run_jazz(*command, folder=tmp_path, jwt_secret=SECRET, **settings)
+        assert (result.returncode, "gone.json: it cannot be read" in only_line(result)) == (1, True)
 
 
 def test_the_command_shows_what_each_gives_a_person(saved, tmp_path):

@@ -72,9 +72,15 @@ def test_a_wrong_file_of_servers_is_refused_with_its_cause(saved, text, cause):
     [
         ("", "needs model_list"),
         (ENTRY.replace("    model", "\tmodel"), "spaces only"),
-        (f"{ENTRY}  api_key: {HIDDEN}", "check its spelling and indent"),
+        (f"{ENTRY}  api_key: {HIDDEN}", "line 5: `api_key` does not belong there"),
+        (
+            f"- {{model_name: A, litellm_params: {{model: a/b}}, api_key:{HIDDEN[:20]}: x}}",
+            "spelling and indent",
+        ),
+        (ENTRY + ENTRY.removeprefix("model_list:"), "does not balance load"),
+        (f"{ENTRY}    max_tokens: many", "line 5: `max_tokens` should be a valid integer"),
         (f"{ENTRY}  model_name: B", "check the dashes"),
-        (f"{ENTRY}    api_key: os.environ/NO_SUCH_VARIABLE", "NO_SUCH_VARIABLE is not set"),
+        (f"{ENTRY}    api_key: os.environ/NO_SUCH_VARIABLE", "variable NO_SUCH_VARIABLE, which is not set"),
         (f"{ENTRY}    api_key: $KEY", "os.environ/NAME"),
         (ENTRY.replace("openai/a", "openai/*"), "wildcard"),
     ],
@@ -82,7 +88,7 @@ def test_a_wrong_file_of_servers_is_refused_with_its_cause(saved, text, cause):
 def test_a_wrong_file_of_models_is_refused_with_its_cause(saved, text, cause):
     with pytest.raises(SettingsError, match=re.escape(cause)) as refusal:
         read_model_list(saved(text))
-    assert HIDDEN not in str(refusal.value)
+    assert HIDDEN[:20] not in str(refusal.value)
 
 
 @pytest.mark.parametrize("setting", ["models_config", "mcp_config"])

@@ -37,6 +37,7 @@ def test_the_published_schema_is_current_and_takes_the_examples(tmp_path):
         ("assistant: billing", "assistant: biling", "line 11: .* did you mean `billing`"),
         ("of what is overdue", "of invoice #7", "line 14: .* in quotes"),
         ("[final notice]", "[$1,200 a month]", "line 18: .* in quotes"),
+        ("[final notice]", "[pay now, or else]", "line 18: .* in quotes"),
         ("arguments:", "args:", "line 22: .* unknown key `args`"),
     ],
 )
