@@ -3,7 +3,7 @@
 import asyncio
 import re
 import tempfile
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, aclosing, asynccontextmanager, suppress
 from typing import IO
 from urllib.parse import quote
@@ -13,41 +13,56 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import StreamingResponse
 from starlette.types import Message, Receive, Scope, Send
 
+from domain.records.callers import Caller
 from domain.records.errors import ErrorCode, JazzError, Unavailable
+from domain.use_cases.jobs import until_erased
 from jazz.transfer.exporter import Download
 from jazz.transfer.limits import Limits
+from jazz.web.at_once import AtOnce
 from jazz.web.errors import HttpError, malformed
 
 _RETRY_SECONDS = 10
 
 
-class Spool:
-    """Keeps uploads on disk, up to a total."""
+class Uploads:
+    """Keeps requests' bodies on disk, up to a total, and only so many of one person's at once."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, at_once: AtOnce, too_large: Callable[[], JazzError]) -> None:
         self._limits = limits
-        self._bytes = 0
+        self._at_once = at_once
+        self._too_large = too_large
+        self._sizes: dict[IO[bytes], int] = {}
 
     @asynccontextmanager
-    async def body_of(self, request: Request, check_size: Callable[[int], None]) -> AsyncIterator[IO[bytes]]:
-        """In a file without a name, so that not even a killed process leaves it behind."""
-        size = 0
-        with tempfile.TemporaryFile() as file:
-            try:
-                async with aclosing(_paced_body(request, self._limits)) as body:
-                    async for chunk in body:
-                        size += len(chunk)
-                        self._bytes += len(chunk)
-                        check_size(size)
-                        self._check_room(size)
-                        await to_thread.run_sync(_write, file, chunk)
-                yield file
-            finally:
-                self._bytes -= size
+    async def receiving(self, request: Request, caller: Caller) -> AsyncIterator[tuple[Caller, IO[bytes]]]:
+        """Gives the caller, whose writes stop once the person is erased, and the body."""
+        if request.headers.get("content-type", "").lower().startswith("multipart/"):
+            raise malformed("Send the file itself as the request's body, not in a form.")
+        if int(request.headers.get("content-length", 0)) > self._limits.upload_bytes:
+            raise self._too_large()
+        # The file has no name, so that not even a killed process leaves it behind.
+        with self._at_once.one_more(caller), tempfile.TemporaryFile() as file:
+            async with until_erased(request.state.services.store, caller) as caller:
+                self._sizes[file] = 0
+                try:
+                    await self._fill(file, request)
+                    yield caller, file
+                finally:
+                    del self._sizes[file]
 
-    def _check_room(self, size: int) -> None:
-        if self._bytes > self._limits.spooled_bytes and size > self._limits.small_upload_bytes:
-            raise busy("The server holds too many large uploads. Try again shortly.")
+    async def _fill(self, file: IO[bytes], request: Request) -> None:
+        limits, pace = self._limits, _Pace(self._limits)
+        async with aclosing(request.stream()) as body:
+            while chunk := await pace.receive(body):
+                size = self._sizes[file] = self._sizes[file] + len(chunk)
+                if size > limits.upload_bytes:
+                    raise self._too_large()
+                if size > limits.small_upload_bytes and sum(self._sizes.values()) > limits.spooled_bytes:
+                    raise busy("The server holds too many large uploads. Try again shortly.")
+                try:
+                    await to_thread.run_sync(file.write, chunk)
+                except OSError:
+                    raise Unavailable("The server has no room for the upload at the moment.") from None
 
 
 def busy(message: str) -> JazzError:
@@ -73,33 +88,21 @@ class _Pace:
         earned = size / self._limits.min_bytes_per_second
         self._seconds_left = min(self._seconds_left + earned, self._limits.stall_seconds)
 
-
-async def _paced_body(request: Request, limits: Limits) -> AsyncGenerator[bytes, None]:
-    pace = _Pace(limits)
-    try:
-        async with aclosing(request.stream()) as body:
-            while True:
-                async with pace.waiting():
-                    chunk = await anext(body)
-                if not chunk:
-                    return
-                pace.moved(len(chunk))
-                yield chunk
-    except TimeoutError:
-        message = (
-            f"The upload stood still for {limits.stall_seconds:g} seconds, or stayed under"
-            f" {limits.min_bytes_per_second / 1000:g} kB a second."
-        )
-        raise HttpError(408, ErrorCode.LIMIT_EXCEEDED, message, {"Connection": "close"}) from None
-    except ClientDisconnect:
-        raise malformed("The upload was broken off.") from None
-
-
-def _write(file: IO[bytes], chunk: bytes) -> None:
-    try:
-        file.write(chunk)
-    except OSError:
-        raise Unavailable("The server has no room for the upload at the moment.") from None
+    async def receive(self, body: AsyncIterator[bytes]) -> bytes:
+        """Empty at the end."""
+        try:
+            async with self.waiting():
+                chunk = await anext(body)
+        except TimeoutError:
+            message = (
+                f"The upload stood still for {self._limits.stall_seconds:g} seconds, or stayed under"
+                f" {self._limits.min_bytes_per_second / 1000:g} kB a second."
+            )
+            raise HttpError(408, ErrorCode.LIMIT_EXCEEDED, message, {"Connection": "close"}) from None
+        except ClientDisconnect:
+            raise malformed("The upload was broken off.") from None
+        self.moved(len(chunk))
+        return chunk
 
 
 class Attachment(StreamingResponse):

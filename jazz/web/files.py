@@ -1,107 +1,69 @@
 """Uploading and downloading files, and putting them in collections as documents."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import IO
-
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from domain.records.callers import Caller
 from domain.records.errors import not_found
 from domain.records.library.files import MAX_FILE_BYTES, File, file_too_large
 from domain.use_cases.files.uploads import pieces_of, valid_name
-from domain.use_cases.jobs import until_erased
 from domain.use_cases.knowledge import collections, documents
 from domain.use_cases.knowledge.documents import Placement
 from domain.use_cases.services import Services
 from jazz.transfer.exporter import Download
 from jazz.transfer.limits import Limits
 from jazz.web.at_once import AtOnce
-from jazz.web.bodies import Attachment, Spool, busy
+from jazz.web.bodies import Attachment, Uploads, busy
 from jazz.web.errors import malformed
 from jazz.web.sign_in.auth import Authenticate
 
 _UPLOADS_A_PERSON = 20
+_LIMITS = Limits(upload_bytes=MAX_FILE_BYTES, spooled_bytes=2 * 2**30, small_upload_bytes=2**20)
 # A browser could run a page or a script of its own type, even from a blob.
 _INERT_TYPE = "application/octet-stream"
 
 
 def file_routes(authenticate: Authenticate) -> list[Route]:
-    files = _Files(authenticate)
-    return [
-        Route("/files", files.upload, methods=["POST"]),
-        Route("/files/{id}", files.download),
-        Route("/collections/{key}/documents/{path:path}", files.document, methods=["PUT", "DELETE"]),
-    ]
+    too_many = f"You can upload up to {_UPLOADS_A_PERSON} files at once. Wait for one to end."
+    uploads = Uploads(_LIMITS, AtOnce(_UPLOADS_A_PERSON, lambda: busy(too_many)), file_too_large)
 
-
-class _Files:
-    def __init__(self, authenticate: Authenticate) -> None:
-        self._authenticate = authenticate
-        self._limits = Limits(spooled_bytes=2 * 2**30, small_upload_bytes=2**20)
-        self._spool = Spool(self._limits)
-        message = f"You can upload up to {_UPLOADS_A_PERSON} files at once. Wait for one to end."
-        self._uploading = AtOnce(_UPLOADS_A_PERSON, lambda: busy(message))
-
-    async def upload(self, request: Request) -> Response:
-        caller = await self._authenticate(request)
+    async def upload(request: Request) -> Response:
+        caller = await authenticate(request)
         services: Services = request.state.services
-        _refuse_forms(request)
         if "name" not in request.query_params:
-            raise malformed("Give the file's name, as in /files?name=report.pdf.")
+            raise malformed("Send the file itself as the body, and its name as in /files?name=report.pdf.")
         name = valid_name(request.query_params["name"])
         await services.files.check_room(caller, int(request.headers.get("content-length", 0)))
-        async with self._receiving(request, caller) as (caller, body):
+        async with uploads.receiving(request, caller) as (caller, body):
             return JSONResponse(_as_json(await services.files.add(caller, name, body)), 201)
 
-    async def document(self, request: Request) -> Response:
-        caller, given = await self._authenticate(request), request.query_params
-        services: Services = request.state.services
-        place = Placement.valid(**request.path_params, title=given.get("title"), url=given.get("url"))
-        if request.method == "DELETE":
-            await collections.change(services.store, caller, documents.delete, place)
-            return Response(status_code=204)
-        _refuse_forms(request)
-        await services.store.read(caller, collections.with_key, place.key)
-        _check_size(int(request.headers.get("content-length", 0)))
-        async with self._receiving(request, caller) as (caller, body):
-            (document, file), is_new = await documents.put(
-                services.store, services.files, caller, place, body
-            )
-        shown = {"path": document.path, "title": file.title, "url": document.url, "digest": file.digest}
-        return JSONResponse(shown | {"file": _as_json(file)}, 201 if is_new else 200)
-
-    @asynccontextmanager
-    async def _receiving(self, request: Request, caller: Caller) -> AsyncIterator[tuple[Caller, IO[bytes]]]:
-        with self._uploading.one_more(caller):
-            async with (
-                until_erased(request.state.services.store, caller) as caller,
-                self._spool.body_of(request, _check_size) as body,
-            ):
-                yield caller, body
-
-    async def download(self, request: Request) -> Response:
-        caller, file_id = await self._authenticate(request), request.path_params["id"]
+    async def download(request: Request) -> Response:
+        caller, file_id = await authenticate(request), request.path_params["id"]
         store = request.state.services.store
         file: File | None = (await store.read(caller, lambda tx: tx.files.get([file_id]))).get(file_id)
         if file is None:
             raise not_found("file")
         media_type = _INERT_TYPE if file.media_type.startswith("text/") else file.media_type
-        return Attachment(
-            Download(file.name, media_type, pieces_of(store, caller, file), file.size), self._limits
-        )
+        return Attachment(Download(file.name, media_type, pieces_of(store, caller, file), file.size), _LIMITS)
 
+    async def document(request: Request) -> Response:
+        caller, given = await authenticate(request), request.query_params
+        services: Services = request.state.services
+        place = Placement.valid(**request.path_params, title=given.get("title"), url=given.get("url"))
+        if request.method == "DELETE":
+            await collections.change(services.store, caller, documents.delete, place)
+            return Response(status_code=204)
+        await services.store.read(caller, collections.with_key, place.key)
+        async with uploads.receiving(request, caller) as (caller, body):
+            (filed, file), is_new = await documents.put(services.store, services.files, caller, place, body)
+        shown = {"path": filed.path, "title": file.title, "url": filed.url, "digest": file.digest}
+        return JSONResponse(shown | {"file": _as_json(file)}, 201 if is_new else 200)
 
-def _refuse_forms(request: Request) -> None:
-    if request.headers.get("content-type", "").lower().startswith("multipart/"):
-        raise malformed("Send the file itself as the request's body, not in a form.")
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise file_too_large()
+    return [
+        Route("/files", upload, methods=["POST"]),
+        Route("/files/{id}", download),
+        Route("/collections/{key}/documents/{path:path}", document, methods=["PUT", "DELETE"]),
+    ]
 
 
 def _as_json(file: File) -> dict[str, object]:
