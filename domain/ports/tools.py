@@ -20,8 +20,8 @@ class Toolset(Protocol):
     """One source of tools. Approval, deadlines and sending a write at most once are the domain's."""
 
     @property
-    def name(self) -> str | None:
-        """The `server` of its tools. None for those that the client runs."""
+    def name(self) -> str:
+        """The `server` of its tools."""
 
     def allows(self, caller: Caller) -> bool:
         """Whether the caller's workspace and permissions may use it."""

@@ -109,7 +109,7 @@ class _Evaluation:
         policy, asker = self.dependencies.policy, replace(caller, person_id=self.file.person)
         assistant = require_assistant(caller, policy.assistants, case.assistant or None)
         for toolset in self.dependencies.toolsets:
-            if toolset.allows(asker) and assistant.uses_server(toolset.name or ""):
+            if toolset.allows(asker) and assistant.uses_server(toolset.name):
                 with suppress(ToolFailure, TimeoutError):  # The reply then reports it.
                     await asyncio.wait_for(toolset.tools(asker), policy.tool_seconds)
 

@@ -15,7 +15,7 @@ from jazz.evaluation.cases import Call
 class ToolLog:
     """What one reply did with all of its toolsets."""
 
-    offered: dict[tuple[str | None, str], Tool] = field(default_factory=dict)
+    offered: dict[tuple[str, str], Tool] = field(default_factory=dict)
     # Each with whether it was of one of Jazz's own tools.
     calls: list[tuple[Call, bool]] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
@@ -31,7 +31,7 @@ class StandIn:
     log: ToolLog
 
     @property
-    def name(self) -> str | None:
+    def name(self) -> str:
         return self.real.name
 
     def allows(self, caller: Caller) -> bool:

@@ -23,7 +23,7 @@ from jazz.tools.transport import BadResponse
 # The SDK reports an answer that it cannot read with these codes too.
 _NOT_THE_TOOLS_OWN = (types.PARSE_ERROR, types.INVALID_REQUEST, types.REQUEST_TIMEOUT)
 # With these, the server turned the call away before running it. Any other error may come after a write.
-_NOTHING_RAN = (
+NOTHING_RAN = (
     types.METHOD_NOT_FOUND,
     types.INVALID_PARAMS,
     types.HEADER_MISMATCH,
@@ -105,10 +105,6 @@ def _text_of(block: types.ContentBlock) -> str:
 
 def is_the_servers_answer(error: MCPError) -> bool:
     return type(error) is MCPError and error.code not in _NOT_THE_TOOLS_OWN
-
-
-def shows_that_nothing_ran(error: MCPError) -> bool:
-    return error.code in _NOTHING_RAN
 
 
 def failure_of(error: BaseException) -> ToolFailure:

@@ -15,7 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 from domain.ports.tools import ToolFailure
 from jazz.tools.config import ServerConfig
 from jazz.tools.listing import Listing
-from jazz.tools.results import failure_of, is_the_servers_answer, shows_that_nothing_ran
+from jazz.tools.results import NOTHING_RAN, failure_of, is_the_servers_answer
 from jazz.tools.transport import SessionLost
 
 OPENING_SECONDS = 10
@@ -76,7 +76,7 @@ class Session:
                 )
             except Exception as error:
                 if isinstance(error, MCPError) and is_the_servers_answer(error):
-                    if not (tool.read_only or shows_that_nothing_ran(error)):
+                    if not (tool.read_only or error.code in NOTHING_RAN):
                         raise failure_of(error) from None
                     return types.CallToolResult(
                         content=[types.TextContent(text=error.message)], is_error=True

@@ -98,11 +98,10 @@ async def _planner(
     toolsets = toolbox.usable(dependencies.toolsets, draft.caller, draft.settings, draft.assistant)
     if own := [tool for source in drafted.sources for tool in source.tools(dependencies)]:
         toolsets.insert(0, OwnTools(own))
-    if options.tools:
-        toolsets.insert(0, toolbox.ClientTools(options.tools))
     toolsets = list(map(dependencies.wrap_toolset, toolsets))
     any_calls_tools = any(profile.calls_tools for profile in profiles)
     listed, some_are_down = await toolbox.tools_of(toolsets if any_calls_tools else [], draft.caller)
+    listed = [*options.tools, *listed] if any_calls_tools else []
     offered = toolbox.to_offer(
         listed, can_approve=options.can_approve, approves_every_call=drafted.approves_every_call
     )

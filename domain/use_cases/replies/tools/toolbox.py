@@ -5,7 +5,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from hashlib import sha256
 
 from domain.ports.model import ToolDefinition
@@ -14,7 +14,7 @@ from domain.records.callers import Caller, Permission
 from domain.records.governance import WorkspaceSettings
 from domain.records.replies.assistant import Assistant
 from domain.records.replies.parts import ToolCall
-from domain.records.replies.tools import OWN_SERVER, Tool, ToolResult
+from domain.records.replies.tools import OWN_SERVER, Tool
 from domain.use_cases.replies.tools import schemas
 
 MAX_TOOLS = 128
@@ -33,7 +33,7 @@ class Toolbox:
     ) -> None:
         self.some_are_down = some_are_down
         # Also those that offered nothing this time: a call that was approved earlier can still be sent.
-        self.toolsets = {toolset.name: toolset for toolset in toolsets}
+        self.toolsets: dict[str | None, Toolset] = {toolset.name: toolset for toolset in toolsets}
         uses = Counter(_plain(tool.name) for tool in tools)
         self._tools: dict[str, Tool] = {}
         for tool in tools:
@@ -65,25 +65,6 @@ class Toolbox:
 NO_TOOLS = Toolbox()
 
 
-@dataclass(frozen=True)
-class ClientTools:
-    """The tools that a request brought. A call of one awaits its result, so Jazz never sends it."""
-
-    offered: Sequence[Tool]
-    name: None = None
-
-    def allows(self, caller: Caller) -> bool:
-        return True
-
-    async def tools(self, caller: Caller) -> Sequence[Tool]:
-        return self.offered
-
-    async def call(
-        self, caller: Caller, name: str, arguments: str, *, must_only_read: bool = False
-    ) -> ToolResult:
-        raise ToolFailure("only the client can run this tool", may_have_run=False)
-
-
 def usable(
     servers: Sequence[Toolset], caller: Caller, settings: WorkspaceSettings, *assistants: Assistant
 ) -> list[Toolset]:
@@ -91,7 +72,7 @@ def usable(
     if not (settings.ai_enabled and settings.tools_enabled and Permission.USE_AI in caller.permissions):
         return []
     allowed = [server for server in servers if server.allows(caller)]
-    return [server for server in allowed if any(each.uses_server(server.name or "") for each in assistants)]
+    return [server for server in allowed if any(each.uses_server(server.name) for each in assistants)]
 
 
 async def tools_of(toolsets: Sequence[Toolset], caller: Caller) -> tuple[list[Tool], bool]:
