@@ -198,10 +198,12 @@ def _read_env_file(path: Path) -> dict[str, str | None]:
     if not path.is_file():
         return {}
     try:
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:
         raise SettingsError(f"{path} cannot be read: {error.strerror}.") from None
-    if "\0" in text or "\N{REPLACEMENT CHARACTER}" in text:
+    if "\0" in text:
         raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     for binding in parse_stream(io.StringIO(text)):
         if binding.error or (binding.key and binding.value is None):

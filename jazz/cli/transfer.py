@@ -16,7 +16,7 @@ from jazz.cli.common import (
     Demo,
     Person,
     Workspace,
-    existing_sqlite_file,
+    existing_store,
     fail,
     read_settings,
     require_known_workspace,
@@ -105,12 +105,9 @@ def export(
             fail(f"{output} exists, and only a .zip is ever replaced. Choose another file.")
         if not force:
             fail(f"{output} exists. Choose another file, or replace it with --force.")
-    if settings.uses_sqlite:
-        existing_sqlite_file(settings)
-    from jazz.app import open_store
     from jazz.transfer.exporter import LOSS_LIST
 
-    with open_store(settings, upgrade=False) as store:
+    with existing_store(settings) as store:
         require_known_workspace(store, caller)
         if not asyncio.run(store.read(caller, _has_history)):
             fail(f"{person!r} has no conversations or projects in {workspace!r}. Check --person.")

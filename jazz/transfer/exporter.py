@@ -3,7 +3,7 @@
 import io
 import tempfile
 import zipfile
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,6 +11,7 @@ from typing import IO
 
 import orjson
 from anyio import to_thread
+from starlette.concurrency import iterate_in_threadpool
 
 from domain.ports import Store
 from domain.records.callers import Caller
@@ -47,12 +48,8 @@ async def export_history(store: Store, caller: Caller, *, by_operator: bool = Fa
                 with losses.skipping(f"File {file.id}"):
                     if data := await _bytes_of(store, caller, file):
                         yield await to_thread.run_sync(archive.add_file, file, data)
-            if losses:
-                yield await to_thread.run_sync(archive.add_losses, losses)
-            await to_thread.run_sync(archive.begin_json)
-            while (chunk := await to_thread.run_sync(archive.more_json)) is not None:
+            async for chunk in iterate_in_threadpool(archive.finish(losses)):
                 yield chunk
-            yield await to_thread.run_sync(archive.finish)
 
     return Download(f"jazz-export-{now:%Y-%m-%d}.zip", "application/zip", chunks())
 
@@ -61,9 +58,9 @@ async def export_conversation(store: Store, caller: Caller, conversation_id: str
     first = await exporting.begin_conversation(store, caller, conversation_id)
 
     async def chunks() -> AsyncGenerator[bytes, None]:
-        yield await to_thread.run_sync(_markdown, first)
+        yield await to_thread.run_sync(transcript.markdown, first)
         async for section in exporting.rest_of(store, caller, first):
-            yield await to_thread.run_sync(_markdown, section)
+            yield await to_thread.run_sync(transcript.markdown, section)
 
     return Download(f"{transcript.file_stem(first.conversation)}.md", "text/markdown", chunks())
 
@@ -76,20 +73,6 @@ async def _bytes_of(store: Store, caller: Caller, file: File) -> bytes | None:
         if error.code is not ErrorCode.NOT_FOUND:
             raise
         return None
-
-
-def _markdown(section: Section) -> bytes:
-    heading = transcript.heading(section.conversation, section.project) if section.opens else ""
-    messages = (
-        transcript.section(
-            each,
-            section.files.get(each.id, ()),
-            section.sources.get(each.id, {}),
-            section.parts.get(each.id, ()),
-        )
-        for each in section.messages
-    )
-    return (heading + "".join(messages)).encode()
 
 
 class _Outbox(io.BytesIO):
@@ -131,41 +114,35 @@ class _Archive:
         for section in sections:
             if section.opens:
                 self._begin(f"markdown/{self._names.claim(section.conversation)}")
-            self._member.write(_markdown(section))
+            self._member.write(transcript.markdown(section))
             self._add_json(section)
         return self._outbox.take()
 
     def add_file(self, file: File, data: bytes) -> bytes:
         path = f"files/{file.id}/{transcript.safe_name(file.name)}"
         self._files.append({"id": file.id, "origin": file.origin, "name": file.name, "path": path})
-        self._begin(path, len(data))
-        self._member.write(data)
-        return self._outbox.take()
+        return self._add_whole(path, data)
 
-    def add_losses(self, parts: Sequence[str]) -> bytes:
-        opening = "The database is damaged. Tell whoever runs this server. This export lacks:"
-        # A zip ends with its comment, so the console can find this without a zip reader.
-        self._zip.comment = f"Incomplete: see {LOSS_LIST}".encode()
-        self._begin(LOSS_LIST)
-        self._member.write("\n- ".join([opening, *parts]).encode() + b"\n")
-        return self._outbox.take()
-
-    def begin_json(self) -> None:
+    def finish(self, losses: Sequence[str]) -> Iterator[bytes]:
+        if losses:
+            opening = "The database is damaged. Tell whoever runs this server. This export lacks:"
+            # A zip ends with its comment, so the console can find this without a zip reader.
+            self._zip.comment = f"Incomplete: see {LOSS_LIST}".encode()
+            yield self._add_whole(LOSS_LIST, "\n- ".join([opening, *losses]).encode() + b"\n")
         if self._files:
-            self._begin(native.FILE_LIST)
-            self._member.write(_dump(self._files))
+            yield self._add_whole(native.FILE_LIST, _dump(self._files))
         self._json.write(b"\n]}\n")
         self._begin("conversations.json", self._json.tell())
         self._json.seek(0)
-
-    def more_json(self) -> bytes | None:
-        if not self._member.write(self._json.read(_CHUNK_BYTES)):
-            return None
-        return self._outbox.take()
-
-    def finish(self) -> bytes:
+        while self._member.write(self._json.read(_CHUNK_BYTES)):
+            yield self._outbox.take()
         self._open_member.close()
         self._zip.close()
+        yield self._outbox.take()
+
+    def _add_whole(self, name: str, data: bytes) -> bytes:
+        self._begin(name, len(data))
+        self._member.write(data)
         return self._outbox.take()
 
     def _begin(self, name: str, size: int = 0) -> None:

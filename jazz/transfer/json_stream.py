@@ -7,7 +7,7 @@ alone takes an import's whole time budget; and neither can go on after one bad o
 import codecs
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import IO, Any
 
 from domain.records.errors import JazzError
@@ -62,20 +62,12 @@ class JsonStream:
                 return b""
         return self._buffer[self._at : self._at + 1]
 
-    def skip_to(self, wanted: str) -> bool:
-        """Enters an object, and stops before the value of this key. False if it has no such key."""
-        for key in self.keys():
-            if key == wanted:
-                return True
-            self.value(keep=False)
-        return False
-
     def items(self) -> Iterator[bytes | None]:
         for _ in self._entries(b"[", b"]"):
             yield self.value()
 
-    def keys(self) -> Iterator[str]:
-        """Yields an object's keys. The caller reads each one's value before it asks for the next."""
+    def members(self, wanted: Container[str]) -> Iterator[str]:
+        """Yields an object's wanted keys. The caller reads each one's value before it asks for the next."""
         for _ in self._entries(b"{", b"}"):
             if self.peek() != b'"':
                 raise self._unexpected()
@@ -84,7 +76,10 @@ class JsonStream:
             except Skipped:
                 raise self._unexpected() from None
             self._take(b":")
-            yield key
+            if key in wanted:
+                yield key
+            else:
+                self.value(keep=False)
 
     def value(self, *, keep: bool = True) -> bytes | None:
         """The next value's text, or None if it is too large, too deep or not to be kept."""

@@ -22,7 +22,10 @@ def read_in_pieces(file: IO[bytes], limits: Limits) -> Iterator[IncomingConversa
     origin, count = None, 0
     last: list[IncomingMessage] = []
     try:
-        _read_fields(_from_start(file, limits), fields)
+        # The messages need not be the last key, so the other fields get a pass of their own.
+        stream = _from_start(file, limits)
+        for key in stream.members(native.KEYS_BESIDE_MESSAGES):
+            fields[key] = parse(stream.value())
         for messages, is_last in _messages(_from_start(file, limits), limits):
             piece = fitting.checked(native.read_conversation(fields | {"messages": messages}))
             origin = origin or piece.origin
@@ -40,18 +43,9 @@ def _from_start(file: IO[bytes], limits: Limits) -> JsonStream:
     return JsonStream(file.read, limits)
 
 
-def _read_fields(stream: JsonStream, fields: Json) -> None:
-    """All but the messages, which need not be the last key."""
-    for key in stream.keys():  # noqa: SIM118 - not a dict
-        if key in native.CONVERSATION_KEYS and key != "messages":
-            fields[key] = parse(stream.value())
-        else:
-            stream.value(keep=False)
-
-
 def _messages(stream: JsonStream, limits: Limits) -> Iterator[tuple[list[Any], bool]]:
     """Each piece's messages, and whether it is the last piece."""
-    if not stream.skip_to("messages"):
+    if not any(stream.members(["messages"])):
         raise Skipped(Skip.DAMAGED, "messages")
     messages: list[Any] = []
     start = stream.position

@@ -108,10 +108,7 @@ class ExportReader:
         with document.open() as file, tempfile.TemporaryFile() as large:
             overflow = large if read is native.read_conversation else None
             stream = JsonStream(file.read, self._limits, overflow)
-            for key in stream.keys():  # noqa: SIM118 - not a dict
-                if key != wanted:
-                    stream.value(keep=False)
-                    continue
+            for _ in stream.members([wanted]):
                 if stream.peek() == b"[":
                     for entry in self._each(stream, read):
                         if overflow and entry == Skip.TOO_LARGE:
@@ -177,12 +174,10 @@ def _entry(value: bytes | None, read: Callable[[Any], Entry]) -> Entry:
 def _header(stream: JsonStream) -> dict[str, Any]:
     """The keys of the top object that tell its format, read no further than needed."""
     header: dict[str, Any] = {}
-    for key in stream.keys():  # noqa: SIM118 - not a dict
-        value = stream.value(keep=key in _HEADER_VALUES)
-        if key in (*_HEADER_VALUES, "conversations", "uuid", *_VENDORS, *claude.PROJECT_KEYS):
-            header[key] = None
-            with suppress(Skipped):
-                header[key] = parse(value)
+    for key in stream.members({*_HEADER_VALUES, "conversations", "uuid", *_VENDORS, *claude.PROJECT_KEYS}):
+        header[key] = None
+        with suppress(Skipped):
+            header[key] = parse(stream.value(keep=key in _HEADER_VALUES))
         if header.get("format") == native.FORMAT and "version" in header:
             break
     return header

@@ -2,8 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from domain.ports.store import Damaged
 
@@ -22,41 +21,34 @@ class Losses(list[str]):
             self.append(part)
 
 
-@dataclass(frozen=True)
-class PagedReader(Generic[Item]):
+async def sound_pages(
+    noun: str,
+    losses: Losses,
+    id_of: Callable[[Item], str],
+    page_after: Callable[[str], Awaitable[list[Item]]],
+    ids_after: Callable[[str], Awaitable[list[str]]],
+    alone: Callable[[str], Awaitable[Item | None]],
+) -> AsyncIterator[list[Item]]:
     """Reads one kind of thing in the order of its ids. A damaged page is read again, an item at a time."""
-
-    noun: str
-    id_of: Callable[[Item], str]
-    page_after: Callable[[str], Awaitable[list[Item]]]
-    ids_after: Callable[[str], Awaitable[list[str]]]
-    alone: Callable[[str], Awaitable[Item | None]]
-
-    async def pages(self, losses: Losses) -> AsyncIterator[list[Item]]:
-        after, is_whole = "", True
-        while (page := await self._sound_page(after)) != []:
-            if page:
-                yield page
-                after = self.id_of(page[-1])
-                continue
-            listed = await _unless_damaged(self.ids_after(after))
+    after, is_whole = "", True
+    while (page := await _unless_damaged(page_after(after))) != []:
+        ids = list(map(id_of, page or ()))
+        if page and ids == _in_order(ids, after):
+            yield page
+        else:
+            listed = await _unless_damaged(ids_after(after))
             ids = _in_order(listed or [], after)
             is_whole = is_whole and bool(ids) and ids == listed
             if not ids:
                 break
             for each in ids:
-                if item := await _unless_damaged(self.alone(each)):
+                if item := await _unless_damaged(alone(each)):
                     yield [item]
                 else:
-                    losses.append(f"{self.noun.capitalize()} {each}")
-            after = ids[-1]
-        if not is_whole:
-            losses.append(f"An unknown number of {self.noun}s")
-
-    async def _sound_page(self, after: str) -> list[Item] | None:
-        page = await _unless_damaged(self.page_after(after))
-        ids = [self.id_of(item) for item in page or ()]
-        return page if ids == _in_order(ids, after) else None
+                    losses.append(f"{noun.capitalize()} {each}")
+        after = ids[-1]
+    if not is_whole:
+        losses.append(f"An unknown number of {noun}s")
 
 
 def _in_order(ids: list[str], after: str) -> list[str]:

@@ -22,7 +22,7 @@ from domain.use_cases.conversations.answers import all_versions
 from domain.use_cases.files.passages import cited_by
 from domain.use_cases.files.uses import all_in_project
 from domain.use_cases.projects import sort_name
-from domain.use_cases.transfer.damage import Losses, PagedReader
+from domain.use_cases.transfer.damage import Losses, sound_pages
 
 _MESSAGES_AT_ONCE = 500
 
@@ -138,8 +138,9 @@ async def history(store: Store, caller: Caller, losses: Losses) -> AsyncIterator
         )
         return bare
 
-    reader = PagedReader[Section](
+    pages: AsyncIterator[list[Section]] = sound_pages(
         "conversation",
+        losses,
         id_of=lambda section: section.conversation.id,
         page_after=lambda after: store.read(caller, _page_after, after),
         ids_after=lambda after: store.read(
@@ -147,7 +148,7 @@ async def history(store: Store, caller: Caller, losses: Losses) -> AsyncIterator
         ),
         alone=alone,
     )
-    async for page in reader.pages(losses):
+    async for page in pages:
         async for sections in _with_whole_results(store, caller, page, losses):
             yield sections
         async for section in _readable_rest_of(store, caller, page[-1], losses):
@@ -200,8 +201,9 @@ async def _readable_rest_of(
 
 
 async def files(store: Store, caller: Caller, losses: Losses) -> AsyncIterator[File]:
-    reader = PagedReader[File](
+    pages: AsyncIterator[list[File]] = sound_pages(
         "file",
+        losses,
         id_of=lambda file: file.id,
         page_after=lambda after: store.read_heavy(
             caller, lambda tx: tx.files.for_export(after, MAX_PAGE_SIZE)
@@ -211,7 +213,7 @@ async def files(store: Store, caller: Caller, losses: Losses) -> AsyncIterator[F
         ),
         alone=lambda file_id: store.read(caller, lambda tx: tx.files.get([file_id]).get(file_id)),
     )
-    async for page in reader.pages(losses):
+    async for page in pages:
         for file in page:
             yield file
 

@@ -1,11 +1,14 @@
 """Reading JSON that has no published schema: a value of the wrong type counts as absent."""
 
 import json
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
+
+from domain.records.incoming import IncomingMessage, Skip, Skipped
 
 Json = dict[str, Any]
 
@@ -50,6 +53,21 @@ def as_time(value: object) -> datetime | None:
     except ValidationError:
         return None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def read_each(
+    sources: Iterable[Json], read: Callable[[Json], IncomingMessage], left_out: Counter[str]
+) -> list[IncomingMessage]:
+    """A message that is skipped is counted. Raises Skipped if all of them are."""
+    messages = []
+    for source in sources:
+        try:
+            messages.append(read(source))
+        except Skipped as skipped:
+            left_out[skipped.reason] += 1
+    if not messages:
+        raise Skipped(Skip.EMPTY)
+    return messages
 
 
 def path_to(leaf: str, parents: Mapping[str, str]) -> list[str]:

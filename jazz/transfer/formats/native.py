@@ -29,6 +29,7 @@ from jazz.transfer.limits import wrong_file
 FORMAT = "jazz-export"
 VERSION = 1
 FILE_LIST = "files.json"
+_NOT_EXPORTED = ("passages", "result_id")
 
 Time = Annotated[datetime | None, BeforeValidator(as_time)]
 _ANY_CASE = BeforeValidator(lambda word: word.strip().upper() if isinstance(word, str) else word)
@@ -147,7 +148,7 @@ class _Conversation(_Original):
     messages: list[Any]
 
 
-CONVERSATION_KEYS = {field.alias for field in _Conversation.model_fields.values()}
+KEYS_BESIDE_MESSAGES = set(map(to_camel, _Conversation.model_fields)) - {"messages"}
 
 
 def check_version(version: object) -> None:
@@ -245,12 +246,7 @@ def project_entry(project: Project, file_ids: list[str]) -> Json:
 
 def conversation_entry(section: Section) -> Json:
     """Without its messages, which are written a page at a time. A colleague's project is not exported."""
-    conversation, project, scope, fork = (
-        section.conversation,
-        section.project,
-        section.conversation.scope,
-        section.forked_from,
-    )
+    conversation, project, fork = section.conversation, section.project, section.forked_from
     return {
         "id": conversation.id,
         "origin": conversation.origin,
@@ -262,7 +258,7 @@ def conversation_entry(section: Section) -> Json:
         "pinned": conversation.pinned,
         **({"assistantKey": conversation.assistant_key} if conversation.assistant_key else {}),
         "projectId": project.id if project and project.owner_id == conversation.owner_id else None,
-        "scope": {to_camel(name): value for name, value in asdict(scope).items()} if scope else None,
+        "scope": conversation.scope and _fields(conversation.scope),
         "forkedFrom": fork
         and {"id": fork.original.id, "origin": fork.original.origin, "position": fork.position},
     }
@@ -298,18 +294,13 @@ def _version_entry(version: AnswerVersion) -> Json:
     if version.assistant_key:
         entry["assistantKey"] = version.assistant_key
     if version.parts != (TextPart(version.text),):
-        entry["parts"] = list(map(_part_entry, version.parts))
+        entry["parts"] = [{"kind": part.kind, **_fields(part)} for part in version.parts]
     if version.citations:
         entry["citations"] = list(map(_fields, version.citations))
     return entry
 
 
-def _part_entry(part: Part) -> Json:
-    entry = {"kind": part.kind, **_fields(part)}
-    entry.pop("resultId", None)
-    return entry
-
-
-def _fields(record: Part | Citation) -> Json:
-    fields = {to_camel(name): value for name, value in asdict(record).items() if name != "passages"}
+def _fields(record: Part | Citation | Scope) -> Json:
+    """Without those that point at rows of this database."""
+    fields = {to_camel(name): value for name, value in asdict(record).items() if name not in _NOT_EXPORTED}
     return {name: value for name, value in fields.items() if value or name != "collectionId"}

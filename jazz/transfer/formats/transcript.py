@@ -3,15 +3,14 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 import regex
 from markdown_it import MarkdownIt
 
 from domain.records.history import Conversation, Message, Project, Role
-from domain.records.library.files import File, Found
-from domain.records.replies.parts import Part, ToolCall
+from domain.records.replies.parts import ToolCall
+from domain.use_cases.transfer.exporting import Section
 from jazz.transfer.formats.markup import fenced
 
 _OUTCOMES = {"SUCCEEDED": "done", "FAILED": "failed", "DENIED": "not approved"}
@@ -25,7 +24,12 @@ _VIEWER = MarkdownIt("commonmark").enable("table")
 _VIEWER_BLOCKS = MarkdownIt("commonmark").enable("table").disable("inline")
 
 
-def heading(conversation: Conversation, project: Project | None) -> str:
+def markdown(section: Section) -> bytes:
+    heading = _heading(section.conversation, section.project) if section.opens else ""
+    return "".join([heading, *(_message(each, section) for each in section.messages)]).encode()
+
+
+def _heading(conversation: Conversation, project: Project | None) -> str:
     facts = [f"Started: {_moment(conversation.created_at)}"]
     if project:
         facts.append(f"Project: {_inline(project.name)}")
@@ -36,9 +40,7 @@ def heading(conversation: Conversation, project: Project | None) -> str:
     return f"# {_inline(conversation.title)}\n\n" + "".join(f"- {fact}\n" for fact in facts)
 
 
-def section(
-    message: Message, files: Sequence[File], sources: Mapping[int, Found], parts: Sequence[Part]
-) -> str:
+def _message(message: Message, section: Section) -> str:
     """Text that a viewer would alter, run or fetch from goes in a code block, where it stays as it is."""
     if message.role is Role.USER:
         speaker, as_code = "User", bool(_ANY_SYNTAX.search(message.text))
@@ -49,12 +51,12 @@ def section(
     body = fenced(message.text, "text") if as_code else message.text
     footnotes = [
         f"Tool call: {part.title} ({_OUTCOMES.get(part.status, 'outcome unknown')})"
-        for part in parts
+        for part in section.parts.get(message.id, ())
         if isinstance(part, ToolCall)
     ]
-    footnotes += [f"Attached: {file.name}" for file in files] + [
+    footnotes += [f"Attached: {file.name}" for file in section.files.get(message.id, ())] + [
         f"Source {number}: {file.label}" + (f", page {passage.page}" if passage.page else "")
-        for number, (file, passage) in sources.items()
+        for number, (file, passage) in section.sources.get(message.id, {}).items()
     ]
     below = "".join(f"\n{_inline(note)}\n" for note in footnotes)
     return f"\n## {speaker} ({', '.join(notes)})\n\n{body}\n{below}"
