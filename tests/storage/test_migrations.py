@@ -11,6 +11,7 @@ from jazz.settings import Settings
 from jazz.storage import StorageError, fragments, tables
 from jazz.storage.migrations import latest_revision, migrate
 from jazz.storage.store import connect
+from jazz.storage.tables.history import ConversationRow, MessageRow
 
 SEARCH = "query($text: String) { conversations(filter: {search: $text}) { nodes { id } } }"
 
@@ -74,10 +75,10 @@ def store_unindexed(connection, number, title, text):
     flags = dict.fromkeys(("archived", "pinned", "applied", "truncated", "title_chosen"), False)
     conversation = {"id": f"conv_{number}", "owner_id": "ada", "title": title, "message_count": 1}
     times = {"updated_at": time, "retained_from": time, "folded": fragments.folded_column(title)}
-    connection.execute(sa.insert(tables.ConversationRow), row | flags | conversation | times)
+    connection.execute(sa.insert(ConversationRow), row | flags | conversation | times)
     message = {"id": f"msg_{number}", "conversation_id": f"conv_{number}", "position": 1, "role": "USER"}
     content = {"text": text, "folded": fragments.folded_column(text), "version": 1, "version_count": 1}
-    connection.execute(sa.insert(tables.MessageRow), row | flags | message | content)
+    connection.execute(sa.insert(MessageRow), row | flags | message | content)
 
 
 def test_a_migration_builds_the_search_index_for_existing_text(database, database_url, start_server):

@@ -48,6 +48,8 @@ class Fork:
 
 
 def _run(argv, cwd, env, stdout, stderr, script):
+    # The fork server hides an ImportError there, which would only make every fork slow.
+    import tests.support.preloaded  # noqa: F401
     from jazz.cli import main
 
     os.setsid()

@@ -8,7 +8,8 @@ from jazz.gateway.library import load_litellm
 _MODULES = (
     "jazz.cli.lifecycle",
     "jazz.evaluation.asking",
-    "jazz.ranking.search",
+    "jazz.ranking.fusion",
+    "jazz.ranking.indexes",
     "jazz.tools.openapi.toolset",
     "jazz.tools.servers",
     "jazz.web.app",
