@@ -20,7 +20,7 @@ TABS_EACH = 2
 APPROVERS = ("barbara", "donald", "frances", "niklaus")
 # Seconds between two actions. Reading a file and importing take a core that the others need.
 RESTS = {Tab: 0, Approver: 0, Uploader: 1, Eraser: 2, Librarian: 0.3, Reader: 0.2}
-_OPERATIONS_A_BURST = 1_000
+_OPERATIONS_A_BURST = 2_000
 # So that each fault hits running replies.
 _OPERATIONS_BETWEEN_FAULTS = 25
 _MAX_SURPRISES = 10

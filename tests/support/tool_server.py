@@ -40,7 +40,7 @@ import jwt
 import uvicorn
 from mcp import MCPError, types
 from mcp.server import Server
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse
 
 from tests.support.provider import Gate
@@ -199,7 +199,10 @@ class ToolServer:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         request = Request(scope, receive)
-        body = await request.body()
+        try:
+            body = await request.body()
+        except ClientDisconnect:  # Its caller was killed.
+            return None
         method = json.loads(body).get("method") if body else request.method
         self.requests.append((method, dict(request.headers)))
         if status := self._refusal(request):
