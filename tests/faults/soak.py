@@ -74,7 +74,9 @@ def soak(minutes, program=JAZZ):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="scripts/soak", description=__doc__)
-    parser.add_argument("--minutes", type=float, default=20, help="default: 20")
+    parser.add_argument(
+        "--minutes", type=float, default=20, help="the first third is for warming up (default: 20)"
+    )
     wrong = soak(parser.parse_args().minutes)
     print("\n".join(wrong) or "All levelled off.")
     sys.exit(bool(wrong))
