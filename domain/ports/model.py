@@ -1,7 +1,7 @@
 """The ports to models. Deadlines, retries and fallbacks are the domain's, not the gateway's."""
 
 from collections.abc import AsyncGenerator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
 from enum import Enum, auto
 from typing import Literal, NamedTuple, Protocol
@@ -91,29 +91,22 @@ class FailureKind(Enum):
     REFUSED = auto()
 
 
+@dataclass(eq=False)
 class ModelFailure(Exception):
     """`reason` is for the log and `advice` for the person; neither quotes a prompt, a key or a provider."""
 
-    def __init__(
-        self,
-        kind: FailureKind,
-        reason: str,
-        *,
-        retry_after_seconds: float | None = None,
-        advice: str | None = None,
-        request_id: str | None = None,
-        retryable: bool = True,
-        refused_images: bool = False,
-    ) -> None:
-        super().__init__(reason)
-        self.kind = kind
-        self.reason = reason
-        self.retry_after_seconds = retry_after_seconds
-        self.advice = advice
-        self.request_id = request_id
-        # Whether it is worth the person's asking again unchanged.
-        self.retryable = retryable
-        self.refused_images = refused_images
+    kind: FailureKind
+    reason: str
+    _: KW_ONLY
+    retry_after_seconds: float | None = None
+    advice: str | None = None
+    request_id: str | None = None
+    # Whether it is worth the person's asking again unchanged.
+    retryable: bool = True
+    refused_images: bool = False
+
+    def __str__(self) -> str:
+        return self.reason
 
 
 class FinishReason(Enum):

@@ -83,7 +83,7 @@ def main() -> None:
     except (SettingsError, JazzError) as error:
         fail(str(error))
     except Exception as error:
-        from jazz.storage import StorageError
+        from jazz.storage.errors import StorageError
 
         if isinstance(error, StorageError):
             fail(str(error))

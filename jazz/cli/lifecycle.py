@@ -21,7 +21,7 @@ from jazz.gateway.library import load_litellm
 from jazz.observability.logs import configure_logging
 from jazz.runtime.process import configure_process, freeze_heap_after
 from jazz.settings import Settings
-from jazz.storage import StorageError
+from jazz.storage.errors import StorageError
 
 logger = logging.getLogger("jazz.server")
 

@@ -18,6 +18,7 @@ from jazz.storage.databases.sqlite import Sqlite
 from jazz.storage.errors import Cause, StorageError
 from jazz.storage.jobs import SqlJobQueue
 from jazz.storage.migrations import migrate, require_current
+from jazz.storage.session import CallerSession
 from jazz.storage.tables.replies import JobRow
 from jazz.storage.transaction import SqlTransaction
 from jazz.storage.upkeep import SqlUpkeep
@@ -162,15 +163,8 @@ class SqlStore(Store):
         return await self.pools.write(caller, transact, urgent=urgent)
 
     def _open(self, connection: sa.Connection, caller: Caller, *, writes: bool) -> SqlTransaction:
-        return SqlTransaction(
-            self.database,
-            connection,
-            caller,
-            self._clock,
-            self._default_plan,
-            self._platform_workspace,
-            writes=writes,
-        )
+        session = CallerSession(self.database, connection, caller, self._platform_workspace, writes=writes)
+        return SqlTransaction(session, self._clock, self._default_plan)
 
 
 def _with_arguments(run: Callable[..., Awaitable[Any]]) -> RunUseCase:

@@ -2,13 +2,9 @@
 
 from datetime import datetime
 
-import sqlalchemy as sa
-
 from domain.ports import Clock, Transaction
-from domain.records.callers import Caller
 from domain.records.governance import Plan
 from domain.records.signals import Signal
-from jazz.storage.databases.database import Database
 from jazz.storage.jobs import SqlJobs
 from jazz.storage.repositories.contents import SqlContents
 from jazz.storage.repositories.conversations import SqlConversations
@@ -27,20 +23,8 @@ from jazz.storage.session import CallerSession
 
 
 class SqlTransaction(Transaction):
-    def __init__(
-        self,
-        database: Database,
-        connection: sa.Connection,
-        caller: Caller,
-        clock: Clock,
-        default_plan: Plan,
-        platform_workspace: str | None,
-        *,
-        writes: bool,
-    ) -> None:
-        self._session = session = CallerSession(
-            database, connection, caller, platform_workspace, writes=writes
-        )
+    def __init__(self, session: CallerSession, clock: Clock, default_plan: Plan) -> None:
+        self._session = session
         self._clock = clock
         self._now: datetime | None = None
         self.caller = session.caller

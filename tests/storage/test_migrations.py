@@ -8,7 +8,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from jazz.settings import Settings
-from jazz.storage import StorageError, fragments, tables
+from jazz.storage import fragments, tables
+from jazz.storage.errors import StorageError
 from jazz.storage.migrations import latest_revision, migrate
 from jazz.storage.store import connect
 from jazz.storage.tables.history import ConversationRow, MessageRow

@@ -9,8 +9,7 @@ import sqlalchemy as sa
 
 from jazz.app import open_store
 from jazz.settings import Settings
-from jazz.storage import StorageError
-from jazz.storage.errors import Cause
+from jazz.storage.errors import Cause, StorageError
 from tests.api.governance.actions import attempt, create, refused
 from tests.cli.test_observability import METRICS_TOKEN, scrape
 from tests.support.damage import GARBLED, garble_a_text, overwrite_a_page
