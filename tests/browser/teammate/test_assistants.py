@@ -213,6 +213,12 @@ def test_a_threads_first_answer_its_card_and_its_failure_stay_with_it(context, s
     expect(panel.answers.last).to_have_text("Hello there.")
     expect(panel.button("Send")).to_be_visible()
     expect(page.get_by_role("link", name="Go to this page’s conversation")).to_have_count(0)
+
+    panel.button("Conversation actions").click()
+    page.get_by_role("menuitem", name="Archive").click()
+    expect(panel.questions).to_have_count(0)
+    panel.button("Undo").click()
+    expect(panel.questions).to_have_text(["About D.", "Never mind."])
     assert threads(server.client()) == {("a", None, 2), ("b", None, 2), ("c", None, 2), ("d", None, 4)}
 
 
