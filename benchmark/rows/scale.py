@@ -97,8 +97,9 @@ async def ten_times_the_history(lab: Lab) -> AsyncIterator[Row]:
 
 
 async def hard_searches(lab: Lab) -> AsyncIterator[Row]:
-    target = Target(Measure.MULTIPLE, at_most=2, databases=DATABASES)
     for work, prepare in _searches(lab, HARD_SEARCHES).items():
+        # For words that are never together, the index reads each one's hits, which grow with the history.
+        target = Target(Measure.MULTIPLE, at_most=None if "together" in work else 2, databases=DATABASES)
         yield await _timed_row(lab, work, _both_sizes(lab), prepare, target)
 
 

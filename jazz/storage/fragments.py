@@ -39,6 +39,8 @@ _MAX_CACHED_WORD_BYTES = 32
 _MAX_CACHED_WORDS = 65_536
 _MAX_PROBES = 8
 _SELECTIVE_BYTES = 3
+# So many gaps leave little for the words to rule out, and common words are most of a lookup's time.
+_SELECTIVE_GAPS = 3
 
 
 class Probe(NamedTuple):
@@ -100,6 +102,8 @@ def _probes_of(term: str) -> set[Probe]:
         del words[0]
     found = {Probe(gap, False) for gap in _gaps(words[:-1])}
     found.update(Probe(gap, len(words[-1]) < _AFTER_GAP) for gap in _gaps(words[-2:]))
+    if len(found) >= _SELECTIVE_GAPS:
+        return found
     has_gaps = bool(found)
     for word in literal_parts(term):
         whole = [word[at:end] for at in range(len(word)) if (end := at + _length_at(word, at)) <= len(word)]

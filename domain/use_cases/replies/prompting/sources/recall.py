@@ -1,6 +1,5 @@
 """The earlier messages that bear on a question, in a conversation too long to send whole."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Self
 
@@ -86,7 +85,8 @@ def _best_positions(rankings: Sequence[Mapping[int, float]], last_old: int, last
     old_best, old_followed, opening = (
         [each for each in positions if each <= last_old] for positions in (best, followed, _OPENING)
     )
-    chosen = list(dict.fromkeys([*opening, *old_followed[:_FOR_A_FOLLOW_UP], *old_best]))[:MAX_RECALLED]
+    wanted = dict.fromkeys([*opening, *old_followed[:_FOR_A_FOLLOW_UP], *old_best[:MAX_RECALLED]])
+    chosen = dict.fromkeys(list(wanted)[:MAX_RECALLED])
     matching = [each for each in best if each in chosen or each > last_old]
     # Where room is short, the very best matches and the opening go before the rest.
     return list(dict.fromkeys([*matching[:_BEFORE_OPENING], *_OPENING[:last], *matching, *chosen]))
@@ -94,11 +94,12 @@ def _best_positions(rankings: Sequence[Mapping[int, float]], last_old: int, last
 
 def _with_neighbours(scores: Mapping[int, float], last: int) -> list[int]:
     """Positions, the best first."""
-    shared: defaultdict[int, float] = defaultdict(float)
+    shared: dict[int, float] = {}
     for position, score in scores.items():
         for distance, share in _NEIGHBOUR_SHARES.items():
-            shared[position + distance] += share * score
-    return sorted((each for each in shared if 1 <= each <= last), key=lambda each: -shared[each])
+            if 1 <= (near := position + distance) <= last:
+                shared[near] = shared.get(near, 0) + share * score
+    return sorted(shared, key=shared.__getitem__, reverse=True)
 
 
 def _markup(message: Message) -> str:
