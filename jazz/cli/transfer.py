@@ -57,7 +57,7 @@ def import_file(
             open_files(settings, store) as files,
             Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
         ):
-            # Nobody waits on this process, and indexing at once is less work than leaving it to a server.
+            # A command runs no jobs, and there may be no server that would.
             store.database.inline_index_characters = math.inf
             bar = progress.add_task("Importing", total=None)
 

@@ -1,6 +1,8 @@
-"""Runs an import: reads a batch in a thread, stores it in one short transaction, and goes on."""
+"""Runs an import: stores each batch in one short transaction, while a thread reads the next."""
 
-from collections.abc import Callable, Iterator
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import IO
 
@@ -44,7 +46,7 @@ async def import_history(
 ) -> tuple[str | None, Report]:
     """Gives the file's format and the report. `on_progress(done, total)` may raise a JazzError to stop."""
     reader = await to_thread.run_sync(ExportReader, file, limits)
-    entries, report = reader.entries(), Report()
+    report = Report()
     projects: dict[str, importing.ListedProject] = {}
 
     def progress() -> None:
@@ -53,17 +55,16 @@ async def import_history(
     try:
         file_ids = await import_files(store, files, caller, file, limits, report, progress)
         hashed = await store.read(caller, lambda tx: tx.conversations.hashed_origins())
-        while True:
-            batch = await to_thread.run_sync(_next_batch, entries)
-            if reader.format == "jazz":
-                link_files(batch.projects, batch.conversations, file_ids)
-            elif hashed:
-                await store.read(caller, importing.keep_origins, batch.conversations, hashed)
-            await _store(store, caller, batch, report, projects, progress)
-            if batch.fault:
-                raise batch.fault
-            if batch.last:
-                return reader.format, report
+        async with aclosing(_batches(reader.entries())) as batches:
+            async for batch in batches:
+                if reader.format == "jazz":
+                    link_files(batch.projects, batch.conversations, file_ids)
+                elif hashed:
+                    await store.read(caller, importing.keep_origins, batch.conversations, hashed)
+                await _store(store, caller, batch, report, projects, progress)
+                if batch.fault:
+                    raise batch.fault
+        return reader.format, report
     except JazzError as error:
         if report.conversations and not isinstance(error, JobLost):
             error.message += (
@@ -72,6 +73,17 @@ async def import_history(
             )
             error.args = (error.message,)
         raise
+
+
+async def _batches(entries: Iterator[Entry]) -> AsyncGenerator[_Batch, None]:
+    batch = await to_thread.run_sync(_next_batch, entries)
+    while not batch.last:
+        following = asyncio.create_task(to_thread.run_sync(_next_batch, entries))
+        try:
+            yield batch
+        finally:
+            batch = await following  # Even after a failure, so that the file is not closed under the thread.
+    yield batch
 
 
 def _next_batch(entries: Iterator[Entry]) -> _Batch:

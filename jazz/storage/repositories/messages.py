@@ -42,7 +42,7 @@ _GET = _VISIBLE.where(col(MessageRow.id).in_(IDS))
 
 
 # One step of indexing. On SQLite every other write waits for it.
-_INDEXED_BYTES, _INDEXED_MESSAGES = 100_000, 300
+_INDEXED_BYTES, _INDEXED_MESSAGES = 50_000, 150
 _MARK_INDEXED = (
     update(MessageRow)
     .where(in_workspace(MessageRow), col(MessageRow.id).in_(IDS))
