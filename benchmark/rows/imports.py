@@ -89,7 +89,9 @@ async def write_beside_forks(lab: Lab) -> AsyncIterator[Row]:
                 # Long enough to meet the job that indexes them, too.
                 await asyncio.sleep(10 * lab.size.effort.idle_seconds)
 
-            return Figure.of_times([max(await meanwhile(await samples.renaming(other), fork()))])
+            rename = await samples.renaming(other)
+            await rename()  # The first one builds its statements.
+            return Figure.of_times([max(await meanwhile(rename, fork()))])
 
     contenders: list[Contender] = [*lab.databases, *lab.earlier]
     work = f"Another workspace's slowest write, beside {FORKS} forks of {count} long messages"
