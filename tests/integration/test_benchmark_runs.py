@@ -24,9 +24,9 @@ def run(*arguments):
 
 
 def rows_of(output):
-    """The cells of each row, by the row's work. Where one repeats, the first is kept."""
+    """The cells of each row, by the row's work. Where one repeats, the last is kept."""
     rows = [[cell.strip() for cell in row.split("|")] for row in re.findall(r"^\| (.*) \|$", output, re.M)]
-    return {work: cells for work, *cells in reversed(rows) if work != "Work"}
+    return {work: cells for work, *cells in rows if work != "Work"}
 
 
 @pytest.mark.timeout(900)  # It starts some twenty servers.
@@ -52,7 +52,7 @@ def test_chosen_rows_stand_beside_another_commit(tmp_path, postgres):
 
     assert done.returncode == 0, done.stdout + done.stderr
     rows = rows_of(done.stdout)
-    assert list(rows) == ["A one-chunk reply, until stored", "List 60"]
+    assert list(rows) == ["List 60", "A one-chunk reply, until stored"]
     assert all(re.fullmatch(r"[0-9a-f]+: \d.* / \d.*", beside) for _, _, beside, *_ in rows.values())
 
 
