@@ -196,7 +196,7 @@ class ModelGateway(Protocol):
     async def profiles(self, model: str | None = None) -> Sequence[ModelProfile]:
         """That choice or the default, then the other fallbacks. Empty for a name that is not a choice."""
 
-    async def wait_to_start(self) -> None:
+    async def wait_to_start(self, caller: Caller) -> None:
         """Where many replies are asked for at once, lets them begin a few at a time."""
 
     async def prepare(self, model: str) -> None:

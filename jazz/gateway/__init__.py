@@ -14,6 +14,7 @@ from domain.ports.model import (
     ModelProfile,
     TokenCount,
 )
+from domain.records.callers import Caller
 from jazz.gateway.completion import complete
 from jazz.gateway.embedded.engine import Engine
 from jazz.gateway.lineup import read_lineup
@@ -66,8 +67,8 @@ class LiteLLMGateway:
         names = dict.fromkeys([chosen, *(entry.name for entry in self._lineup.fallbacks)])
         return [self._routes[name].profile for name in names]
 
-    async def wait_to_start(self) -> None:
-        await self._pace.wait_to_start()
+    async def wait_to_start(self, caller: Caller) -> None:
+        await self._pace.wait_to_start(caller)
 
     async def prepare(self, model: str) -> None:
         await asyncio.shield(self._loading)

@@ -3,6 +3,7 @@
 import asyncio
 
 from domain.ports.model import TextDelta
+from domain.records.callers import Caller
 from jazz.gateway.streams.pace import Pace
 from tests.support.provider import Script
 
@@ -36,7 +37,7 @@ def test_a_crowd_starts_in_order_and_the_first_get_ahead_of_the_last():
     pace, steps = Pace(), []
 
     async def start(number):
-        await pace.wait_to_start()
+        await pace.wait_to_start(Caller("acme", f"person{number}"))
         steps.append(("began", number))
         for _ in range(20):
             await asyncio.sleep(0)
@@ -48,3 +49,16 @@ def test_a_crowd_starts_in_order_and_the_first_get_ahead_of_the_last():
     asyncio.run(crowd())
     assert [number for step, number in steps if step == "began"] == list(range(100))
     assert steps.index(("ended", 0)) < steps.index(("began", 50))
+
+
+def test_one_persons_flood_keeps_nobody_else_from_starting():
+    async def rounds_waited(pace):
+        flood = [asyncio.create_task(pace.wait_to_start(Caller("acme", "ada"))) for _ in range(1_000)]
+        other, rounds = asyncio.create_task(pace.wait_to_start(Caller("globex", "grace"))), 0
+        while not other.done():
+            await asyncio.sleep(0)
+            rounds += 1
+        await asyncio.gather(*flood)
+        return rounds
+
+    assert asyncio.run(rounds_waited(Pace())) == 1

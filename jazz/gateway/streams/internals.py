@@ -1,5 +1,6 @@
 """Everything that Jazz uses of LiteLLM's streams and clients and that LiteLLM does not document.
 
+Its transport also gives the bytes that came before a connection broke, which a paced reader has yet to read.
 tests/gateway/test_readers.py fails when an upgrade changes any of it.
 """
 

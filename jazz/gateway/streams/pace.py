@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterable
 from time import perf_counter
 
+from domain.records.callers import Caller
+
 # A start takes a few dozen rounds of the event loop. If hundreds took them side by side, all would be last.
 _STARTS_A_WAVE = 16
 _ROUNDS_A_WAVE = 12
@@ -22,12 +24,17 @@ _WAITED_SECONDS = 0.001
 class Pace:
     def __init__(self) -> None:
         self._starts = asyncio.Semaphore(_STARTS_A_WAVE)
+        self._starting: set[tuple[str, str]] = set()
         self._streams = 0
 
-    async def wait_to_start(self) -> None:
+    async def wait_to_start(self, caller: Caller) -> None:
         """First come, first served. It waits only for the event loop, never for a provider."""
-        await self._starts.acquire()
-        self._release_after(_ROUNDS_A_WAVE)
+        person = caller.workspace_id, caller.person_id
+        # A person takes one place. The rest of a flood goes on to the scheduler, which is fair and bounded.
+        if person not in self._starting:
+            self._starting.add(person)
+            await self._starts.acquire()
+            self._release_after(_ROUNDS_A_WAVE, person)
 
     async def gathered(self, body: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
         """Lets chunks gather, since sending an event for one costs many times more than decoding it.
@@ -53,8 +60,9 @@ class Pace:
             return _SECONDS_WHILE_OTHERS_WAIT
         return min(max(_SHORTEST_SECONDS, self._streams * _SECONDS_A_STREAM), _LONGEST_SECONDS)
 
-    def _release_after(self, rounds: int) -> None:
+    def _release_after(self, rounds: int, person: tuple[str, str]) -> None:
         if rounds:
-            asyncio.get_running_loop().call_soon(self._release_after, rounds - 1)
+            asyncio.get_running_loop().call_soon(self._release_after, rounds - 1, person)
         else:
+            self._starting.remove(person)
             self._starts.release()

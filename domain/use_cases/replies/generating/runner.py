@@ -83,7 +83,7 @@ class Runner:
         store, policy = self._dependencies.store, self._dependencies.policy
         with ExitStack() as opened:
             record = opened.enter_context(self._tracer.reply())
-            await self._dependencies.gateway.wait_to_start()
+            await self._dependencies.gateway.wait_to_start(caller)
             while True:
                 found = await store.read(caller, admission.draft, request, key, policy)
                 if isinstance(found, Reply):
