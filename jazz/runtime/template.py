@@ -91,5 +91,6 @@ def fork_for_each_use() -> None:
             os.close(connections[0])
             control.recv(1)  # The server has done with the fork, or has gone.
             os.kill(fork, signal.SIGKILL)
-            control.send(os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1]).to_bytes(signed=True))
+            status = os.waitstatus_to_exitcode(os.waitpid(fork, 0)[1])
+            control.send(min(status, 127).to_bytes(signed=True))
     os._exit(0)
