@@ -89,7 +89,7 @@ def probes(terms: Terms) -> list[Probe]:
     """The most selective ones. There are none for a search of only control characters."""
     found = set(chain.from_iterable(map(_probes_of, terms)))
     selective = {probe for probe in found if len(probe.text.encode()) >= _SELECTIVE_BYTES}
-    # Markdown's signs can stand between two marks of a phrase.
+    # A phrase's marks are looked up one by one, since Markdown's signs can stand between them in the text.
     marks = _marks(" ".join(" ".join(term) if isinstance(term, Phrase) else term for term in terms))
     chosen = selective or found | {Probe(mark, False) for mark in marks}
     return sorted(chosen, key=lambda probe: (-len(probe.text.encode()), probe))[:_MAX_PROBES]

@@ -43,6 +43,7 @@ _GET = _VISIBLE.where(col(MessageRow.id).in_(IDS))
 
 # One step of indexing. On SQLite every other write waits for it.
 _INDEXED_BYTES, _INDEXED_MESSAGES = 50_000, 150
+_ANY_AWAITING_INDEX = sa.select(col(MessageRow.id)).where(AWAITS_INDEX).limit(1)
 _MARK_INDEXED = (
     update(MessageRow)
     .where(in_workspace(MessageRow), col(MessageRow.id).in_(IDS))
@@ -124,7 +125,8 @@ class SqlMessages(Repository):
         ids = [row.id for row, before in zip(waiting, sizes_before, strict=False) if before < _INDEXED_BYTES]
         entries = [SearchEntry(*row) for row in session.rows(_MARK_INDEXED, ids=ids)]
         session.database.index(session.get_bind(), subject, entries)
-        return bool(entries)
+        # A skipped row still waits if the change that held it is rolled back.
+        return bool(entries or session.rows(_ANY_AWAITING_INDEX, tags=[subject]))
 
     def save(self, message: Message) -> None:
         self._unindex(Span(message.conversation_id, message.position, message.position))

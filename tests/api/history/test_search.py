@@ -1,12 +1,16 @@
 import json
+import time
 import unicodedata
 
 import pytest
+import sqlalchemy as sa
 
+from jazz.storage.tables.history import MessageRow
 from tests.api.governance import actions
 from tests.api.governance.backstage import awaiting_index, finish_indexing
 from tests.api.history.person import ids
 from tests.api.history.statements import statements_for
+from tests.support.server import eventually
 
 MATCH = "edges { node { id } match { before text after message { id } } }"
 FOUND = [
@@ -171,6 +175,23 @@ def test_much_text_is_found_before_and_after_a_job_indexes_it_and_not_once_delet
     check(chat, late)
     ada.do("conversationDelete", id=late["id"])
     check(chat)
+
+
+@pytest.mark.parametrize("server", ["postgresql"], indirect=True)
+def test_the_job_stays_for_a_message_that_a_failing_change_held(server, ada):
+    server.clock.freeze()
+    chat = ada.create(*["hay " * 1_900] * 3)
+    ada.fork(ada.messages(chat)[-1])
+    waiting = (MessageRow.workspace_id == server.workspace) & ~MessageRow.in_index
+    database = server.services.store.database
+    with database.engine.connect() as change:
+        database.begin(change, None)
+        change.execute(sa.select(MessageRow.id).where(waiting).limit(1).with_for_update())
+        server.clock.advance(seconds=5)
+        eventually(lambda: awaiting_index(server) == 1)
+        time.sleep(0.3)  # For the step that finds nothing else.
+        change.rollback()
+    finish_indexing(server)
 
 
 def test_every_matching_message_of_a_conversation_can_be_reached(server, api):
