@@ -41,6 +41,7 @@ from jazz.observability import Observability
 from jazz.ranking.retriever import IndexRetriever
 from jazz.settings import Settings
 from jazz.storage.databases.clock import DatabaseClock
+from jazz.storage.migrations import Migrating
 from jazz.storage.store import SqlStore, connect, open_sql_store
 from jazz.tools import create_toolsets
 
@@ -48,13 +49,17 @@ system_clock: Clock = partial(datetime.now, UTC)
 
 
 def open_store(
-    settings: Settings, clock: Clock = system_clock, signals: SignalHub | None = None, *, upgrade: bool = True
+    settings: Settings,
+    clock: Clock = system_clock,
+    signals: SignalHub | None = None,
+    *,
+    migrating: Migrating = "always",
 ) -> AbstractContextManager[SqlStore]:
     """A migrated store. Raises StorageError where the database cannot be used."""
     database = connect(settings.database_url, settings.database_listen_url)
     default_plan = Plan(monthly_tokens=settings.default_monthly_tokens)
     return open_sql_store(
-        database, clock, signals or SignalHub(), default_plan, settings.platform_workspace, upgrade=upgrade
+        database, clock, signals or SignalHub(), default_plan, settings.platform_workspace, migrating
     )
 
 
@@ -120,7 +125,7 @@ async def open_for_evaluation(settings: Settings, models: Mapping[str, str]) -> 
     """It does none of a server's work, since its settings may not be the server's."""
     async with AsyncExitStack() as opened:
         observability, clock = opened.enter_context(closing(Observability(settings))), _real_clock(settings)
-        store = opened.enter_context(open_store(settings, clock, upgrade=False))
+        store = opened.enter_context(open_store(settings, clock, migrating="never"))
         if isinstance(clock, DatabaseClock):
             await clock.synchronize(store)
         embedder = await opened.enter_async_context(open_embedder(settings))

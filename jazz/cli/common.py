@@ -107,7 +107,7 @@ def existing_store(settings: Settings) -> AbstractContextManager["Store"]:
         existing_sqlite_file(settings)
     from jazz.app import open_store
 
-    return open_store(settings, upgrade=False)
+    return open_store(settings, migrating="never")
 
 
 def require_known_workspace(store: "Store", caller: Caller, given_as: str = "--workspace") -> None:

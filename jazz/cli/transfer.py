@@ -53,7 +53,7 @@ def import_file(
 
         console = Console(stderr=True)
         with (
-            open_store(settings) as store,
+            open_store(settings, migrating="if_empty") as store,
             open_files(settings, store) as files,
             Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
         ):

@@ -17,7 +17,7 @@ from jazz.storage.databases.pools import Pools, connections_needed
 from jazz.storage.databases.sqlite import Sqlite
 from jazz.storage.errors import Cause, StorageError
 from jazz.storage.jobs import SqlJobQueue
-from jazz.storage.migrations import migrate, require_current
+from jazz.storage.migrations import Migrating, prepare
 from jazz.storage.session import CallerSession
 from jazz.storage.tables.replies import JobRow
 from jazz.storage.transaction import SqlTransaction
@@ -54,16 +54,13 @@ def open_sql_store(
     signals: SignalHub,
     default_plan: Plan,
     platform_workspace: str | None,
-    *,
-    upgrade: bool = True,
+    migrating: Migrating,
 ) -> Iterator["SqlStore"]:
     """Migrates the database first, or refuses one that needs it, and closes it afterwards."""
     pools = Pools(database)
     try:
         try:
-            created = upgrade and migrate(database)
-            if not upgrade:
-                require_current(database)
+            created = prepare(database, migrating)
         except sa.exc.DBAPIError as error:
             raise cannot_use(error) from None
         yield SqlStore(database, pools, clock, signals, default_plan, platform_workspace, created=created)

@@ -27,7 +27,7 @@ from jazz.sync.folder import Version, require_audience
 async def open_collection(
     settings: Settings, caller: Caller, key: str, audience: Audience
 ) -> AsyncIterator["_Local"]:
-    with open_store(settings) as store, open_files(settings, store) as files:
+    with open_store(settings, migrating="if_empty") as store, open_files(settings, store) as files:
         collection = await collections.change(store, caller, _find_or_create, key, audience)
         require_audience(collection.audience, audience)
         yield _Local(settings, store, files, caller, collection)

@@ -1,3 +1,4 @@
+import gzip
 import socket
 import sqlite3
 from contextlib import closing
@@ -7,6 +8,7 @@ import psutil
 import pytest
 
 from tests.cli.operations import ASK
+from tests.storage.record_release import RELEASED
 from tests.support.postgres import free_port
 from tests.support.process import SECRET, run_jazz
 
@@ -102,6 +104,22 @@ def test_migrate_makes_the_database_and_refuses_a_newer_one_untouched(tmp_path):
     before = file.read_bytes()
     assert "newer" in only_line(run_jazz("migrate", folder=tmp_path, database_url="sqlite:///jazz.db"))
     assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "command",
+    [("import", "chats.json", "--person", "ada"), ("knowledge", "sync", "manual", "--collection", "manual")],
+    ids=["import", "sync"],
+)
+def test_a_command_upgrades_no_database_that_older_servers_may_be_using(tmp_path, command):
+    (tmp_path / "jazz.db").write_bytes(gzip.decompress((RELEASED / "0008-sqlite.gz").read_bytes()))
+    (tmp_path / "chats.json").write_text("[]")
+    (tmp_path / "manual").mkdir()
+    (tmp_path / "manual/page.md").write_text("A page.")
+    result = run_jazz(*command, "--workspace", "acme", folder=tmp_path, database_url="sqlite:///jazz.db")
+    assert (result.returncode, "Upgrade it with `jazz migrate`" in result.stderr) == (1, True)
+    with closing(sqlite3.connect(tmp_path / "jazz.db")) as connection:
+        assert connection.execute("SELECT * FROM alembic_version").fetchall() == [("0008",)]
 
 
 @pytest.mark.parametrize("command", [("backup", "copy.db"), ("usage", "--workspace", "acme")])

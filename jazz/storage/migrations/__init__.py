@@ -1,6 +1,7 @@
 """Brings a database up to this program's version, with Alembic."""
 
 from pathlib import Path
+from typing import Literal
 
 from alembic import command
 from alembic.config import Config
@@ -9,6 +10,9 @@ from alembic.script import ScriptDirectory
 
 from jazz.storage.databases.database import Database
 from jazz.storage.errors import StorageError
+
+# An upgrade breaks the older servers that still use the database, so only `serve` and `migrate` make one.
+Migrating = Literal["always", "if_empty", "never"]
 
 
 def _config() -> Config:
@@ -34,12 +38,16 @@ def migrate(database: Database, target: str = "head") -> bool:
     return was_empty
 
 
-def require_current(database: Database) -> None:
+def prepare(database: Database, migrating: Migrating) -> bool:
+    """Migrates the database, or refuses one that needs it. Says whether it was empty."""
     revision = _revision(database)
+    if migrating == "always" or (migrating == "if_empty" and revision is None):
+        return migrate(database)
     if revision is None:
         raise StorageError("The database has none of Jazz's tables. Check JAZZ_DATABASE_URL.")
     if revision != latest_revision():
         raise StorageError("The database is older than this version of Jazz. Upgrade it with `jazz migrate`.")
+    return False
 
 
 def _revision(database: Database) -> str | None:
