@@ -2,12 +2,12 @@
 
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field
-from pydantic_core import ErrorDetails
 from pydantic_settings import NoDecode
 
 from domain.records.callers import MAX_IDENTITY_LENGTH
@@ -30,7 +30,7 @@ _PROBLEMS = {
 }
 
 
-def problem_in(error: ErrorDetails) -> str:
+def problem_in(error: Mapping[str, Any]) -> str:
     """Pydantic's complaint, in words that can follow the name of a setting or a key."""
     return _PROBLEMS.get(error["type"]) or re.sub("^(Value error,|Input|String|List) ", "", error["msg"])
 

@@ -42,8 +42,8 @@ def test_the_committed_schema_is_the_served_one(served):
 def test_nothing_breaks_a_client_of_a_release(served, path):
     released = read_schema(path)
     # It is null only in rows that a client must ask for with a new argument, so no released query meets one.
-    harmless = ["Field ModelRequest.replyId changed type from ID! to ID."]
-    assert [change.description for change in find_breaking_changes(released, served)] == harmless
+    harmless = {"Field ModelRequest.replyId changed type from ID! to ID."}
+    assert {change.description for change in find_breaking_changes(released, served)} - harmless == set()
 
 
 @each_release

@@ -59,8 +59,11 @@ def read_only(server, url):
             admin.execute(f'ALTER DATABASE "{admin.info.dbname}" SET default_transaction_read_only = {value}')
 
     set_read_only("on")
-    server.services.store.database.engine.dispose()  # Only new connections take the setting.
+    engine = server.services.store.database.engine
+    old_pool = engine.pool
+    engine.dispose()  # Only new connections take the setting.
     yield
+    old_pool.dispose()  # A job may have been using one of its connections.
     set_read_only("off")
 
 
