@@ -123,26 +123,18 @@ def test_each_chunk_of_a_merged_event_has_its_own_lag():
     assert lags.late == 2
 
 
-@pytest.mark.parametrize(
-    ("capacity", "tried", "found"),
-    [
-        (105, [100, 115], 100),
-        (120, [100, 115, 133], 115),
-        (90, [100, 75, 87], 87),
-        (50, [100, 75, 49], 49),
-        (900, [100, 115, 133], 133),
-        (0, [100, 75, 49, 28, 13, 5, 1], 0),
-    ],
-)
-def test_live_streams_are_a_number_that_passed_a_trial(capacity, tried, found):
+@pytest.mark.parametrize("capacity", [0, 1, 50, 90, 105, 120, 180, 900, 1000])
+def test_live_streams_are_a_number_that_passed_and_is_within_a_step_of_the_most(capacity):
     trials = []
 
     async def passes(number):
         trials.append(number)
         return number <= capacity
 
-    assert asyncio.run(most_that_pass(100, 1000, passes)) == found
-    assert trials == tried
+    found = asyncio.run(most_that_pass(100, 1000, passes))
+    assert capacity / 1.15 <= found <= capacity
+    assert found in [0, *trials]
+    assert len(trials) <= 8
 
 
 @pytest.mark.parametrize(

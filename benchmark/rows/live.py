@@ -29,8 +29,6 @@ MAX_LAG_SECONDS = 0.25
 LATE_SHARE = 0.05
 TARGET_STREAMS, TARGET_MULTIPLE = 300, 7.5
 STEP = 1.15
-# More are made only while none has passed.
-TRIALS = 3
 CHECK_SECONDS = 0.25
 ENDING_SECONDS = 15
 
@@ -120,15 +118,15 @@ async def _shortfall(lab: Lab, clients: Sequence[ChatClient]) -> str | None:
 
 
 async def most_that_pass(first: int, most: int, passes: Callable[[int], Awaitable[bool]]) -> int:
-    """Steps up while trials pass, or down, ever faster, until one does; and then halves a wide gap."""
+    """Steps up or down, ever faster, until one trial has passed and one failed; and then narrows the gap."""
     passed, failed, trials, number = 0, most + 1, 0, min(first, most)
-    while passed < number < failed and (trials < TRIALS or not passed):
+    while passed < number < failed:
         trials += 1
         passed, failed = (number, failed) if await passes(number) else (passed, number)
         if not passed:
             number = int(number / STEP ** (trials + 1))
         elif failed > most:
-            number = min(ceil(number * STEP), most)
+            number = min(ceil(number * STEP**trials), most)
         elif failed > ceil(passed * STEP):
             number = (passed + failed) // 2
     return passed
