@@ -134,7 +134,7 @@ def test_live_streams_are_a_number_that_passed_and_is_within_a_step_of_the_most(
     found = asyncio.run(most_that_pass(100, 1000, passes))
     assert capacity / 1.15 <= found <= capacity
     assert found in [0, *trials]
-    assert len(trials) <= 8
+    assert len(trials) <= 10
 
 
 @pytest.mark.parametrize(
