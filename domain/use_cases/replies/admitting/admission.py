@@ -116,13 +116,15 @@ def admit(
     settings = _permitted(tx)
     _check_rate(tx, policy)
 
-    metering.lock_allowance(tx, settings)
-    call = reserve(tx, settings, reply, call)
-    tx.replies.add(reply)
-    keep_for_a_reply(tx, reply.options.file_ids)
+    tx.replies.add(replace(reply, call_count=1))
     once.remember(reply.id)
     tx.announce(Change(ChangeKind.CREATED, reply.id, reply.owner_id))
-    return Admitted(reply, take_lease(tx, reply, policy), call)
+    lease = take_lease(tx, reply, policy)
+    # As late as can be, since the whole workspace's questions take turns at this lock.
+    metering.lock_allowance(tx, settings)
+    call = reserve(tx, settings, reply, call)
+    keep_for_a_reply(tx, reply.options.file_ids)
+    return Admitted(reply, lease, call)
 
 
 def reserve(tx: Transaction, settings: WorkspaceSettings, reply: Reply, call: PlannedCall) -> PlannedCall:
