@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import pairwise
 
 from domain.records.library.files import Citation
 
@@ -36,8 +37,10 @@ def missing_marks(answer: str, prompt: str) -> str:
 
 
 def _phrases(text: str) -> set[tuple[str, ...]]:
+    """Four words in a row, and a figure with its unit, since "3 days" can be a whole answer."""
     words = re.findall(r"\w+", text.lower())
-    return set(zip(words, words[1:], words[2:], words[3:], strict=False))
+    figures = {pair for pair in pairwise(words) if pair[0].isdigit()}
+    return {*zip(words, words[1:], words[2:], words[3:], strict=False), *figures}
 
 
 def citations_in(answer: str, citable: Collection[Citation]) -> tuple[Citation, ...]:

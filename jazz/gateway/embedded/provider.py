@@ -19,7 +19,7 @@ class _Provider(litellm.CustomLLM):  # type: ignore[name-defined, misc]
     ) -> AsyncIterator[dict[str, Any]]:
         limits = optional_params["max_prompt_tokens"], optional_params["max_tokens"]
         answer = ""
-        async with aclosing(client.answer(messages, *limits)) as events:
+        async with aclosing(client.answer(list(map(_with_question_named, messages)), *limits)) as events:
             async for event in events:
                 if event.get("error") == "too_long":
                     raise litellm.ContextWindowExceededError("The prompt is too long.", model, _PROVIDER)
@@ -33,6 +33,11 @@ class _Provider(litellm.CustomLLM):  # type: ignore[name-defined, misc]
                 if event["finish"]:
                     yield _last_chunk(event["finish"], *event["usage"])
                     return
+
+
+def _with_question_named(message: dict[str, str]) -> dict[str, str]:
+    """Without the label, a small model often takes the question for the title of a passage to write."""
+    return message | {"content": message["content"].replace("</files>\n\n", "</files>\n\nQuestion: ")}
 
 
 def _last_chunk(finish: str, prompt: int, answer: int) -> dict[str, Any]:

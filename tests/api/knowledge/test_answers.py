@@ -1,3 +1,4 @@
+import asyncio
 import io
 import zipfile
 
@@ -8,6 +9,7 @@ from domain.records.callers import Caller
 from domain.records.replies.assistant import Assistant
 from domain.use_cases.files.citations import missing_marks
 from domain.use_cases.knowledge.collections import searchable
+from jazz.gateway.embedded.provider import arguments_for, litellm
 from tests.api.files.making import project_with
 from tests.api.knowledge.keeping import (
     READER,
@@ -234,4 +236,18 @@ def test_a_small_model_gets_two_passages_and_those_that_it_quotes_can_be_cited_f
     assert len(answer["evidence"]["passages"]) == 2
     assert missing_marks("They have to ask within 30 days of Paying.", prompt) == " [1]"
     assert missing_marks("Ask within 30 days of paying [2].", prompt) == ""
-    assert missing_marks("A refund takes 30 days.", prompt) == ""
+    assert missing_marks("30 days", prompt) == " [1]"
+    assert missing_marks("A refund takes 14 days, or 30 hours.", prompt) == ""
+
+    class Engine:
+        async def answer(self, messages, *_):
+            self.question = messages[-1]["content"]
+            yield {"text": "30 days.", "finish": "stop", "usage": [1, 1]}
+
+    async def embedded_answer(engine):
+        arguments = arguments_for(engine, 1_000) | {"max_tokens": 9, "stream": True}
+        chunks = await litellm.acompletion(messages=[{"role": "user", "content": prompt}], **arguments)
+        return "".join([chunk.choices[0].delta.content or "" async for chunk in chunks])
+
+    assert asyncio.run(embedded_answer(engine := Engine())) == "30 days. [1]"
+    assert engine.question.endswith("</files>\n\nQuestion: A refund within 30 days?")
