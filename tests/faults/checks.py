@@ -139,6 +139,7 @@ def unfinished(sql):
         ("leases", "true"),
         ("reservations", "true"),
         ("jobs", "workspace_id <> '' AND kind <> 'request'"),
+        ("messages", "NOT in_index"),
         ("corpus_files", "model = '' AND error IS NULL"),
         ("conversations", "owner_id = ''"),
         ("files", "owner_id = ''"),

@@ -1,6 +1,7 @@
 """A run: people work while faults strike, and then everything is checked."""
 
 import asyncio
+import math
 import time
 import traceback
 from contextlib import suppress
@@ -52,8 +53,11 @@ class Run:
         self._rounds += 1
         asyncio.run(self._work(operations, faults))
         # Jobs go on, and a reply whose admission was never acknowledged ends only with its lease.
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while list(checks.unfinished(self._deployment.sql)) and time.monotonic() < deadline:
+        # On a busy machine, indexing the neighbour's forks takes minutes, so only a standstill ends the wait.
+        before, deadline = None, math.inf
+        while (left := list(checks.unfinished(self._deployment.sql))) and time.monotonic() < deadline:
+            if left != before:
+                before, deadline = left, time.monotonic() + PATIENCE_SECONDS
             time.sleep(0.2)
         return checks.violations(self.journal, self._deployment)
 
