@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from tests.api.files import making
 from tests.browser.console import add_conversation, add_project, choose_files, titles
 from tests.browser.hosting import open_host
 
@@ -34,6 +35,23 @@ def test_what_colleagues_can_read_is_marked_and_publishing_or_deleting_warns(vis
     assert titles(api, archived=True) == ["Plans"]
     console.confirm("Restore")
     assert titles(api, archived=True) == []
+
+
+def test_a_warning_counts_what_arrived_while_its_menu_was_open(visit, api):
+    project = add_project(api, "Team")
+    console = visit("history")
+    console.link("Team").click()
+
+    console.button("Project actions").click()
+    add_conversation(api, "Plans", projectId=project)
+    console.root.get_by_role("menuitem", name="Edit or share").click()
+    expect(console.dialog).to_contain_text("Sharing makes 1 conversation of yours readable")
+    console.confirm("Cancel")
+
+    console.button("Project actions").click()
+    making.add(api, project, making.upload(api, b"Thirty days."))
+    console.root.get_by_role("menuitem", name="Delete").click()
+    expect(console.dialog).to_contain_text("It has 1 file.")
 
 
 def test_an_element_waits_for_its_token_asks_in_private_and_follows_the_hosts_session(context, server, api):

@@ -65,8 +65,10 @@ def test_a_collection_is_created_filled_tried_cited_and_deleted(visit, api, prov
     console.choose("Delete", "Actions for pay #1/refunds.md")
     console.confirm("Delete")
     expect(rows).to_contain_text(["New terms"])
-    console.choose("Delete", "Collection actions")
-    expect(console.dialog).to_contain_text("“Manual” and its 1 document")
+    console.button("Collection actions").click()
+    keeping.put(api, "late.md", "# Added while the menu is open")
+    console.root.get_by_role("menuitem", name="Delete").click()
+    expect(console.dialog).to_contain_text("“Manual” and its 2 documents")
     console.confirm("Delete collection")
     expect(reader.page.get_by_text("This collection is not here")).to_be_visible()
 

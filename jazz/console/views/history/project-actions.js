@@ -19,7 +19,7 @@ const SHARING =
   "and open their attachments, and can add their own. Archived conversations, and those of a query or directory, stay private.";
 const UNSHARING = "If you stop sharing, colleagues keep their own conversations, which leave the project.";
 
-/** @param {App} app @param {Project} project */
+/** Each warning asks for its counts, since the page may be behind. @param {App} app @param {Project} project */
 export function projectMenu(app, project) {
   return menuButton("Project actions", () => [
     {
@@ -28,11 +28,21 @@ export function projectMenu(app, project) {
       run: () =>
         app.attempt(async () => {
           const mayShare = maySetSharing(app, project) && !project.shared;
-          const [node] = await app.client.nodes(mayShare ? [project.id] : [], "Project", "drawsOnRestricted");
-          editProject(app, project, node?.drawsOnRestricted);
+          const fields = "shareableConversationCount drawsOnRestricted";
+          const [now] = await app.client.nodes(mayShare ? [project.id] : [], "Project", fields);
+          editProject(app, { ...project, ...now }, now?.drawsOnRestricted);
         }),
     },
-    { icon: "trash", label: "Delete", danger: true, run: () => deleteProject(app, project) },
+    {
+      icon: "trash",
+      label: "Delete",
+      danger: true,
+      run: () =>
+        app.attempt(async () => {
+          const [now] = await app.client.nodes([project.id], "Project", "shared fileCount");
+          deleteProject(app, { ...project, ...now });
+        }),
+    },
   ]);
 }
 

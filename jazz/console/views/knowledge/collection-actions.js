@@ -22,7 +22,17 @@ const EVERYONE =
 export function collectionMenu(app, collection) {
   return menuButton("Collection actions", () => [
     { icon: "edit", label: "Edit", run: () => editCollection(app, collection) },
-    { icon: "trash", label: "Delete", danger: true, run: () => deleteCollection(app, collection) },
+    {
+      icon: "trash",
+      label: "Delete",
+      danger: true,
+      run: () =>
+        app.attempt(async () => {
+          // The page may be behind a sync.
+          const [now] = await app.client.nodes([collection.id], "Collection", "documentCount");
+          deleteCollection(app, { ...collection, ...now });
+        }),
+    },
   ]);
 }
 
