@@ -4,12 +4,78 @@ import pypdfium2
 import pytest
 
 from jazz.files.kinds import read_document
-from tests.api.files.making import drawn_pdf, saved, shown
-from tests.api.files.test_formats import grid, text_of
+from tests.api.files.making import SCAN, drawn_pdf, saved, shown
+from tests.api.files.test_formats import text_of
 
 LEFTS = (60, 140, 320, 420)
 HEADER = ("Date", "What", "Paid out", "Paid in")
 STATEMENT = [HEADER, ("3 May", "Rent", "120.00", ""), ("4 May", "Refund", "", "300.00")]
+
+
+def grid(lefts, *rows):
+    return "".join(
+        shown(text, left, 780 - 14 * number)
+        for number, row in enumerate(rows)
+        for left, text in zip(lefts, row, strict=True)
+        if text
+    )
+
+
+@pytest.mark.parametrize("lefts", [(60, 200, 320), (60, 95, 140)], ids=["wide", "tight"])
+def test_a_pdf_table_keeps_each_figure_in_its_column(lefts):
+    page = grid(lefts, ("Date", "Paid out", "Paid in"), ("3 May", "120.00", ""), ("4 May", "", "300.00"))
+
+    assert "| 3 May | 120.00 |  |\n| 4 May |  | 300.00 |" in text_of(drawn_pdf(page))
+
+
+def test_columns_that_were_drawn_line_by_line_are_read_one_after_the_other():
+    left = ["Boats may stay at the", "north quay for a week", "and pay no fee there."]
+    right = ["Cars must be parked by", "the gate and leave again", "before it shuts at dusk."]
+
+    assert text_of(drawn_pdf(grid((60, 320), *zip(left, right, strict=True)))).splitlines() == left + right
+
+
+def test_a_word_broken_at_a_lines_end_is_whole_and_a_name_keeps_its_hyphen():
+    page = grid([60], ["It charges de-"], ["murrage at Baden-"], ["Baden daily."])
+
+    assert text_of(drawn_pdf(page)) == "It charges demurrage at Baden-Baden daily."
+
+
+def test_a_pdf_has_its_filled_fields_and_its_notes_at_their_places():
+    annotations = [
+        "/Widget /FT /Tx /T (f1) /TU (Name) /V (Heron) /Rect [150 778 300 790]",
+        "/Widget /FT /Btn /T (yes) /V /On /AS /On /Rect [150 764 160 774]",
+        "/Widget /FT /Btn /T (no) /V /Off /AS /Off /Rect [200 764 210 774]",
+        "/Text /T (Ann) /Contents (Agreed at 180.) /Rect [150 750 160 760]",
+        "/FreeText /Contents (Paid.) /Rect [60 700 160 712]",
+    ]
+
+    text = text_of(drawn_pdf(grid([60], ["Vessel:"], ["Insured:"], ["Fee: 200"]), annotations=annotations))
+
+    assert text.strip().splitlines() == [
+        "Vessel: [Name: Heron]",
+        "Insured: [yes: ☒ ticked] [no: ☐ not ticked]",
+        "Fee: 200 [Comment by Ann: Agreed at 180.]",
+        "Paid.",
+    ]
+
+
+def test_one_glyph_for_lam_and_alef_reads_in_that_order():
+    assert text_of(drawn_pdf(shown("abcd", 400, 780), meanings=["ت", "لا", "ح", "ر"])) == "رحلات"
+
+
+def test_a_thai_syllable_that_is_drawn_in_parts_is_read_once_and_without_a_space():
+    syllable = f"/Span << /ActualText <FEFF{'ธิ์'.encode('utf-16-be').hex()}> >> BDC"
+    parts = f"{syllable} {shown('a', 60, 780)} {shown('a', 68, 783)} EMC {shown('b', 66, 780)}"
+
+    assert text_of(drawn_pdf(parts + shown("c", 78, 780), meanings=["ธ", "ล", "า"])) == "ธิ์ลา"
+
+
+def test_scans_are_named_even_with_a_stamp_and_blank_or_illustrated_pages_are_not():
+    cover, logo = shown("Contract", 60, 780), SCAN.replace("595 0 0 842", "50 0 0 50")
+    data = drawn_pdf(cover, SCAN, "", SCAN + shown("Received 4 May", 60, 20), logo + cover)
+
+    assert read_document("file", data)[1].unread_pages == [2, 4]
 
 
 def by_column(rows, step=14, order=None):
