@@ -7,6 +7,7 @@ from jazz.setting_types import sqlite_url
 from tests.browser.console import PHONE, Held, add_project, serious_findings, update_workspace
 from tests.support.node import needs_npm_packages
 from tests.support.provider import Call, Script
+from tests.support.server import eventually
 from tests.support.tool_server import Conduct, Gate, ToolServer
 
 # Each run is noted where every tab can count it.
@@ -168,6 +169,10 @@ def test_a_handler_runs_once_in_the_tab_that_asked_or_approved_and_never_after_a
     def ran():
         return asker.page.evaluate("localStorage.ran").split()
 
+    def has_begun(name):
+        """A call shows as running while its question's context is fetched, before the handler is called."""
+        eventually(lambda: ran()[-1] == name)
+
     provider.queue(
         calling(Call("read_form", {"field": "total"}), Call("break", {})),
         calling(Call("fillForm", {})),
@@ -193,11 +198,13 @@ def test_a_handler_runs_once_in_the_tab_that_asked_or_approved_and_never_after_a
     expect(asker.button("Stop waiting")).to_be_visible()
     slow.release()
     asker.answered("Filled in.")
+    has_begun("fillForm")  # The other tab's storage reaches this one a little later.
     assert ran() == ["read_form", "break", "fillForm"]
 
     provider.queue(calling(Call("hang", {})), calling(Call("fillForm", {"hang": True})))
     asker.ask("Again.")
     expect(lines(asker).last).to_have_text("HangRunning…")
+    has_begun("hang")
     expect(other.button("Go on without it")).to_be_visible()
     other.page.close()
     asker.page.add_init_script(
@@ -208,6 +215,7 @@ def test_a_handler_runs_once_in_the_tab_that_asked_or_approved_and_never_after_a
     asker.button("Go on without it").click()
     asker.button("Approve").click()
     expect(lines(asker).last).to_have_text("Fill formRunning…")
+    has_begun("fillForm")
     asker.page.reload()
     asker.button("Stop waiting").click()
     expect(lines(asker).last).to_have_text("Fill formOutcome unknown")
