@@ -42,7 +42,9 @@ def test_tidying_old_conversations_leaves_their_order_days_and_place(visit, api,
     oldest.scroll_into_view_if_needed()  # A click that scrolls too can leave before the scroll event.
     oldest.click()
     console.button("Fork from here").click()
-    expect(console.section("Today")).to_have_text(["Chat 0"])
+    fork = console.section("Today")
+    expect(fork).to_have_text(["Chat 0"])
+    expect(fork).to_have_attribute("aria-current", "page")  # It can be listed before it is opened.
     console.page.go_back()
     console.page.go_back()
     expect(names).to_have_text(["Chat 0", *newest_first])
@@ -118,17 +120,24 @@ def test_titles_show_a_cut_tell_forks_apart_and_read_in_their_own_direction(visi
 def test_a_change_made_elsewhere_refreshes_only_what_it_touches(visit, api, context):
     project = add_project(api, "Renewals")
     opened, other = add_conversation(api, "Open"), add_conversation(api, "Other")
-    page, sent = context.new_page(), []
+    page, sent, under_way = context.new_page(), [], set()
     page.on("request", lambda request: sent.extend(re.findall(r'"query (\w+)', request.post_data or "")))
+    page.on("request", lambda request: under_way.add(request))
+    page.on("requestfinished", lambda request: under_way.discard(request))
     console = visit(f"conversation/{opened}", page=page)
     eventually(lambda: page.evaluate("true") and sent.count("Projects") == 2)  # At the start, and on RESYNC.
 
-    def requests_after(mutation, shown):
+    def is_quiet():
+        answered = len(sent) - len(under_way)
         page.wait_for_timeout(300)  # Changes are gathered for 120 ms.
+        return len(sent) == answered
+
+    def requests_after(mutation, shown):
+        eventually(is_quiet)
         sent.clear()
         api.mutate(f"mutation {{ {mutation} {{ userErrors {{ code }} }} }}")
         expect(console.link(shown)).to_be_visible()
-        page.wait_for_timeout(300)
+        eventually(is_quiet)
         return sorted(sent)
 
     assert requests_after(f'conversationRename(id: "{other}", title: "Bids")', "Bids") == ["Conversations"]
