@@ -166,6 +166,11 @@ export class App {
     return this.thread?.conversation?.threadKey ?? routeOf(origin).threadKey;
   }
 
+  /** The key of the thread that a question asked now would concern, where the host has threads. */
+  get about() {
+    return this.host.threadKey() && (this.threadKey ?? this.host.threadKey());
+  }
+
   /** The host names a thread, and something else is open. */
   get strayed() {
     const wanted = this.host.threadKey();

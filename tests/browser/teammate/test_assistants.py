@@ -222,6 +222,40 @@ def test_a_threads_first_answer_its_card_and_its_failure_stay_with_it(context, s
     assert threads(server.client()) == {("a", None, 2), ("b", None, 2), ("c", None, 2), ("d", None, 4)}
 
 
+def test_a_slow_fork_does_not_follow_the_host_to_another_record(context, server, provider):
+    panel = host(context, server, '<jazz-panel open thread="a"></jazz-panel>', f"({OFFER_TOOLS})(panel)")
+    page = panel.page
+    panel.ask("About A.")
+    panel.answered("Hello there.")
+
+    def finish_on_another_record(slow):
+        slow.wait()
+        page.evaluate("panel.setAttribute('thread', 'b')")
+        expect(panel.questions).to_have_count(0)
+        slow.release()
+
+    slow = Held(page, "conversationFork")
+    panel.button("Fork from here").click()
+    finish_on_another_record(slow)
+    expect(page.get_by_text("Your fork is ready.")).to_be_visible()
+    expect(panel.questions).to_have_count(0)
+    panel.button("Show").click()
+    expect(panel.messages).to_contain_text("Forked from")
+
+    page.evaluate("panel.setAttribute('thread', 'a')")
+    expect(panel.messages).not_to_contain_text("Forked from")
+    provider.queue(calling(Call("fillForm", {})))
+    slow = Held(page, "conversationFork")
+    panel.button("Edit question").click()
+    page.get_by_label("Edited question").fill("Fill in A.")
+    panel.button("Ask").click()
+    finish_on_another_record(slow)
+    expect(page.get_by_text("is waiting for your approval.")).to_be_visible()
+    panel.button("Show").click()
+    expect(card(panel)).to_contain_text("Go back to that one to run it.")
+    expect(panel.button("Approve")).to_be_disabled()
+
+
 def test_a_person_picks_an_assistant_and_none_stands_in_for_one_that_is_gone(
     context, visit, start_server, sqlite_file_url, provider, tmp_path
 ):

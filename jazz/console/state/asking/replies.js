@@ -143,7 +143,7 @@ export class Replies {
       model: app.models.chosen,
       assistant: app.assistants.key,
       locale: app.host.locale(),
-      about: app.host.threadKey() && (app.threadKey ?? app.host.threadKey()),
+      about: app.about,
       tools: tools.length ? tools : undefined,
       key: idempotencyKey(),
       ...given,
@@ -154,7 +154,7 @@ export class Replies {
     app.failures.clear(place);
     const pending = { ...(unsure ? failure.request : request), askedAt: Date.now() };
     this.#start(pending, !unsure && !given.messageId && !given.context);
-    app.thread?.showLatest();
+    if (app.place === place) app.thread?.showLatest();
   }
 
   /** @param {string} place */

@@ -16,14 +16,18 @@ export async function fork(app, messageId, { version, question, context, files }
   if (app.forking) return false;
   app.forking = true;
   const editOf = { conversationId: app.place, messageId };
-  const assistant = app.assistants.key;
+  // Read now, since the host may have gone to another record by the time the fork is made.
+  const asked = { context, files, editOf, assistant: app.assistants.key, about: app.about };
   return app.attempt(async () => {
     const input = { messageId, version, includeMessage: !question, idempotencyKey: idempotencyKey() };
     const { conversation } = await app.client.mutateOnce(FORK, input).finally(() => (app.forking = false));
-    app.navigate(conversationRoute(conversation.id));
-    focusComposer(app);
-    if (question)
-      app.replies.ask(conversation.id, question, { context, files, contextOf: messageId, editOf, assistant });
+    const show = () => {
+      app.navigate(conversationRoute(conversation.id));
+      focusComposer(app);
+    };
+    if (app.place === editOf.conversationId) show();
+    else app.toast("Your fork is ready.", { label: "Show", run: show });
+    if (question) app.replies.ask(conversation.id, question, { ...asked, contextOf: messageId });
     app.catchUp({ type: "Conversation" });
   });
 }
