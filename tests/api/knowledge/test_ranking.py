@@ -1,5 +1,6 @@
 """One index for each corpus, ranked by words."""
 
+import tracemalloc
 from contextlib import contextmanager
 from random import Random
 
@@ -125,6 +126,22 @@ def test_a_word_too_common_to_propose_candidates_still_counts_for_them():
     [hits] = rank([Searched(index)], [{"rare common usual": 1}], 2)
 
     assert [hit.text for hit in hits] == [50_001, 0]
+
+
+def test_a_long_question_takes_no_more_memory_in_a_large_index_than_in_a_small_one():
+    random, words = Random(1), [f"w{number}" for number in range(1000, 1650)]
+    small = index_of([" ".join(random.sample(words, 200)) for _ in range(2_000)])
+
+    def peak_bytes(index):
+        tracemalloc.start()
+        try:
+            [hits] = rank([Searched(index)], [{" ".join(words): 1}], 8)
+            assert len(hits) == 8
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak_bytes(join([small] * 10)) < 1.5 * peak_bytes(small)
 
 
 def test_a_phone_number_in_an_arabic_question_finds_its_passage_in_either_kind_of_digit(sqlite_server):
