@@ -46,7 +46,7 @@ SIZES = {
         waiting_replies=10_000,
         pdf_pages=200,
         collection_passages=100_000,
-        synced_documents=300,
+        synced_documents=1_000,
         effort=Effort(12, 5, 0.5),
     ),
     "tiny": Size(

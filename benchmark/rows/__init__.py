@@ -43,6 +43,7 @@ MEASUREMENTS: dict[str, Callable[[Lab], AsyncIterator[Row]]] = {
     "insights": insights.ten_times_the_answers,
     "rename": history.rename,
     "reply": replies.one_chunk,
+    "assistant": replies.through_an_assistant,
     "first-token": replies.first_token,
     "cpu": replies.cpu,
     "open-html": rendering.open_with_html,

@@ -186,8 +186,7 @@ async def sync(lab: Lab) -> AsyncIterator[Row]:
             async with lab.own_jazz(database) as jazz:
                 outcomes[database, first] = await attempt(run(jazz, folder, "added"))
                 outcomes[database, "again"] = await attempt(run(jazz, folder, "unchanged"))
-    # Most of the second time is the command's own start.
-    yield beside_itself(f"Sync {count:,} unchanged documents", outcomes, "again", first, 0.25)
+    yield beside_itself(f"Sync {count:,} unchanged documents", outcomes, "again", first, 0.1)
 
 
 async def list_while_embedding(lab: Lab) -> AsyncIterator[Row]:

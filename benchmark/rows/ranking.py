@@ -17,6 +17,8 @@ from benchmark.timing import at_once
 
 MESSAGES_PER_APPEND = 100
 MOST_MESSAGES_SENT = 60
+# One point under the second release's figures.
+XQUAD_TARGETS, LOCOMO_TARGET = {"de": 97.6, "en": 98.1, "zh": 98.6}, 77.5
 ADVERSARIAL = 5  # LoCoMo's category of questions that have no answer.
 UNRELATED = (
     "Write a birthday note for a colleague",
@@ -90,7 +92,7 @@ async def xquad(lab: Lab) -> AsyncIterator[Row]:
     languages = {path.name.split(".")[1]: _read(path)["data"] for path in paths}
     for ranking, settings in _rankings().items() if languages else ():
         work = f"the answer is in the top 5 passages, {ranking}"
-        targets = {f"XQuAD, {each}: {work}": _target(97 if each == "en" else 95) for each in languages}
+        targets = {f"XQuAD, {each}: {work}": _target(XQUAD_TARGETS.get(each)) for each in languages}
         for row in await _rows(lab, targets, partial(_answers_found, languages), **settings):
             yield row
 
@@ -182,5 +184,7 @@ async def _evidence_sent(dialogues: list[Any], jazz: Jazz) -> list[float]:
 async def locomo(lab: Lab) -> AsyncIterator[Row]:
     if paths := sorted(lab.public_sets.glob("locomo/*.json")) if lab.public_sets else []:
         work = f"LoCoMo, {len(paths)} conversations: the evidence that reaches the model"
-        [row] = await _rows(lab, {work: _target(75)}, partial(_evidence_sent, list(map(_read, paths))))
+        [row] = await _rows(
+            lab, {work: _target(LOCOMO_TARGET)}, partial(_evidence_sent, list(map(_read, paths)))
+        )
         yield row

@@ -2,7 +2,10 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from benchmark import samples
 from benchmark.cpu import Job, cpu_compared
@@ -15,6 +18,7 @@ from benchmark.reporting.results import (
     Row,
     System,
     Target,
+    beside_itself,
     beside_one,
     beside_open_webui,
     under_load_row,
@@ -24,6 +28,10 @@ from benchmark.servers.clients import ChatClient, Replier
 from benchmark.timing import Sample, compared, in_turn, under_load
 
 WARM_UP_REPLIES = 3
+ASSISTANTS = """assistants:
+  - {key: other, name: Other, permission: other}
+  - {key: billing, name: Billing, instructions: You help staff collect what customers owe.}
+"""
 
 
 async def _connected(lab: Lab, contender: Contender) -> ChatClient:
@@ -39,6 +47,24 @@ async def one_chunk(lab: Lab) -> AsyncIterator[Row]:
     outcomes = await compared(lab.contenders, sample_of, lab.size.effort.doubled)
     work = "A one-chunk reply, until stored"
     yield beside_open_webui(work, outcomes, Target(Measure.SPEED_UP, at_least=3))
+
+
+async def through_an_assistant(lab: Lab) -> AsyncIterator[Row]:
+    plain, assisted = "plain reply", "assistant"
+    async with AsyncExitStack() as exits:
+        file = Path(exits.enter_context(TemporaryDirectory()), "assistants.yaml")
+        await asyncio.to_thread(file.write_text, ASSISTANTS)
+        servers = {}
+        for database in lab.databases:
+            servers[database, plain] = await exits.enter_async_context(lab.own_jazz(database))
+            configured = lab.own_jazz(database, JAZZ_ASSISTANTS_CONFIG=str(file))
+            servers[database, assisted] = await exits.enter_async_context(configured)
+
+        async def sample_of(key: tuple[System, str]) -> Sample:
+            return await samples.replying(servers[key].client("asker"), Exchange(1))
+
+        outcomes = await compared(servers, sample_of, lab.size.effort.doubled)
+    yield beside_itself("A one-chunk reply through an assistant", outcomes, assisted, plain, 1.05)
 
 
 async def first_token(lab: Lab) -> AsyncIterator[Row]:
