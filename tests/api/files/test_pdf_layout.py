@@ -112,6 +112,19 @@ def test_a_table_that_was_drawn_column_by_column_keeps_its_rows(rows, order, ste
     assert (rows_in(text), text.startswith(above), text.endswith(below.strip())) == (rows, True, True)
 
 
+@pytest.mark.parametrize("case", [str.title, str.lower])
+def test_a_small_tight_table_of_words_keeps_its_rows(case):
+    ports = {
+        "Full name": "Home port",
+        "Anna Berg": "North quay",
+        "Tom Reed": "South dock",
+        "Mia Holt": "West pier",
+    }
+    rows = [(name, case(port)) for name, port in ports.items()]
+
+    assert rows_in(text_of(drawn_pdf(by_column(rows, 12).replace(" 140 ", " 190 ")))) == rows
+
+
 GERMAN = (
     ["Der Hafenmeister vergibt", "Bootsstege nach Eingang", "Ihrer Anmeldung."],
     ["Fahrzeuge verlassen das", "Hafengebiet bis zum", "Einbruch der Dunkelheit."],
