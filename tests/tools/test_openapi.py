@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import unquote
 
 import jwt
 import pytest
@@ -212,6 +213,28 @@ async def test_openapi_3_0_in_yaml_with_its_own_keywords_styles_and_a_form(entry
         b"id=5&country=NO",
     )
     assert dict(request.query_params) == {"v": "2", "filter[a]": "true", "ids": "3,4"}
+
+
+@pytest.mark.anyio
+async def test_lists_are_written_in_the_style_of_their_parameter_or_their_forms_encoding(entry):
+    form = {
+        "schema": {"properties": {"locales": {}, "ids": {}, "tags": {}, "none": {}}},
+        "encoding": {
+            "locales": {"style": "deepObject"},
+            "ids": {"explode": False},
+            "none": {"explode": False},
+        },
+    }
+    document = operation(
+        parameters=[{"name": "expand", "in": "query", "style": "deepObject"}],
+        requestBody={"content": {"application/x-www-form-urlencoded": form}},
+    )
+    async with create_toolsets(Settings(**entry(document, tools=["act"]))) as [api]:
+        await outcome(api, "act", expand=["a", "b"], locales=["en"], ids=[1, 2], tags=["x", "y"], none=None)
+
+    [(request, body)] = received
+    assert unquote(request.url.query) == "expand[0]=a&expand[1]=b"
+    assert unquote(body) == "locales[0]=en&ids=1,2&tags=x&tags=y"
 
 
 @pytest.mark.anyio

@@ -46,6 +46,8 @@ class Operation:
     bound: Sequence[tuple[Parameter, str]]
     media_type: str | None
     needs_body: bool
+    # The fields of a form that are not written in the usual way.
+    encodings: dict[str, Parameter]
     # Other operations' paths, which an argument must not turn this one's into.
     rivals: list[str]
 
@@ -123,7 +125,8 @@ def _operation(server: str, name: str, config: ServerConfig, document: Document)
         for verb, other in document.operations
         if (verb, other.count("/")) == (method, path.count("/")) and len(VARIABLE.sub("", other)) > fixed
     ]
-    return Operation(tool, method, path, arguments, bound, media_type, bool(body.get("required")), rivals)
+    needs_body, encodings = bool(body.get("required")), dict(_encodings(body, media_type))
+    return Operation(tool, method, path, arguments, bound, media_type, needs_body, encodings, rivals)
 
 
 def _find(name: str, document: Document) -> tuple[str, str]:
@@ -152,6 +155,14 @@ def _media_type(body: Json) -> str | None:
     if offered and not usable:
         raise ValueError(f"the body is {offered[0]}, and Jazz sends only JSON and URL-encoded forms")
     return usable[0] if usable else None
+
+
+def _encodings(body: Json, media_type: str | None) -> Iterator[tuple[str, Parameter]]:
+    content = (body["content"][media_type] if media_type else None) or {}
+    for name, each in (content.get("encoding") or {}).items():
+        style = each.get("style", "form")
+        if style == "deepObject" or not each.get("explode", style == "form"):
+            yield name, Parameter("member", name, False, {}, style, explode=False)
 
 
 def _parameters(spec: Json, config: ServerConfig, document: Document) -> Iterator[Parameter]:

@@ -57,7 +57,7 @@ def request_for(
     if body is not None and operation.media_type:
         headers["Content-Type"] = operation.media_type
         is_form = operation.media_type.startswith(FORM)
-        request["content"] = urlencode(list(_nested("", body))) if is_form else json.dumps(body)
+        request["content"] = urlencode(list(_form(operation, body))) if is_form else json.dumps(body)
     return request
 
 
@@ -98,22 +98,29 @@ def _joined(parameter: Parameter, value: Any) -> str:
     )
 
 
+def _form(operation: Operation, body: Any) -> Iterator[tuple[str, str]]:
+    for name, value in body.items() if isinstance(body, dict) else [("", body)]:
+        encoding = operation.encodings.get(name)
+        yield from _pairs(encoding, value) if encoding and value is not None else _nested(name, value)
+
+
 def _pairs(parameter: Parameter, value: Any) -> Iterator[tuple[str, str]]:
     if parameter.style == "deepObject":
-        yield from _nested(parameter.name, value)
+        yield from _nested(parameter.name, value, numbered=True)
     elif parameter.explode:
         yield from _nested("" if isinstance(value, dict) else parameter.name, value)
     else:
         yield parameter.name, _joined(parameter, value)
 
 
-def _nested(name: str, value: Any) -> Iterator[tuple[str, str]]:
-    """As forms usually have it: `tag=a&tag=b`, and `lines[0][amount]=5`."""
+def _nested(name: str, value: Any, *, numbered: bool = False) -> Iterator[tuple[str, str]]:
+    """As forms usually have it: `tag=a&tag=b`, and `lines[0][amount]=5`. Numbered, it is `tag[0]=a`."""
     if isinstance(value, dict):
         for key, each in value.items():
-            yield from _nested(f"{name}[{key}]" if name else key, each)
+            yield from _nested(f"{name}[{key}]" if name else key, each, numbered=numbered)
     elif isinstance(value, list):
         for index, each in enumerate(value):
-            yield from _nested(f"{name}[{index}]" if isinstance(each, dict | list) else name, each)
+            has_index = numbered or isinstance(each, dict | list)
+            yield from _nested(f"{name}[{index}]" if has_index else name, each, numbered=numbered)
     elif value is not None:
         yield name, _text(value)
