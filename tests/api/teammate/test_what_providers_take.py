@@ -60,7 +60,8 @@ def test_a_schema_that_providers_refuse_is_mended_and_still_checks_the_arguments
         "barks": TEXT,
     }
     assert offered["old_tuple"]["properties"]["range"]["prefixItems"] == PAIR
-    assert len(offered["search"]["properties"]) == 2
+    described = [each["description"] for each in offered["search"]["properties"].values()]
+    assert described == ["This is `filter[status]`.", "This is `filter(status)`."]
     # The server and the person see the tool's own name for the argument, and the model its own.
     assert {"filter[status]": "open"} in [call.arguments for call in tools.calls]
     assert json.loads(calls_of(reply)[0]["arguments"]) == {"filter[status]": "open"}

@@ -36,6 +36,10 @@ def portable(parameters: str) -> PortableSchema:
     if rules := {keyword: schema.pop(keyword) for keyword in _NOT_AT_THE_TOP if keyword in schema}:
         rule = f"The arguments must also fit this schema: {json.dumps(rules, ensure_ascii=False)}"
         schema["description"] = f"{schema.get('description', '')} {rule}".lstrip()
+    for name in renamed:
+        # The new name can lose the meaning, as of `sent<` beside `sent>`.
+        each = properties[name] if isinstance(properties[name], dict) else {}
+        properties[name] = each | {"description": f"This is `{name}`. {each.get('description', '')}".rstrip()}
     if properties:
         schema["properties"] = {renamed.get(name, name): each for name, each in properties.items()}
     if renamed and isinstance(schema.get("required"), list):
