@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.console import PHONE, Console, add_conversation, generate, serious_findings
+from tests.browser.console import PHONE, Console, Held, add_conversation, generate, serious_findings
 from tests.support.node import needs_npm_packages
 from tests.support.provider import Script
 
@@ -140,7 +140,10 @@ def test_the_focus_follows_a_row_that_moves_and_goes_to_the_neighbour_of_one_tha
     console = visit()
     console.choose("Archive", "Actions for Newer")
     expect(console.link("Middle")).to_be_focused()
+    pinned = Held(console.page, '"pinned":true')  # The two lists can answer in either order.
     console.choose("Pin", "Actions for Older")
+    expect(console.link("Older")).to_have_count(0)
+    pinned.release()
     expect(console.section("Pinned")).to_be_focused()
 
 

@@ -1,5 +1,9 @@
 import { focused } from "./dom.js";
 
+/** By link, the address of the row whose focus it took. That row may yet come, in a list that answers later.
+ * @type {WeakMap<Element, string>} */
+const standsInFor = new WeakMap();
+
 /**
  * Call before a render, and call the result after it. If the row that had the focus was moved or removed,
  * the focus goes to its link in its new place, or to its neighbour's.
@@ -12,9 +16,14 @@ export function holdRowFocus(frame) {
     (each) => each?.querySelector("a")?.href,
   );
   return () => {
-    if (!area?.isConnected || focused(frame)) return;
+    if (!area?.isConnected) return;
+    const holder = focused(frame);
     const links = [...area.querySelectorAll("a")];
-    const [heir] = addresses.flatMap((address) => links.filter(({ href }) => href === address));
+    const wanted = holder ? [standsInFor.get(holder)] : addresses;
+    const [heir] = wanted.flatMap((address) => links.filter(({ href }) => href === address));
     heir?.focus({ preventScroll: true });
+    if (holder || !heir || !addresses[0] || heir.href === addresses[0]) return;
+    standsInFor.set(heir, addresses[0]);
+    heir.addEventListener("blur", () => standsInFor.delete(heir), { once: true });
   };
 }
