@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.api.files.making import filler, pdf
-from tests.browser.console import add_project, choose_files, serious_findings
+from tests.browser.console import Held, add_project, choose_files, serious_findings
 from tests.support.provider import Script
 
 HANDBOOK = pdf("Welcome to the team.", "Full-time staff get 27 days of <b>holiday</b>.")
@@ -31,6 +31,7 @@ def test_files_come_by_button_drop_and_paste_and_a_refused_one_holds_the_questio
     assert serious_findings(console.page) == []
 
     console.button("Remove blank.pdf").click()
+    expect(console.link("Admin")).to_be_visible()  # Nothing is saved until the page knows whose it is.
     console.page.reload()
     names = ["<i>handbook.pdf", "drop.txt", "paste.txt"]
     expect(chips(console)).to_have_text(names)
@@ -44,6 +45,20 @@ def test_files_come_by_button_drop_and_paste_and_a_refused_one_holds_the_questio
     with console.page.expect_download() as download:
         console.choose("Download", "Actions for <i>handbook.pdf")
     assert download.value.path().read_bytes() == HANDBOOK
+
+
+def test_a_file_that_was_attached_while_the_page_loaded_stays_through_a_reload(visit, context):
+    page = context.new_page()
+    loading = Held(page, "query Overview")
+    console = visit(page=page)
+    choose_files(console, "Attach files", {"handbook.pdf": HANDBOOK})
+    expect(page.get_by_text("handbook.pdf is ready.")).to_be_attached()
+    loading.release()
+    expect(console.link("Admin")).to_be_visible()
+
+    page.reload()
+
+    expect(chips(console)).to_have_text(["handbook.pdf"])
 
 
 def test_a_paste_over_the_limit_is_attached_and_stays_through_a_failure(visit, provider):

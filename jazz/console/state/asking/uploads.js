@@ -43,7 +43,7 @@ export class Uploads {
   resume() {
     /** @type {Upload[]} */
     const saved = this.app.storage.read("uploads") ?? [];
-    this.#all.unshift(...saved.filter(({ text }) => !text));
+    this.#set([...saved.filter(({ text }) => !text), ...this.#all]);
     for (const { place, text } of saved) if (text) this.attachText(place, text);
   }
 
