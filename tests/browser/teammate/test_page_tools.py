@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from tests.api.teammate.calling import calling
 from tests.browser.hosting import open_host
 from tests.support.provider import Call, Script
+from tests.support.server import eventually
 
 HOST = """window.customer = "Harbour"; window.ran = [];
 panel.getContext = () => [{ label: customer, text: `Id of ${customer}`, url: `/${customer}` }];
@@ -62,11 +63,22 @@ def test_a_reading_tool_waits_for_its_page_and_a_denials_reason_outlasts_a_failu
     panel.page.evaluate("panel.ask('Remind them')")
     panel.root.get_by_label("Reason").fill("They have paid")
     panel.page.evaluate("customer = 'Lumen'")
+    late = []
+
+    def answer_after_the_reply_has_failed(route):
+        if "toolCallDeny" not in route.request.post_data:
+            return route.fallback()
+        return late.append((route, route.fetch()))
+
+    panel.page.route("**/graphql", answer_after_the_reply_has_failed)
     panel.button("Deny").click()
     expect(panel.button("Run it on this page")).to_be_visible()
     panel.page.evaluate("customer = 'Harbour'; panel.contextChanged()")
     panel.button("Run it").click()
 
     expect(panel.composer).to_have_value("They have paid")
+    [(route, response)] = eventually(lambda: panel.page.evaluate("true") and late)
+    route.fulfill(response=response)
     expect(panel.root.get_by_role("blockquote")).to_have_text("Remind them")
+    expect(panel.composer).to_have_value("They have paid")
     assert panel.page.evaluate("ran") == [["Harbour", "Id of Harbour"]]

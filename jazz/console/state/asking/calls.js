@@ -141,11 +141,15 @@ export class Calls {
   async deny(pending, call) {
     const { client, drafts } = this.app;
     const key = reasonKey(pending, call);
-    const variables = { id: call.id, reason: drafts.get(key).trim() || null };
+    const reason = drafts.get(key).trim() || null;
     const deny = async () => {
-      const answer = await client.mutateAgainIfLost(CALL_DENY, variables);
+      const earlier = pending.reasons ?? [];
+      if (reason) pending.reasons = [...earlier, reason]; // The reply may fail, even before this is answered.
+      const answer = await client.mutateAgainIfLost(CALL_DENY, { id: call.id, reason }).catch((error) => {
+        pending.reasons = earlier;
+        throw error;
+      });
       drafts.take(key);
-      if (variables.reason) (pending.reasons ??= []).push(variables.reason); // The reply may yet fail.
       this.app.replies.save();
       return answer;
     };
