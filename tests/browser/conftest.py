@@ -9,6 +9,7 @@ from jazz.setting_types import sqlite_url
 from tests.browser.console import Console
 from tests.support.client import TIMEOUT_SECONDS
 from tests.support.node import NODE_MODULES
+from tests.support.server import eventually
 
 # The whole browser builds a window for each test, which takes as much CPU as the test.
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
@@ -80,13 +81,18 @@ def context_as_served(browser):
 
 @pytest.fixture
 def visit(context, server):
-    """`visit("conversation/ID", person="bob", permissions=[])` opens a signed-in tab."""
+    """`visit("conversation/ID", person="bob", permissions=[])` opens a signed-in tab.
 
-    def open_tab(route="", *, page=None, at=server, **token_options):
+    It waits until the page knows who that is, unless `wait` is false.
+    """
+
+    def open_tab(route="", *, page=None, at=server, wait=True, **token_options):
         page = page or context.new_page()
         saved = json.dumps(at.token(**token_options))
         page.add_init_script(f"if (location.host) sessionStorage.setItem('jazz:token', {json.dumps(saved)})")
         page.goto(f"{at.url}/#/{route}")
+        if wait:
+            eventually(lambda: page.evaluate("document.querySelector('jazz-chat')?.app?.overview.loaded"))
         return Console(page)
 
     return open_tab

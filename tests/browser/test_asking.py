@@ -46,7 +46,7 @@ def test_a_first_question_in_a_project_shows_at_once_under_its_project(visit, ap
 def test_what_is_typed_while_the_page_loads_is_kept(visit, context):
     page = context.new_page()
     overview = Held(page, "query Overview")
-    console = visit(page=page)
+    console = visit(page=page, wait=False)
     console.composer.fill("Quick!")
     overview.release()
     expect(console.button("Send")).to_be_enabled()

@@ -31,7 +31,6 @@ def test_files_come_by_button_drop_and_paste_and_a_refused_one_holds_the_questio
     assert serious_findings(console.page) == []
 
     console.button("Remove blank.pdf").click()
-    expect(console.link("Admin")).to_be_visible()  # Nothing is saved until the page knows whose it is.
     console.page.reload()
     names = ["<i>handbook.pdf", "drop.txt", "paste.txt"]
     expect(chips(console)).to_have_text(names)
@@ -50,7 +49,7 @@ def test_files_come_by_button_drop_and_paste_and_a_refused_one_holds_the_questio
 def test_a_file_that_was_attached_while_the_page_loaded_stays_through_a_reload(visit, context):
     page = context.new_page()
     loading = Held(page, "query Overview")
-    console = visit(page=page)
+    console = visit(page=page, wait=False)
     choose_files(console, "Attach files", {"handbook.pdf": HANDBOOK})
     expect(page.get_by_text("handbook.pdf is ready.")).to_be_attached()
     loading.release()

@@ -122,7 +122,7 @@ def test_loading_failing_and_empty_states_say_so(visit, context):
     page = context.new_page()
     held = []
     page.route("**/graphql", lambda route: held.append(route))
-    console = visit("archive", page=page)
+    console = visit("archive", page=page, wait=False)
     expect(page.get_by_role("status", name="Loading")).to_have_count(2)
 
     page.route("**/graphql", lambda route: route.abort())
