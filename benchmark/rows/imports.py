@@ -84,8 +84,14 @@ async def write_beside_forks(lab: Lab) -> AsyncIterator[Row]:
                 await forker.append(original, text)
             last = (await forker.query(documents.OPEN, id=original))["conversation"]["messages"]["nodes"][-1]
 
+            async def fork_once() -> None:
+                # A slow server refuses one that has waited long, and every side must make them all.
+                while errors := (await forker.query(documents.FORK, id=last["id"]))["result"]["userErrors"]:
+                    expect(errors[0]["code"] == "RATE_LIMITED", f"the fork failed: {errors}")
+                    await asyncio.sleep(1)
+
             async def fork() -> None:
-                await asyncio.gather(*(forker.mutate(documents.FORK, id=last["id"]) for _ in range(FORKS)))
+                await asyncio.gather(*(fork_once() for _ in range(FORKS)))
                 # Long enough to meet the job that indexes them, too.
                 await asyncio.sleep(10 * lab.size.effort.idle_seconds)
 
