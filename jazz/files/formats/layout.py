@@ -152,15 +152,16 @@ def _is_one_table(levels: Sequence[Sequence[Line]]) -> bool:
     is_tight = any(_wraps(above[0], below[0]) for (_, above), (_, below) in pairwise(pairs))
     wrapped = [side for side in sides if is_tight and not all(map(_ONE_WORD.fullmatch, side))]
     are_cells = any(map(_runs_on, wrapped)) or (len(wrapped) == 2 and len(pairs) < 6)
-    is_list = _breaks_early(pairs) and not _runs_on(sides[0])
-    return has_amounts or not ((are_cells and not is_list) or any(map(_is_prose, sides)))
+    are_cells = are_cells and (_runs_on(sides[0]) or not _breaks_early(pairs))
+    return has_amounts or not (are_cells or any(map(_is_prose, sides)))
 
 
 def _breaks_early(pairs: Sequence[tuple[Line, Line]]) -> bool:
     """Most lines on the left have room for the next one's first word, so they were not wrapped."""
     edge, early = min(other[0].left for _, other in pairs), 0
     for above, below in pairwise(one[-1] for one, _ in pairs):
-        word_width = (below.right - below.left) * (len(below.text.partition(" ")[0]) + 1) / len(below.text)
+        word = below.text.partition(" ")[0]
+        word_width = (below.right - below.left) * (len(word) + 1) / (len(below.text) or 1)
         early += above.right + word_width + above.height < edge
     return 2 * early > len(pairs) - 1
 
@@ -318,4 +319,4 @@ def _is_prose(column: Sequence[str]) -> bool:
 
 
 def _runs_on(lines: Sequence[str]) -> bool:
-    return 3 * sum(line[0].isalpha() and not line[0].isupper() for line in lines) >= len(lines)
+    return 3 * sum(line[:1].isalpha() and not line[:1].isupper() for line in lines) >= len(lines)

@@ -125,6 +125,17 @@ def test_a_small_tight_table_of_words_keeps_its_rows(case):
     assert rows_in(text_of(drawn_pdf(by_column(rows, 12).replace(" 140 ", " 190 ")))) == rows
 
 
+@pytest.mark.parametrize("step", [12, 20], ids=["tight", "loose"])
+@pytest.mark.parametrize("column", [0, 1])
+def test_a_cell_whose_glyphs_stand_for_no_text_is_empty(column, step):
+    rows = [("Name", "Port"), ("Anna", "North"), ("Tom", "South"), ("Mia", "West")]
+    unknown = rows[2][column]
+
+    text = text_of(drawn_pdf(by_column(rows, step).replace(unknown, r"\000" * 4)))
+
+    assert rows_in(text) == [tuple(cell.replace(unknown, "") for cell in row) for row in rows]
+
+
 GERMAN = (
     ["Der Hafenmeister vergibt", "Bootsstege nach Eingang", "Ihrer Anmeldung."],
     ["Fahrzeuge verlassen das", "Hafengebiet bis zum", "Einbruch der Dunkelheit."],
